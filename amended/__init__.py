@@ -1,0 +1,1 @@
+"""Models of word meaning from words, definitions and a corpus."""

@@ -1,0 +1,1 @@
+"""Concept vectors, mention selection, senses and search."""

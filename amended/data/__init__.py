@@ -1,0 +1,1 @@
+"""Records, and one reader per outside format."""

@@ -1,0 +1,25 @@
+"""The records that pass between stages."""
+
+from typing import NamedTuple
+
+import pyarrow as pa
+
+
+class Mention(NamedTuple):
+    """A word in context: `text[start:end]` is the word, counted in code points."""
+
+    text: str
+    start: int
+    end: int
+
+
+MENTIONS = pa.schema(
+    [
+        ("id", pa.string()),
+        ("concept", pa.string()),
+        ("text", pa.string()),
+        ("start", pa.int32()),
+        ("end", pa.int32()),
+        ("source", pa.string()),
+    ]
+)

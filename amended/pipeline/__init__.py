@@ -1,0 +1,1 @@
+"""Recipes and stages on Ray, tracked by MLflow."""

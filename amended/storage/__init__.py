@@ -1,0 +1,1 @@
+"""Local and S3 URIs, and the output folders written to them."""

@@ -1,0 +1,196 @@
+"""Files behind a URI: a local path or `s3://bucket/key`. Nothing else tells the two apart."""
+
+import functools
+import glob
+import hashlib
+import os
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+from fsspec.implementations.arrow import ArrowFSWrapper
+from pyarrow import fs
+
+from amended.errors import InputError
+
+S3_SCHEME = "s3://"
+
+
+@dataclass(frozen=True)
+class File:
+    """A stored file; `modified` is in seconds since the epoch, by the storage's clock."""
+
+    uri: str
+    size: int
+    modified: float
+
+
+def is_remote(uri: str) -> bool:
+    """Whether every machine sees the same thing at this URI."""
+    return "://" in uri and not uri.startswith("file://")
+
+
+def resolve(uri: str | os.PathLike[str]) -> str:
+    """The URI in a form that means the same in any working directory."""
+    uri = os.fspath(uri)
+    if is_remote(uri):
+        return uri.rstrip("/")
+    return os.path.abspath(Path(uri.removeprefix("file://")).expanduser())  # noqa: PTH100
+
+
+def join(uri: str, *names: str) -> str:
+    """The URI of something inside a folder."""
+    return "/".join([uri.rstrip("/"), *names])
+
+
+def relative(uri: str, folder: str) -> str:
+    """The path of `uri` below `folder`."""
+    return resolve(uri).removeprefix(resolve(folder)).lstrip("/")
+
+
+def locate(uri: str) -> tuple[fs.FileSystem, str]:
+    """The pyarrow file system that holds `uri`, and the path in it."""
+    uri = resolve(uri)
+    if uri.startswith(S3_SCHEME):
+        from amended.storage import s3
+
+        path = uri.removeprefix(S3_SCHEME)
+        return s3.filesystem(bucket=path.partition("/")[0]), path
+    if is_remote(uri):
+        raise InputError(f"{uri}: expected a local path or an s3:// URI.")
+    return fs.LocalFileSystem(), uri
+
+
+def exists(uri: str) -> bool:
+    """Whether a file or folder is there."""
+    return _type(uri) != fs.FileType.NotFound
+
+
+def is_folder(uri: str) -> bool:
+    """Whether a folder is there."""
+    return _type(uri) == fs.FileType.Directory
+
+
+def list_files(uri: str) -> list[File]:
+    """The file itself, or every file below a folder, sorted. Empty if nothing is there."""
+    filesystem, path = locate(uri)
+    infos = [filesystem.get_file_info(path)]
+    if infos[0].type == fs.FileType.Directory:
+        infos = filesystem.get_file_info(
+            fs.FileSelector(path, recursive=True, allow_not_found=True)
+        )
+    scheme = S3_SCHEME if is_remote(uri) else ""
+    files = [File(scheme + i.path, i.size, i.mtime.timestamp()) for i in infos if i.is_file]
+    return sorted(files, key=lambda file: file.uri)
+
+
+def expand(pattern: str) -> list[File]:
+    """The data files that a file, folder or glob names; an error if there are none.
+
+    Below a folder, names that start with `_` or `.` are bookkeeping, as in pyarrow and Spark.
+    """
+    roots = [resolve(pattern)]
+    if glob.has_magic(pattern) and not exists(pattern):
+        filesystem, path = locate(pattern)
+        scheme = S3_SCHEME if is_remote(pattern) else ""
+        matches = ArrowFSWrapper(filesystem).glob(path)
+        roots = [scheme + match for match in matches if not _hidden(match.rpartition("/")[2])]
+    found = {
+        file.uri: file
+        for root in roots
+        for file in list_files(root)
+        if not _hidden(relative(file.uri, root))
+    }
+    if not found:
+        cause = "the folder holds no data files" if exists(pattern) else "no such file or folder"
+        raise InputError(f"{pattern}: {cause}.")
+    return sorted(found.values(), key=lambda file: file.uri)
+
+
+def open_file(uri: str) -> pa.NativeFile:
+    """Open a file for seekable binary reading, exactly as it is stored."""
+    filesystem, path = locate(uri)
+    try:
+        return filesystem.open_input_file(path)
+    except FileNotFoundError:
+        raise InputError(f"{uri}: no such file.") from None
+
+
+def read_bytes(uri: str) -> bytes:
+    """The whole content of a file."""
+    with open_file(uri) as file:
+        return bytes(file.read())
+
+
+def write_bytes(uri: str, content: bytes | pa.Buffer) -> None:
+    """Write a file so that readers see all of it or none of it."""
+    filesystem, path = locate(uri)
+    target = path
+    if not is_remote(uri):  # S3 objects appear whole by themselves.
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        path = str(Path(path).with_name(f".{uuid.uuid4().hex}.partial"))
+    with filesystem.open_output_stream(path, compression=None) as file:
+        file.write(content)
+    if path != target:
+        filesystem.move(path, target)
+
+
+def move(source: str, target: str) -> None:
+    """Move a file within one file system, replacing the target."""
+    filesystem, path = locate(target)
+    if not is_remote(target):
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+    filesystem.move(locate(source)[1], path)
+
+
+def copy_folder(source: str, target: str) -> None:
+    """Copy a folder's files, less its bookkeeping folders, to any other storage."""
+    for file in list_files(source):
+        name = relative(file.uri, source)
+        if _hidden(name.rpartition("/")[0]):
+            continue
+        source_filesystem, source_path = locate(file.uri)
+        filesystem, path = locate(join(target, name))
+        if not is_remote(target):
+            Path(path).parent.mkdir(parents=True, exist_ok=True)
+        fs.copy_files(
+            source_path,
+            path,
+            source_filesystem=source_filesystem,
+            destination_filesystem=filesystem,
+        )
+
+
+def delete(uri: str) -> None:
+    """Delete a file or a whole folder, if it is there."""
+    filesystem, path = locate(uri)
+    kind = _type(uri)
+    if kind == fs.FileType.Directory:
+        filesystem.delete_dir(path)
+    elif kind == fs.FileType.File:
+        filesystem.delete_file(path)
+
+
+def checksum(file: File) -> str:
+    """A value that changes with the file's content: its SHA-256, or on S3 its ETag."""
+    if is_remote(file.uri):
+        from amended.storage import s3
+
+        return s3.etag(file.uri.removeprefix(S3_SCHEME))
+    return _sha256(file)
+
+
+@functools.lru_cache(maxsize=4096)
+def _sha256(file: File) -> str:
+    with Path(file.uri).open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
+
+
+def _type(uri: str) -> fs.FileType:
+    filesystem, path = locate(uri)
+    return filesystem.get_file_info(path).type
+
+
+def _hidden(path: str) -> bool:
+    return any(name.startswith(("_", ".")) for name in path.split("/"))

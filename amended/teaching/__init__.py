@@ -1,0 +1,1 @@
+"""New words for a causal language model."""

@@ -1,0 +1,42 @@
+"""Collective operations that also work in a process that is on its own."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, distributed
+
+
+def world_size() -> int:
+    """The number of training workers."""
+    return distributed.get_world_size() if distributed.is_initialized() else 1
+
+
+def rank() -> int:
+    """This worker's number, from 0."""
+    return distributed.get_rank() if distributed.is_initialized() else 0
+
+
+def total(tensor: Tensor) -> Tensor:
+    """The sum over all workers, without a gradient."""
+    tensor = tensor.detach().clone(memory_format=torch.contiguous_format)
+    if world_size() > 1:
+        distributed.all_reduce(tensor)
+    return tensor
+
+
+def gather(tensor: Tensor) -> Tensor:
+    """All workers' equally shaped tensors, joined in rank order. Gradients flow back to each."""
+    return _Gather.apply(tensor) if world_size() > 1 else tensor
+
+
+class _Gather(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, tensor: Tensor) -> Tensor:
+        parts = [torch.empty_like(tensor) for _ in range(world_size())]
+        distributed.all_gather(parts, tensor.contiguous())
+        return torch.cat(parts)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> Tensor:
+        # Every worker's loss depends on this worker's rows; DDP then averages the sums.
+        return total(gradient).chunk(world_size())[rank()]

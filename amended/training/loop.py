@@ -1,0 +1,217 @@
+"""The training loop, for one process or for each worker of a process group."""
+
+import functools
+import math
+import time
+from collections.abc import Iterable
+from contextlib import nullcontext
+
+import numpy as np
+import pyarrow as pa
+import torch
+from torch import Tensor
+from torch.nn.parallel import DistributedDataParallel
+
+from amended.errors import AmendedError
+from amended.hardware import default_device, has_bfloat16
+from amended.training import distributed
+from amended.training.checkpoint import Point, TrainingState, snapshot
+from amended.training.objective import Course, Objective, Phase
+from amended.training.settings import TrainingSettings
+
+POINTS_PER_CURVE = 200
+
+
+class Monitor:
+    """Watches training and keeps its checkpoints. This one does neither."""
+
+    checkpoint_seconds = math.inf
+
+    def on_step(self, phase: str, step: int, steps: int) -> None:
+        """Called on every worker after each optimiser step."""
+
+    def on_point(self, point: Point) -> None:
+        """Called on every worker for each new point of a loss curve."""
+
+    def on_checkpoint(self, state: TrainingState) -> None:
+        """Called on every worker, at the same step, once `checkpoint_seconds` have passed."""
+
+
+def train(
+    course: Course,
+    phases: Iterable[Phase],
+    monitor: Monitor | None = None,
+    state: TrainingState | None = None,
+) -> TrainingState:
+    """Train each phase on this worker's shards, going on from `state` if there is one.
+
+    Each objective is left with its best weights, which may be those it started with.
+    """
+    monitor, state = monitor or Monitor(), state or TrainingState()
+    for phase in phases:
+        torch.manual_seed(phase.settings.seed)
+        objective = course.objective(phase.name).to(default_device())
+        if phase.name not in state.progress.finished:
+            _PhaseTrainer(objective, phase, monitor, state).run()
+        objective.load_state_dict(state.best[phase.name], strict=False)
+        objective.eval()
+    return state
+
+
+def learning_rate(step: int, steps: int, settings: TrainingSettings) -> float:
+    """Linear warm-up, then cosine decay, for a step counted from 0."""
+    warmup = round(settings.warmup_share * steps)
+    if step < warmup:
+        return settings.learning_rate * (step + 1) / warmup
+    return settings.learning_rate * (1 + math.cos(math.pi * (step - warmup) / (steps - warmup))) / 2
+
+
+class _PhaseTrainer:
+    def __init__(
+        self, objective: Objective, phase: Phase, monitor: Monitor, state: TrainingState
+    ) -> None:
+        self.objective, self.monitor, self.state = objective, monitor, state
+        self.name, self.settings, self.progress = phase.name, phase.settings, state.progress
+        self.device = default_device()
+        self.rows, self.validation = objective.eval().prepare(phase.train, phase.validation)
+        self.batch_size = math.ceil(self.settings.batch_size / distributed.world_size())
+        self.epoch_batches = functools.lru_cache(maxsize=1)(self._batches)
+        self.parameters = [value for value in objective.parameters() if value.requires_grad]
+        self.optimizer = torch.optim.AdamW(
+            [
+                {"params": [value for value in self.parameters if value.dim() > 1]},
+                {"params": [p for p in self.parameters if p.dim() <= 1], "weight_decay": 0.0},
+            ],
+            weight_decay=self.settings.weight_decay,
+            fused=True,
+        )
+        self.model: torch.nn.Module = objective
+        if distributed.world_size() > 1 and self.parameters:
+            self.model = DistributedDataParallel(
+                objective, broadcast_buffers=False, gradient_as_bucket_view=True
+            )
+
+    def run(self) -> None:
+        settings, progress = self.settings, self.progress
+        per_epoch = math.ceil(len(self.epoch_batches(0)) / settings.gradient_accumulation)
+        steps = per_epoch * settings.epochs if self.parameters else 0
+        steps = min(steps, settings.max_steps or steps)
+        validate_every = math.ceil(per_epoch / settings.validations_per_epoch)
+        if progress.step:
+            self._restore()
+        else:
+            self._validate()
+
+        checkpointed, losses = time.monotonic(), []
+        while progress.step < steps and progress.validations_since_best < settings.patience:
+            epoch, position = divmod(progress.step, per_epoch)
+            first = position * settings.gradient_accumulation
+            batches = self.epoch_batches(epoch)[first : first + settings.gradient_accumulation]
+            started = time.monotonic()
+            loss = self._step(batches, learning_rate(progress.step, steps, settings))
+            # One exchange, so that all workers fail, and checkpoint, at the same step.
+            overdue = loss.new_tensor(started - checkpointed >= self.monitor.checkpoint_seconds)
+            summed_loss, checkpoint_due = distributed.total(torch.stack([loss, overdue])).tolist()
+            progress.step += 1
+            progress.seconds += time.monotonic() - started
+            progress.rows += sum(map(len, batches)) * distributed.world_size()
+            losses.append(self._finite(summed_loss / distributed.world_size()))
+            self.monitor.on_step(self.name, progress.step, steps)
+            if progress.step % math.ceil(steps / POINTS_PER_CURVE) == 0:
+                self._record("loss", float(np.mean(losses)))
+                losses.clear()
+            if (position + 1) % validate_every == 0 or progress.step in (
+                steps,
+                (epoch + 1) * per_epoch,
+            ):
+                self._validate()
+            if checkpoint_due:
+                self._checkpoint()
+                checkpointed = time.monotonic()
+
+        self.objective.zero_grad()
+        progress.finished.append(self.name)
+        progress.step, progress.best_loss, progress.validations_since_best = 0, None, 0
+        self.monitor.on_checkpoint(self.state)
+
+    def _batches(self, epoch: int) -> list[np.ndarray]:
+        generator = np.random.default_rng([self.settings.seed, epoch])
+        return self.objective.batches(self.rows, self.batch_size, generator)
+
+    def _step(self, batches: list[np.ndarray], rate: float) -> Tensor:
+        # Seeding by step makes the random state a function of the checkpoint's step number.
+        self._seed(self.progress.step + 1)
+        self.objective.train()
+        self.optimizer.zero_grad()
+        mean_loss = torch.zeros((), device=self.device)
+        for number, batch in enumerate(batches, start=1):
+            local = number < len(batches) and isinstance(self.model, DistributedDataParallel)
+            with self.model.no_sync() if local else nullcontext():  # type: ignore[operator]
+                loss = self._loss(self.model, self.rows.take(batch)) / len(batches)
+                loss.backward()
+            mean_loss += loss.detach()
+        if self.settings.max_gradient_norm:
+            torch.nn.utils.clip_grad_norm_(self.parameters, self.settings.max_gradient_norm)
+        for group in self.optimizer.param_groups:
+            group["lr"] = rate
+        self.optimizer.step()
+        return mean_loss
+
+    @torch.no_grad()
+    def _validate(self) -> None:
+        self._seed(0)
+        self.objective.eval()
+        generator = np.random.default_rng(self.settings.seed)
+        sums = torch.zeros(2, device=self.device)  # loss times rows, rows
+        for batch in self.objective.batches(self.validation, self.batch_size, generator):
+            sums[0] += self._loss(self.objective, self.validation.take(batch)) * len(batch)
+            sums[1] += len(batch)
+        weighted_loss, rows = distributed.total(sums).tolist()
+        loss = self._finite(weighted_loss / rows)
+        self._record("validation_loss", loss)
+        if self.progress.best_loss is None or loss < self.progress.best_loss:
+            self.progress.best_loss, self.progress.validations_since_best = loss, 0
+            self.state.best[self.name] = snapshot(self.objective)
+        else:
+            self.progress.validations_since_best += 1
+
+    def _loss(self, model: torch.nn.Module, batch: pa.Table) -> Tensor:
+        mixed = self.objective.mixed_precision and has_bfloat16(self.device)
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=mixed):
+            return model(batch).float()
+
+    def _seed(self, step: int) -> None:
+        sequence = np.random.SeedSequence([self.settings.seed, step, distributed.rank()])
+        torch.manual_seed(int(sequence.generate_state(1)[0]))
+
+    def _finite(self, loss: float) -> float:
+        if not math.isfinite(loss):
+            raise AmendedError(
+                f"The {self.name} loss is {loss} at step {self.progress.step}. "
+                f"Try a learning_rate below {self.settings.learning_rate:g}."
+            )
+        return loss
+
+    def _record(self, metric: str, value: float) -> None:
+        point = Point(phase=self.name, metric=metric, step=self.progress.step, value=value)
+        self.progress.curve.append(point)
+        self.monitor.on_point(point)
+
+    def _checkpoint(self) -> None:
+        moments = {
+            f"{number}.{name}": value
+            for number, values in self.optimizer.state_dict()["state"].items()
+            for name, value in values.items()
+        }
+        self.monitor.on_checkpoint(
+            TrainingState(self.progress, self.state.best, snapshot(self.objective), moments)
+        )
+
+    def _restore(self) -> None:
+        self.objective.load_state_dict(self.state.weights, strict=False)
+        saved = self.optimizer.state_dict()
+        for key, value in self.state.optimizer.items():
+            number, name = key.split(".")
+            saved["state"].setdefault(int(number), {})[name] = value.clone()
+        self.optimizer.load_state_dict(saved)
+        self.state.weights, self.state.optimizer = {}, {}

@@ -1,0 +1,59 @@
+"""What a model contributes to the training loop: its batches and its loss."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import pyarrow as pa
+from torch import Tensor, nn
+
+from amended.training.settings import TrainingSettings
+
+
+class Objective(nn.Module):
+    """The loss of one phase of training.
+
+    The loop trains the parameters that require a gradient, and checkpoints those and the
+    persistent buffers. Every trained parameter must take part in every batch, as DDP expects.
+    """
+
+    mixed_precision = True
+    """Whether `forward` runs under bfloat16 autocast where the hardware has it."""
+
+    def prepare(self, train: pa.Table, validation: pa.Table) -> tuple[pa.Table, pa.Table]:
+        """Add what is worth computing only once, such as tokens, to this worker's shards.
+
+        Shards are equally long on all workers, and must stay so.
+        """
+        return train, validation
+
+    def batches(
+        self, rows: pa.Table, batch_size: int, generator: np.random.Generator
+    ) -> list[np.ndarray]:
+        """Row numbers for one epoch. Their count and sizes may depend on `len(rows)` alone."""
+        return np.array_split(generator.permutation(len(rows)), -(-len(rows) // batch_size))
+
+    def forward(self, batch: pa.Table) -> Tensor:
+        """The mean loss of this worker's part of a batch."""
+        raise NotImplementedError
+
+
+class Course(Protocol):
+    """A model under training, one phase after another. Each worker builds its own."""
+
+    def objective(self, phase: str) -> Objective:
+        """The loss of a phase. Earlier phases' objectives hold their best weights by now."""
+
+    def save(self, folder: Path) -> None:
+        """Write the finished model. Only the first worker is asked."""
+
+
+@dataclass(frozen=True)
+class Phase:
+    """The rows and settings of one phase."""
+
+    name: str
+    train: pa.Table
+    validation: pa.Table
+    settings: TrainingSettings
