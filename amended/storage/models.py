@@ -1,13 +1,93 @@
 """A stored model as a local folder, wherever it is kept."""
 
 import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-from amended.errors import InputError
+from amended.errors import AmendedError, InputError
 from amended.storage import uris
 from amended.storage.cache import cached_folder
+from amended.storage.manifest import digest, find_manifest, fingerprint
+
+REGISTRY_SCHEME = "models:/"
+# Where MLflow's pyfunc format keeps the folder that it was given.
+REGISTERED_FOLDER = "data/model"
 
 
 def model_folder(model: str | os.PathLike[str]) -> Path:
-    """The local folder of a path, an s3:// URI or `models:/NAME@ALIAS`."""
-    return Path(uris.resolve(model))
+    """The local folder of a path, an s3:// URI or `models:/NAME@ALIAS`.
+
+    A remote model is downloaded once per machine, however many workers ask for it.
+    """
+    model = os.fspath(model)
+    if model.startswith(REGISTRY_SCHEME):
+        return _registered_folder(model)
+    if not uris.is_folder(model):
+        raise InputError(f"{model}: no such model folder.")
+    if not uris.is_remote(model):
+        return Path(uris.resolve(model))
+    key = f"models/{fingerprint([model])}"
+    return cached_folder(key, lambda folder: uris.copy_folder(model, str(folder)))
+
+
+def backbone_location(backbone: str) -> str:
+    """What transformers should open for a hub name, a local folder or a folder on S3."""
+    return str(model_folder(backbone)) if uris.is_remote(backbone) else backbone
+
+
+def pin_version(model: str) -> str:
+    """`models:/NAME/VERSION` for an alias, which may move tomorrow."""
+    version = _registered_version(model)
+    return f"{REGISTRY_SCHEME}{version.name}/{version.version}"
+
+
+def model_fingerprint(model: str) -> str:
+    """What tells a stored model from any other, and stays the same when it is moved."""
+    if model.startswith(REGISTRY_SCHEME):
+        model = str(model_folder(model))
+    if not uris.is_folder(model):
+        raise InputError(f"{model}: no such model folder.")
+    if find_manifest(model) is None and not uris.exists(uris.join(model, "amended.json")):
+        raise InputError(f"{model} is not a finished model: it has no amended.json.")
+    return fingerprint([model])
+
+
+def _registered_version(model: str) -> Any:
+    reference = model.removeprefix(REGISTRY_SCHEME)
+    with _registry(model) as mlflow:
+        if "@" in reference:
+            return mlflow.MlflowClient().get_model_version_by_alias(*reference.split("@", 1))
+        if reference.count("/") != 1:
+            raise InputError(f"{model}: expected models:/NAME@ALIAS or models:/NAME/VERSION.")
+        return mlflow.MlflowClient().get_model_version(*reference.split("/"))
+
+
+def _registered_folder(model: str) -> Path:
+    version = _registered_version(model)
+
+    def download(folder: Path) -> None:
+        with _registry(model) as mlflow, tempfile.TemporaryDirectory(dir=folder.parent) as work:
+            pinned = f"{REGISTRY_SCHEME}{version.name}/{version.version}"
+            content = Path(mlflow.artifacts.download_artifacts(pinned, dst_path=work))
+            if not (content / REGISTERED_FOLDER).is_dir():
+                raise InputError(f"{model} was not registered by amended.")
+            for path in (content / REGISTERED_FOLDER).iterdir():
+                shutil.move(path, folder)
+
+    key = digest([version.source, version.creation_timestamp])
+    return cached_folder(f"models/{key}", download)
+
+
+@contextmanager
+def _registry(model: str) -> Iterator[Any]:
+    import mlflow
+
+    try:
+        yield mlflow
+    except mlflow.MlflowException as error:
+        kind = InputError if error.get_http_status_code() < 500 else AmendedError
+        raise kind(f"{model}: {error.message}") from None

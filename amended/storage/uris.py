@@ -34,6 +34,8 @@ def is_remote(uri: str) -> bool:
 def resolve(uri: str | os.PathLike[str]) -> str:
     """The URI in a form that means the same in any working directory."""
     uri = os.fspath(uri)
+    if uri.startswith(S3_SCHEME) and "@" in uri.removeprefix(S3_SCHEME).partition("/")[0]:
+        raise InputError("An s3:// URI may not hold credentials. Use the AWS_* variables.")
     if is_remote(uri):
         return uri.rstrip("/")
     return os.path.abspath(Path(uri.removeprefix("file://")).expanduser())  # noqa: PTH100
@@ -81,7 +83,7 @@ def list_files(uri: str) -> list[File]:
             fs.FileSelector(path, recursive=True, allow_not_found=True)
         )
     scheme = S3_SCHEME if is_remote(uri) else ""
-    files = [File(scheme + i.path, i.size, i.mtime.timestamp()) for i in infos if i.is_file]
+    files = [File(scheme + i.path, i.size, i.mtime_ns / 1e9) for i in infos if i.is_file]
     return sorted(files, key=lambda file: file.uri)
 
 
