@@ -1,0 +1,81 @@
+"""The idiosyncratic-mention filter of Li et al. (IJCAI 2021).
+
+A mention whose nearest neighbours all belong to its own concept says something that is true of no
+other concept, as an idiom does, and so says little about what kind of thing the concept is.
+"""
+
+from collections import deque
+from collections.abc import Iterable
+
+import faiss
+import numpy as np
+import pyarrow as pa
+
+from amended.concepts.embeddings import Repeats, unit, vectors_of
+
+COLUMN = "idiosyncratic"
+NEIGHBOURS = 5
+EXACT_UP_TO = 20_000
+# Cells keep their size as the pool grows, so one search costs about the same in any pool.
+MENTIONS_PER_CELL = 256
+CELLS_SEARCHED = 16
+TRAINING_ROWS_PER_CELL = 40
+
+
+class MentionPool:
+    """The distinct mentions of all concepts, indexed for cosine search.
+
+    Batches need `concept` and `embedding`, and should have `text` and `start`. A pool of more than
+    `exact_up_to` mentions is searched approximately, and holds one byte per dimension.
+    """
+
+    def __init__(self, batches: Iterable[pa.Table], exact_up_to: int = EXACT_UP_TO) -> None:
+        self._codes: dict[str, int] = {}
+        repeats = Repeats()
+        chunks: deque[np.ndarray] = deque()
+        owners: list[int] = []
+        for batch in batches:
+            if not batch.num_rows:
+                continue
+            distinct = batch.filter(~repeats.mark(batch))
+            concepts = distinct["concept"].to_pylist()
+            owners += [self._codes.setdefault(concept, len(self._codes)) for concept in concepts]
+            vectors = unit(vectors_of(distinct))
+            chunks.append(vectors if len(owners) <= exact_up_to else vectors.astype(np.float16))
+        # faiss pads a short answer with -1, which finds this last owner: no concept at all.
+        self._owners = np.array([*owners, -1], np.int32)
+        self._index = None
+        if owners:
+            exact = len(owners) <= exact_up_to
+            self._index = faiss.IndexFlatL2(chunks[0].shape[1]) if exact else _cells(chunks)
+            while chunks:
+                self._index.add(chunks.popleft().astype(np.float32))
+
+    def mark(self, mentions: pa.Table, neighbours: int = NEIGHBOURS) -> pa.Table:
+        """Add the boolean column `idiosyncratic` to any batch of the pool's own mentions."""
+        marks = np.zeros(mentions.num_rows, bool)
+        if self._index is not None and mentions.num_rows:
+            # The pool holds each mention once, so one of these is the mention itself.
+            _, nearest = self._index.search(unit(vectors_of(mentions)), neighbours + 1)
+            codes = np.array([self._codes[concept] for concept in mentions["concept"].to_pylist()])
+            marks = (self._owners[nearest] == codes[:, None]).all(axis=1)
+        return mentions.append_column(COLUMN, pa.array(marks))
+
+
+def _cells(chunks: deque[np.ndarray]) -> faiss.Index:
+    """An empty inverted-file index, trained on an even sample of the chunks."""
+    size = sum(map(len, chunks))
+    count = max(1, size // MENTIONS_PER_CELL)
+    random = np.random.default_rng(0)
+    share = TRAINING_ROWS_PER_CELL / MENTIONS_PER_CELL
+    sample = np.concatenate(
+        [chunk[random.permutation(len(chunk))[: int(len(chunk) * share) + 1]] for chunk in chunks]
+    )
+    # A graph finds the nearest cells, where comparing with every cell would be quadratic again.
+    index = faiss.index_factory(sample.shape[1], f"IVF{count}_HNSW32,SQ8")
+    index.by_residual = False
+    index.cp.spherical = True
+    index.train(sample.astype(np.float32))
+    index.nprobe = CELLS_SEARCHED
+    faiss.downcast_index(index.quantizer).hnsw.efSearch = 4 * CELLS_SEARCHED
+    return index

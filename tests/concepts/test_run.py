@@ -1,0 +1,88 @@
+import shutil
+
+import pyarrow.parquet as pq
+import pytest
+
+from amended.concepts.run import Run
+from amended.errors import InputError
+from tests.toy import MONEY, RIVER, ToySpace, mentions, write_run, write_stage
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return write_run(tmp_path / "run")
+
+
+def column(rows, name="concept"):
+    return [row[name] for row in rows]
+
+
+def test_stored_vectors_answer_without_the_model(folder):
+    run = Run(str(folder))  # Its manifests name a model that cannot be loaded.
+    hits = run.similar("Bank", k=100)
+    assert column(hits)[0] == "coin"
+    assert sorted(column(hits)) == ["cat", "coin", "shore"]
+    assert hits[0]["score"] == pytest.approx(1 / 1.04**0.5)
+    assert column(run.properties("cat", k=1), "property") == ["furry"]
+
+
+def test_a_definition_or_an_unlisted_name_goes_through_the_model(folder):
+    run = Run(str(folder), ToySpace())
+    assert column(run.word("a river's edge", k=1)) == ["shore"]
+    assert column(run.similar("a lender", k=2)) == ["bank", "coin"]
+
+
+def test_examples_are_the_mentions_nearest_to_the_name(folder):
+    run = Run(str(folder), ToySpace())
+    assert column(run.examples("BANK", k=2), "text") == ["bank 4", "bank 0"]
+    assert run.examples("cat") == []
+    with pytest.raises(InputError, match=r"no mention of 'banc'\. Did you mean 'bank'"):
+        run.examples("banc")
+
+
+def test_each_sense_has_its_own_answers(tmp_path):
+    run = Run(str(write_run(tmp_path, per_sense=True)), ToySpace())
+    assert [sense.sense_id for sense in run.senses("bank")] == ["bank.1", "bank.2"]
+    assert column(run.similar("bank", 1, "bank.2")) == ["shore"]
+    assert column(run.examples("bank", 1, "bank.2"), "text") == ["bank 2"]
+    assert column(run.properties("bank", 1, "bank.2"), "property") == ["wet"]
+    assert sorted(column(run.similar("bank", 3))) == ["cat", "coin", "shore"]
+    with pytest.raises(InputError, match=r"no sense 'bank\.9'"):
+        run.similar("bank", 1, "bank.9")
+
+
+def test_examples_read_only_the_row_groups_that_hold_the_concept(tmp_path, monkeypatch):
+    write_stage(tmp_path / "embeddings")
+    table = mentions(*[("shore", RIVER)] * 95, *[("bank", MONEY)] * 5)
+    pq.write_table(table, tmp_path / "embeddings" / "all.parquet", row_group_size=10)
+    read, iter_batches = [], pq.ParquetFile.iter_batches
+
+    def counting(*arguments, **options):
+        for batch in iter_batches(*arguments, **options):
+            read.append(batch.num_rows)
+            yield batch
+
+    monkeypatch.setattr(pq.ParquetFile, "iter_batches", counting)
+    assert len(Run(str(tmp_path)).examples("bank", k=9, anchor=MONEY)) == 5
+    assert read == [10]
+
+
+def test_vectors_of_another_model_are_refused(folder):
+    with pytest.raises(InputError, match=r"different models.*version toy.*version newer"):
+        Run(str(folder), ToySpace("newer"))
+    write_stage(folder / "properties", details={"model": "builtin:base@1", "model_version": "b"})
+    with pytest.raises(InputError, match="properties/ was made by builtin:base@1"):
+        Run(str(folder))
+
+
+def test_what_is_missing_is_named(folder):
+    with pytest.raises(InputError, match="no such run folder"):
+        Run(str(folder / "typo"))
+    shutil.rmtree(folder / "properties")
+    (folder / "embeddings" / "_manifest.json").unlink()
+    run = Run(str(folder))
+    assert [run.has(name) for name in ("concepts", "embeddings")] == [True, False]
+    with pytest.raises(InputError, match="no properties/ folder"):
+        run.properties("bank")
+    with pytest.raises(InputError, match="unfinished"):
+        run.examples("bank")
