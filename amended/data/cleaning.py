@@ -1,0 +1,183 @@
+"""From a sheet as it was saved to the columns that the stages rely on."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import xxhash
+
+from amended.data import forms, limits
+from amended.data.columns import Roles, normalise
+from amended.data.records import MENTIONS
+from amended.data.sheets import Sheet, to_text
+from amended.errors import InputError
+
+NOT_FOUND = "concept not in the text"
+
+_DOWN_VOTES = ("thumbs_down", "down_votes", "downvotes", "down", "dislikes")
+_EXAMPLE_COLUMNS = ("example", "examples_list", "usage_context")
+_INVISIBLE = "[\u200b\u2060\ufeff]"
+# "1,234" and "1.234" are both a thousand and more: none of these columns can hold a fraction.
+_WHOLE_NUMBER = re.compile(r"([-+]?(?:\d{1,15}|\d{1,3}(?:[,.' ]\d{3}){1,4}))(?:[.,]00?)?")
+
+
+def clean(sheet: Sheet, roles: Roles, language: str, seen: set[tuple[str, ...]]) -> None:
+    """Name the roles' columns, tidy and check them, and fill in those that are optional.
+
+    `seen` holds the rows of earlier sheets, and gains those of this one.
+    """
+    is_examples = "text" in sheet.positions and (
+        normalise(sheet.table.column_names[sheet.positions["text"]]) in _EXAMPLE_COLUMNS
+    )
+    _name_roles(sheet)
+    for role in sheet.positions:
+        if role not in ("start", "end", "votes"):
+            sheet.put(role, _as_text(sheet, role))
+        if role not in ("start", "end", "votes", "text"):
+            sheet.put(role, _tidy(sheet.table[role]))
+    if roles.kind == "mentions":
+        sheet.reject(sheet.table["concept"].is_null(), "no concept")
+        _clean_mentions(sheet, is_examples, language)
+        first = MENTIONS.names
+    else:
+        for role in roles.required:
+            sheet.reject(sheet.table[role].is_null(), f"no {role}")
+        if "definition" in roles.all:
+            _clean_entries(sheet)
+        if roles.kind != "dictionary":  # There, the votes decide which duplicate stays.
+            _skip_duplicates(sheet, [role for role in roles.all if role != "votes"], seen)
+        first = list(roles.all)
+    sheet.table = sheet.table.select(list(dict.fromkeys(first + sheet.table.column_names)))
+
+
+def _name_roles(sheet: Sheet) -> None:
+    role_at = {position: role for role, position in sheet.positions.items()}
+    if len(role_at) < len(sheet.positions):
+        raise InputError(f"{sheet.file}: one column was chosen for two roles.")
+    names = []
+    for position, name in enumerate(sheet.table.column_names):
+        known = normalise(name) in ("id", "source", "definition")
+        name = normalise(name) if known and normalise(name) not in names else name
+        is_taken = name in sheet.positions or name in names
+        names.append(role_at.get(position, f"{name}_{position + 1}" if is_taken else name))
+    sheet.table = sheet.table.rename_columns(names)
+
+
+def _as_text(sheet: Sheet, name: str) -> pa.ChunkedArray:
+    column = sheet.table[name]
+    if pa.types.is_list(column.type):  # Several examples or definitions in one JSON value.
+        joined = ["; ".join(map(to_text, items or [])) for items in column.to_pylist()]
+        column = pa.chunked_array([joined], pa.string())
+    elif pa.types.is_large_string(column.type) or pa.types.is_binary(column.type):
+        column = column.cast(pa.string())
+    elif not pa.types.is_string(column.type):
+        column = pa.chunked_array([[to_text(value) for value in column.to_pylist()]], pa.string())
+    limit = limits.MAX_FIELD_CHARACTERS
+    sheet.refuse(
+        pc.greater(pc.utf8_length(column), limit).fill_null(False),
+        f"the {name} is longer than the limit of {limit:,} characters",
+    )
+    return column
+
+
+def _tidy(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Single spaces, none at the ends, and null for an empty cell."""
+    column = pc.utf8_trim_whitespace(pc.replace_substring_regex(column, _INVISIBLE, ""))
+    column = pc.binary_join(pc.utf8_split_whitespace(column), " ")
+    return pc.if_else(pc.equal(column, ""), None, column)
+
+
+def _whole_numbers(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, np.ndarray]:
+    """The column as integers, and which cells hold something else."""
+    if pa.types.is_signed_integer(column.type):
+        return column.cast(pa.int64()), np.zeros(len(column), bool)
+    cells = [" ".join(to_text(cell).replace("−", "-").split()) for cell in column.to_pylist()]
+    matches = [_WHOLE_NUMBER.fullmatch(cell) for cell in cells]
+    numbers = [match and int(re.sub(r"[,.' ]", "", match[1])) for match in matches]
+    is_bad = [bool(cell) and not match for cell, match in zip(cells, matches, strict=True)]
+    return pa.chunked_array([numbers], pa.int64()), np.array(is_bad, bool)
+
+
+def _clean_entries(sheet: Sheet) -> None:
+    for role, kind in [("sense_id", pa.string()), ("example", pa.string()), ("votes", pa.int64())]:
+        if role not in sheet.positions:
+            sheet.put(role, pa.nulls(len(sheet.table), kind))
+    against = [name for name in sheet.table.column_names if normalise(name) in _DOWN_VOTES]
+    for name in ["votes", *against[:1]]:
+        numbers, is_bad = _whole_numbers(sheet.table[name])
+        sheet.reject(is_bad, "votes are not a whole number")
+        sheet.put(name, numbers.filter(~is_bad))
+    if against:
+        sheet.put("votes", pc.subtract(sheet.table["votes"], sheet.table[against[0]].fill_null(0)))
+    # From the content, so that reordering or extending a glossary renames no sense.
+    columns = (sheet.table[name].to_pylist() for name in ("sense_id", "concept", "definition"))
+    identifiers = [
+        given or f"{concept}.{xxhash.xxh32_hexdigest(definition.encode())}"
+        for given, concept, definition in zip(*columns, strict=True)
+    ]
+    sheet.put("sense_id", pa.array(identifiers, pa.string()))
+
+
+def _skip_duplicates(sheet: Sheet, names: list[str], seen: set[tuple[str, ...]]) -> None:
+    repeated = []
+    for row in zip(*(sheet.table[name].to_pylist() for name in names), strict=True):
+        repeated.append(row in seen)
+        seen.add(row)
+    sheet.skip(repeated, "duplicate")
+
+
+def _clean_mentions(sheet: Sheet, is_examples: bool, language: str) -> None:
+    is_empty = pc.equal(pc.utf8_trim_whitespace(sheet.table["text"]), "").fill_null(True)
+    if is_examples:
+        sheet.skip(is_empty, "no example")
+    else:
+        sheet.refuse(is_empty, "the text is empty")
+    if ("start" in sheet.positions) != ("end" in sheet.positions):
+        raise InputError(f"{sheet.file}: a span needs both a start and an end column.")
+    _check_spans(sheet)
+    _locate_spans(sheet, language)
+    for name in ("id", "source"):
+        is_given = name in sheet.table.column_names
+        values = _as_text(sheet, name) if is_given else pa.nulls(len(sheet.table), pa.string())
+        sheet.put(name, values)
+    if sheet.table["id"].null_count:
+        columns = (sheet.table[name].to_pylist() for name in ("id", "concept", "start", "text"))
+        identifiers = [
+            given or xxhash.xxh3_64_hexdigest(f"{concept}\t{start}\t{text}".encode())
+            for given, concept, start, text in zip(*columns, strict=True)
+        ]
+        sheet.put("id", pa.array(identifiers, pa.string()))
+
+
+def _check_spans(sheet: Sheet) -> None:
+    for name in ("start", "end"):
+        given = (
+            sheet.table[name] if name in sheet.positions else pa.nulls(len(sheet.table), "int64")
+        )
+        numbers, is_bad = _whole_numbers(given)
+        sheet.refuse(is_bad, f"{name} is not a whole number")
+        sheet.put(name, numbers)
+    start, end = sheet.table["start"], sheet.table["end"]
+    sheet.refuse(pc.xor(start.is_null(), end.is_null()), "the span has only one of start and end")
+    length = pc.utf8_length(sheet.table["text"])
+    is_outside = pc.or_(pc.less(start, 0), pc.greater(end, length))
+    sheet.refuse(is_outside.fill_null(False), "the span lies outside the text")
+    sheet.refuse(pc.less_equal(end, start).fill_null(False), "the span ends before it has begun")
+    sheet.put("start", start.cast(pa.int32()))
+    sheet.put("end", end.cast(pa.int32()))
+
+
+def _locate_spans(sheet: Sheet, language: str) -> None:
+    """Find the concept in each text that has no span. A text with a span is left as it is."""
+    if not sheet.table["start"].null_count:
+        return
+    is_open = sheet.table["start"].is_null().to_numpy(zero_copy_only=False)
+    text = sheet.table["text"]
+    sheet.put("text", pc.if_else(is_open, _tidy(text).fill_null(""), text))
+    rows = sheet.table.select(["concept", "text"]).filter(is_open)
+    spans = forms.locate(rows["concept"].to_pylist(), rows["text"].to_pylist(), language)
+    for side, name in enumerate(("start", "end")):
+        found = pa.array([span and span[side] for span in spans], pa.int32())
+        sheet.put(name, pc.replace_with_mask(sheet.table[name].combine_chunks(), is_open, found))
+    sheet.reject(sheet.table["start"].is_null(), NOT_FOUND)

@@ -1,0 +1,160 @@
+"""Which column of a user's table plays which role."""
+
+import logging
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from amended.errors import InputError
+
+logger = logging.getLogger(__name__)
+
+Kind = Literal["concepts", "properties", "pairs", "mentions", "glossary", "dictionary"]
+
+_ENTRY = (("concept", "definition"), ("sense_id", "example", "votes"))
+_ROLES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
+    "concepts": (("concept",), ()),
+    "properties": (("property",), ()),
+    "pairs": (("concept", "property"), ()),
+    "mentions": (("concept", "text"), ("start", "end")),
+    "glossary": _ENTRY,
+    "dictionary": _ENTRY,
+}
+# In order of preference, for a table that has two of them.
+_NAMES = {
+    "concept": "concept concepts word words term terms headword lemma slang phrase keyword name",
+    "property": "property properties feature attribute hypernym",
+    "text": "text sentence sentences mention context example usage_context examples_list",
+    "start": "start start_char char_start begin",
+    "end": "end end_char char_end",
+    "definition": "definition definitions gloss meaning description explanation def",
+    "sense_id": "sense_id senseid sense synset synset_id defid word_id",
+    "example": "example examples example_sentence usage usage_context examples_list sentence",
+    "votes": "votes score thumbs_up up_votes upvotes up likes",
+}
+HEADER_WITHIN_ROWS = 20
+
+
+def normalise(name: str) -> str:
+    """A header cell without its case, spacing and punctuation: `Sense ID:` is `sense_id`."""
+    return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns that a kind of table has, and the names that the user gave for some."""
+
+    kind: str
+    chosen: Mapping[str, str]
+
+    def __post_init__(self) -> None:
+        # One --column serves all the tables of a command, so other kinds' roles are let through.
+        if unknown := sorted(set(self.chosen) - set(_NAMES)):
+            raise InputError(f"{unknown[0]!r} is not a role; the roles are {', '.join(_NAMES)}.")
+
+    @property
+    def required(self) -> tuple[str, ...]:
+        return _ROLES[self.kind][0]
+
+    @property
+    def all(self) -> tuple[str, ...]:
+        return self.required + _ROLES[self.kind][1]
+
+    def match(self, header: Sequence[str]) -> dict[str, int]:
+        """The position of each role that the header names."""
+        names = [normalise(cell) for cell in header]
+        found: dict[str, int] = {}
+        for role in sorted(self.all, key=lambda role: role not in self.chosen):
+            wanted = [normalise(self.chosen[role])] if role in self.chosen else _NAMES[role].split()
+            free = [names.index(name) for name in wanted if name in names]
+            if free := [position for position in free if position not in found.values()]:
+                found[role] = free[0]
+        return found
+
+    def is_header(self, cells: Sequence[str]) -> bool:
+        """Whether the cells name every column that is required, or else given by number."""
+        found = self.match(cells)
+        return bool(found) and all(r in found or r in self._numbered for r in self.required)
+
+    def find_header(self, rows: Sequence[tuple[int, list[str]]], file: str) -> int | None:
+        """Which of the first rows, each given with its number, is the header."""
+        for index, (number, cells) in enumerate(rows[:HEADER_WITHIN_ROWS]):
+            if not self.is_header(cells):
+                continue
+            if index == 0 or len(cells) > 1 or self.chosen:
+                return index
+            # In a bare list, "word" or "name" may be one of the concepts.
+            above_number, above = rows[index - 1]
+            is_spaced = all(
+                rows[i + 1][0] > rows[i][0] + 1 for i in range(index, len(rows[:5]) - 1)
+            )
+            is_set_off = above_number < number - 1 and not is_spaced
+            if index <= 3 and (is_set_off or len(" ".join(above).split()) > 2):
+                return index
+            logger.warning(
+                "%s, row %d: %r is read as an entry. If it is the header, pass --column %s=%s.",
+                *(file, number, cells[0], self.required[0], cells[0]),
+            )
+        return None
+
+    def by_name(self, header: Sequence[str], place: str) -> dict[str, int]:
+        """The position of each role in a table with a header."""
+        found = self.match(header) | self._numbers(len(header), place)
+        if len(header) == 1 and len(self.all) == 1 and self.all[0] not in self.chosen:
+            return {self.all[0]: 0}
+        for role in self.all:
+            if role not in found and (role in self.required or role in self.chosen):
+                raise InputError(
+                    f"{place}: no {self.chosen.get(role, role)!r} column among "
+                    f"{_quote(header)}. Name the right one with --column {role}=NAME."
+                )
+        names = [normalise(cell) for cell in header]
+        for role, position in found.items():
+            if names.count(names[position]) > 1 and role not in self._numbered:
+                raise InputError(
+                    f"{place}: two columns are called {header[position]!r}. Rename one, or give "
+                    f"its number with --column {role}={position + 1}."
+                )
+        return found
+
+    def by_position(self, rows: Sequence[list[str]], width: int, place: str) -> dict[str, int]:
+        """The position of each role in a table with no header, given its first rows."""
+        found = self._numbers(width, place)
+        first = rows[0]
+        names_some = len(first) > 1 and self.match(first) and all(len(c.split()) < 3 for c in first)
+        if names_some or any(r in self.chosen and r not in found for r in self.all):
+            return self.by_name(first, place)  # A header that lacks something: this says what.
+        free = [position for position in range(width) if position not in found.values()]
+        roles = [role for role in (self.required if found else self.all) if role not in found]
+        if "sense_id" in roles and any(" " in row[2].strip() for row in rows if len(row) > 2):
+            roles.remove("sense_id")  # Sentences in the third column are examples.
+        is_too_wide = len(free) > len(roles) and not found and len(self.all) > 1
+        found |= dict(zip(roles, free, strict=False))
+        if is_too_wide or any(role not in found for role in self.required):
+            raise InputError(
+                f"{place}: expected the columns {', '.join(self.required)}, but found {width} "
+                f"and no header that names them: {_quote(first)}. Add a header, or say which is "
+                f"which with --column {self.required[-1]}=NAME (or its number)."
+            )
+        return found
+
+    @property
+    def _numbered(self) -> list[str]:
+        return [role for role in self.all if re.fullmatch(r"[0-9]{1,3}", self.chosen.get(role, ""))]
+
+    def unnamed_header(self, width: int) -> list[str]:
+        """Names for a table with no header: those of the roles that were given by number."""
+        names = {number: role for role, number in self.chosen.items()}
+        return [names.get(str(number), "") for number in range(1, width + 1)]
+
+    def _numbers(self, width: int, place: str) -> dict[str, int]:
+        found = {role: int(self.chosen[role]) - 1 for role in self._numbered}
+        for role, position in found.items():
+            if not 0 <= position < width:
+                raise InputError(f"{place}: {role} is column {position + 1}, of only {width}.")
+        return found
+
+
+def _quote(cells: Sequence[str]) -> str:
+    return ", ".join(repr(cell[:40]) for cell in cells[:12])

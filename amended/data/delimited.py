@@ -1,0 +1,71 @@
+"""CSV, TSV and plain lists, as rows of cells."""
+
+import csv
+import re
+from collections.abc import Iterator
+
+from amended.data import limits
+from amended.data.columns import HEADER_WITHIN_ROWS, Roles
+
+_DELIMITERS = "\t,;|"
+_SAMPLE_LINES = 100
+_SAMPLE_LINE_CHARACTERS = 2000
+
+csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE_BYTES))
+
+
+def split_rows(lines: list[str], suffix: str, roles: Roles) -> Iterator[tuple[int, list[str]]]:
+    """Each row's first line number and cells.
+
+    A quote that opens no well-formed field is an ordinary character, so it swallows no rows.
+    """
+    index = 0
+    if declared := re.fullmatch(r"sep=(.)\W*", lines[0].strip(" ")):  # Excel's own hint.
+        index = 1
+    delimiter = declared[1] if declared else _delimiter(lines, suffix, roles)
+    while index < len(lines):
+        line = lines[index].rstrip("\r\n")
+        cells, length = line.split(delimiter), 1
+        if '"' in line and any(cell.lstrip(" ").startswith('"') for cell in cells):
+            cells, length = _quoted_row(lines, index, delimiter) or (cells, 1)
+        yield index + 1, cells
+        index += length
+
+
+def _delimiter(lines: list[str], suffix: str, roles: Roles) -> str:
+    sample = [line[:_SAMPLE_LINE_CHARACTERS] for line in lines[:_SAMPLE_LINES] if line.strip()]
+    # A header that names the columns settles it, whatever a title above it holds.
+    for line in sample[:HEADER_WITHIN_ROWS]:
+        for delimiter in _DELIMITERS:
+            if delimiter in line and roles.is_header(line.split(delimiter)):
+                return delimiter
+    has_lone_header = any(roles.is_header([line]) for line in sample[:5])
+    is_list = len(roles.all) == 1 and (suffix != ".csv" or has_lone_header)
+    if is_list or 2 * sum("\t" in line.strip() for line in sample) > len(sample):
+        return "\t"  # In a list, the comma of "Washington, D.C." divides nothing.
+
+    import clevercsv
+
+    dialect = clevercsv.Detector().detect("".join(sample), delimiters=list(_DELIMITERS))
+    return (dialect and dialect.delimiter) or ("," if len(roles.all) > 1 else "\t")
+
+
+def _quoted_row(lines: list[str], first: int, delimiter: str) -> tuple[list[str], int] | None:
+    """The row that starts at a line and how many lines it takes, if its quotes are well formed."""
+    edge = re.escape(delimiter)
+    is_padded = bool(re.search(f'(?:^|{edge}) +"', lines[first]))
+    for unpad in (False, True):
+        rest = (lines[index] for index in range(first, len(lines)))
+        if unpad:
+            rest = (re.sub(f'" +(?={edge}|$)', '"', line) for line in rest)
+        reader = csv.reader(rest, delimiter=delimiter, strict=True, skipinitialspace=is_padded)
+        try:
+            cells = next(reader)
+        except csv.Error:
+            continue
+        # Two stray quotes can pair up across rows. In a TSV, the tabs between them show it.
+        spans_rows = len(cells) == 1 or any("\t" in cell and "\n" in cell for cell in cells)
+        if delimiter == "\t" and reader.line_num > 1 and spans_rows:
+            return None
+        return cells, reader.line_num
+    return None

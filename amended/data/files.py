@@ -1,0 +1,98 @@
+"""The bytes of a file that may be compressed, and the errors that reading it can give."""
+
+import bz2
+import gzip
+import io
+import lzma
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import PurePosixPath
+from typing import Any, BinaryIO
+
+import pyarrow as pa
+
+from amended.data import limits
+from amended.errors import InputError
+from amended.storage import uris
+
+BLOCK_BYTES = limits.MEBIBYTE
+
+_DECOMPRESSORS: dict[str, Callable[[BinaryIO], Any]] = {
+    ".gz": gzip.open,
+    ".tgz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+}
+_DAMAGE = (
+    EOFError,
+    gzip.BadGzipFile,
+    lzma.LZMAError,
+    pa.ArrowInvalid,
+    tarfile.TarError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
+
+
+def name(uri: str) -> str:
+    """The last part of a path."""
+    return PurePosixPath(uri).name
+
+
+def is_compressed(uri: str) -> bool:
+    """Whether the file can only be read from its beginning."""
+    return PurePosixPath(uri).suffix.lower() in _DECOMPRESSORS
+
+
+def suffix(uri: str) -> str:
+    """The ending that names the format: `.tsv` for `pairs.TSV.gz`."""
+    path = PurePosixPath(uri.lower())
+    return (path.with_suffix("") if is_compressed(uri) else path).suffix
+
+
+@contextmanager
+def naming_damage(uri: str) -> Iterator[None]:
+    """Turn a decompressor's or parser's complaint into an error that names the file."""
+    try:
+        yield
+    except (*_DAMAGE, OSError) as error:
+        # bz2 and Parquet raise a bare OSError for bad data, as storage does for an outage.
+        signs = ("invalid data stream", "corrupt", "deserialize")
+        if not isinstance(error, _DAMAGE) and not any(s in str(error).lower() for s in signs):
+            raise
+        raise InputError(
+            f"{uri} is truncated or damaged ({error}). Download or copy it again."
+        ) from error
+
+
+@contextmanager
+def open_bytes(uri: str, start: int = 0, end: int | None = None) -> Iterator[BinaryIO]:
+    """The decompressed content of a file, or of its stored bytes from `start` to `end`."""
+    with uris.open_file(uri) as file, naming_damage(uri):
+        if is_compressed(uri) and not file.size():
+            raise EOFError("it has no bytes")
+        stored = file.get_stream(start, (file.size() if end is None else end) - start)
+        # On S3 every read is a request, so read in large blocks.
+        stream = io.BufferedReader(stored, BLOCK_BYTES)
+        decompress = _DECOMPRESSORS.get(PurePosixPath(uri).suffix.lower())
+        yield decompress(stream) if decompress else stream
+
+
+def head(uri: str, size: int = 2**16) -> bytes:
+    """The first bytes of the content, from which its format is told."""
+    with open_bytes(uri) as stream:
+        return stream.read(size)
+
+
+def lines(stream: BinaryIO, uri: str) -> Iterator[bytes]:
+    """Each line with its ending, never holding more than the limit of one."""
+    number = 0
+    while line := stream.readline(limits.MAX_LINE_BYTES + 1):
+        number += 1
+        if len(line) > limits.MAX_LINE_BYTES:
+            limit = limits.describe(limits.MAX_LINE_BYTES)
+            raise InputError(f"{uri}, line {number}: the line is longer than the limit of {limit}.")
+        yield line
