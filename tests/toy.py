@@ -6,6 +6,7 @@ import pyarrow as pa
 from amended.storage.manifest import MANIFEST, Manifest
 from amended.storage.parquet import to_column, write_table
 
+TOY = "builtin:toy@1"
 MONEY, RIVER, FLYING, PETS = np.eye(4, dtype=np.float32)
 
 
@@ -26,7 +27,7 @@ class ToySpace:
     dimension = 4
     calibration = ToyCalibration()
 
-    def __init__(self, version="toy"):
+    def __init__(self, version=TOY):
         self.version = version
         self.vectors = {
             "bank": MONEY,
@@ -105,5 +106,5 @@ def write_run(folder, per_sense=False):
         ),
     }
     for name, table in tables.items():
-        write_stage(folder / name, table, details={"model": "toy", "model_version": "toy"})
+        write_stage(folder / name, table, inputs={"model": TOY}, details={"model": TOY})
     return folder

@@ -13,8 +13,9 @@ from amended.concepts.glossary import Sense, encode_senses
 from amended.concepts.search import VectorIndex
 from amended.concepts.stored import StoredTable
 from amended.data.records import MENTIONS
+from amended.encoders import builtin
 from amended.errors import InputError
-from amended.storage import uris
+from amended.storage import models, uris
 from amended.storage.manifest import find_manifest, read_manifest
 
 if TYPE_CHECKING:
@@ -40,23 +41,39 @@ class Run:
         if not uris.is_folder(self.uri):
             raise InputError(f"{uri}: no such run folder.")
         found = {name: find_manifest(uris.join(self.uri, name)) for name in VECTOR_TABLES}
-        self._details = {name: manifest.details for name, manifest in found.items() if manifest}
-        self._check_one_model()
+        self._manifests = {name: manifest for name, manifest in found.items() if manifest}
+        self._made_by = self._one_model()
         if space is not None:
-            self._check_one_model(space)
+            if self._made_by not in (None, _identity(space.version)):
+                raise InputError(
+                    f"The vectors in {uri} were made by another model than {space.version}. "
+                    "Use the run's own model, or make the tables again with this one."
+                )
             self.space = space
 
     def has(self, table: str) -> bool:
         """Whether `concepts`, `embeddings` or `properties` is there and finished."""
-        return table in self._details
+        return table in self._manifests
 
-    @property
+    @cached_property
     def model(self) -> str | None:
-        """The MODEL of this run. Its own folder comes first, because runs get moved."""
+        """The MODEL that made the run's tables, or without tables the run's own, if it has one."""
         own = uris.join(self.uri, "model")
-        if uris.exists(uris.join(own, "amended.json")):
-            return own
-        return next((d["model"] for d in self._details.values() if "model" in d), None)
+        # The run's own folder comes first, because runs get moved.
+        candidates = [own] if uris.exists(uris.join(own, "amended.json")) else []
+        for manifest in self._manifests.values():
+            if "model" in manifest.details:
+                candidates.append(manifest.details["model"])
+        if self._made_by is None:
+            return next(iter(candidates), None)
+        for model in candidates:
+            if _identity(model) == self._made_by:
+                return model
+        raise InputError(
+            f"The vectors in {self.uri} were made by a model that is no longer at "
+            f"{' or '.join(dict.fromkeys(candidates))}: it was moved, or replaced by another. "
+            "Put it back, or make the tables again."
+        )
 
     @cached_property
     def space(self) -> "ConceptSpace":
@@ -64,9 +81,7 @@ class Run:
             raise InputError(f"{self.uri} has no model/ and no table that names its model.")
         from amended.encoders.space import load  # Importing torch takes seconds.
 
-        space = load(self.model)
-        self._check_one_model(space)
-        return space
+        return load(self.model)
 
     @cached_property
     def concepts(self) -> VectorIndex:
@@ -173,21 +188,29 @@ class Run:
         hint = f" Did you mean {close[0]!r}?" if close else ""
         return f"The run has no mention of {concept!r}.{hint}"
 
-    def _check_one_model(self, space: "ConceptSpace | None" = None) -> None:
+    def _one_model(self) -> str | None:
         """Vectors of two models can be compared without any error, and the answer is noise."""
-        versions = {
-            f"{name}/ was made by {details['model']}": details["model_version"]
-            for name, details in self._details.items()
-            if "model_version" in details
-        }
-        if space is not None:
-            versions["the model is another"] = space.version
-        if len(set(versions.values())) > 1:
-            listing = "; ".join(f"{what} (version {version})" for what, version in versions.items())
+        known = {name: each for name, each in self._manifests.items() if "model" in each.inputs}
+        identities = {manifest.inputs["model"] for manifest in known.values()}
+        if len(identities) > 1:
+            makers = "; ".join(
+                f"{name}/ was made by {each.details.get('model')} ({each.inputs['model']})"
+                for name, each in known.items()
+            )
             raise InputError(
-                f"{self.uri} mixes vectors from different models: {listing}. "
+                f"{self.uri} mixes vectors from different models: {makers}. "
                 "Make the tables again with one model."
             )
+        return next(iter(identities), None)
+
+
+def _identity(model: str) -> str | None:
+    """What manifests record of a MODEL, or None if its folder is gone."""
+    if model.startswith(builtin.SCHEME):
+        return model
+    if model.startswith(models.REGISTRY_SCHEME) or uris.exists(model):
+        return models.model_fingerprint(model)
+    return None
 
 
 def _spelling(concept: str, names: pa.ChunkedArray) -> str | None:

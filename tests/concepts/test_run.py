@@ -5,6 +5,7 @@ import pytest
 
 from amended.concepts.run import Run
 from amended.errors import InputError
+from amended.storage.models import model_fingerprint
 from tests.toy import MONEY, RIVER, ToySpace, mentions, write_run, write_stage
 
 
@@ -67,12 +68,33 @@ def test_examples_read_only_the_row_groups_that_hold_the_concept(tmp_path, monke
     assert read == [10]
 
 
+def made_by(folder, model, identity):
+    write_stage(folder, inputs={"model": identity}, details={"model": model})
+
+
 def test_vectors_of_another_model_are_refused(folder):
-    with pytest.raises(InputError, match=r"different models.*version toy.*version newer"):
-        Run(str(folder), ToySpace("newer"))
-    write_stage(folder / "properties", details={"model": "builtin:base@1", "model_version": "b"})
+    with pytest.raises(InputError, match="another model than builtin:base@1"):
+        Run(str(folder), ToySpace("builtin:base@1"))
+    made_by(folder / "properties", "builtin:base@1", "builtin:base@1")
     with pytest.raises(InputError, match="properties/ was made by builtin:base@1"):
         Run(str(folder))
+
+
+def test_a_moved_run_finds_its_model_and_a_retrained_model_is_refused(tmp_path):
+    def train(model):
+        write_stage(model)
+        (model / "amended.json").write_text("{}")
+        return model_fingerprint(str(model))
+
+    old, new = tmp_path / "old", tmp_path / "new"
+    made_by(old / "concepts", str(old / "model"), train(old / "model"))
+    old.rename(new)
+    assert Run(str(new)).model == str(new / "model")
+    train(new / "model")
+    with pytest.raises(InputError, match="moved, or replaced by another"):
+        Run(str(new)).space.encode_names(["bank"])
+    made_by(new / "concepts", "builtin:small@1", "builtin:small@1")
+    assert Run(str(new)).model == "builtin:small@1"
 
 
 def test_what_is_missing_is_named(folder):
