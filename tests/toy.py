@@ -45,6 +45,10 @@ class ToySpace:
     def encode_definitions(self, definitions, headwords=None):
         return self.encode_names(definitions)
 
+    def encode_mentions(self, mentions):
+        """A mention means whatever the last word of its sentence does."""
+        return self.encode_names([mention.text.split()[-1] for mention in mentions])
+
 
 def mentions(*rows):
     """Embedded mentions from (concept, vector) pairs; row 3 reads "bank 3"."""

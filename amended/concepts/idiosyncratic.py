@@ -51,14 +51,18 @@ class MentionPool:
             while chunks:
                 self._index.add(chunks.popleft().astype(np.float32))
 
+    def nearest(self, mentions: pa.Table, count: int) -> np.ndarray:
+        """The positions in the pool of each row's nearest mentions, or -1 where there are none."""
+        if self._index is None:
+            return np.full((mentions.num_rows, count), -1)
+        return self._index.search(unit(vectors_of(mentions)), count)[1]
+
     def mark(self, mentions: pa.Table, neighbours: int = NEIGHBOURS) -> pa.Table:
         """Add the boolean column `idiosyncratic` to any batch of the pool's own mentions."""
-        marks = np.zeros(mentions.num_rows, bool)
-        if self._index is not None and mentions.num_rows:
-            # The pool holds each mention once, so one of these is the mention itself.
-            _, nearest = self._index.search(unit(vectors_of(mentions)), neighbours + 1)
-            codes = np.array([self._codes[concept] for concept in mentions["concept"].to_pylist()])
-            marks = (self._owners[nearest] == codes[:, None]).all(axis=1)
+        # The pool holds each mention once, so one of these is the mention itself.
+        owners = self._owners[self.nearest(mentions, neighbours + 1)]
+        codes = np.array([self._codes[concept] for concept in mentions["concept"].to_pylist()])
+        marks = (owners == codes[:, None]).all(axis=1)
         return mentions.append_column(COLUMN, pa.array(marks))
 
 
@@ -73,6 +77,7 @@ def _cells(chunks: deque[np.ndarray]) -> faiss.Index:
     )
     # A graph finds the nearest cells, where comparing with every cell would be quadratic again.
     index = faiss.index_factory(sample.shape[1], f"IVF{count}_HNSW32,SQ8")
+    index.quantizer_trains_alone = 0  # So that k-means, too, goes through the graph.
     index.by_residual = False
     index.cp.spherical = True
     index.train(sample.astype(np.float32))

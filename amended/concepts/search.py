@@ -15,7 +15,7 @@ class VectorIndex:
     """A table's unit vectors in faiss, and its other columns as `labels`."""
 
     def __init__(self, table: StoredTable) -> None:
-        self._index = faiss.IndexFlatIP(table.schema.field("embedding").type.list_size)
+        self._index = faiss.IndexFlatIP(table.dimension)
         labels = [table.schema.empty_table().drop_columns("embedding")]
         for batch in table.batches():
             self._index.add(vectors_of(batch))

@@ -1,5 +1,6 @@
 """Which sense each mention uses, and what the mentions that fit no sense have in common."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import pyarrow as pa
 from amended.concepts.embeddings import best_first, rows_by_concept, vectors_of
 from amended.concepts.glossary import Sense, encode_senses, senses_of
 from amended.concepts.groups import find_groups
+from amended.data.records import Mention
 
 if TYPE_CHECKING:
     from amended.encoders.space import ConceptSpace
@@ -53,6 +55,24 @@ def tag(space: "ConceptSpace", mentions: pa.Table, glossary: pa.Table) -> pa.Tab
             mentions = mentions.rename_columns({name: f"input_{name}"})
         mentions = mentions.append_column(name, column)
     return mentions
+
+
+def verify(
+    space: "ConceptSpace", mention: Mention, definitions: Sequence[str], word: str | None = None
+) -> dict[str, Any]:
+    """For one mention, each definition's probability, best first, and that of none fitting."""
+    word = word or mention.text[mention.start : mention.end]
+    # A definition given twice would halve its own probability.
+    senses = [Sense(word, definition=definition) for definition in dict.fromkeys(definitions)]
+    similarities = space.encode_mentions([mention]) @ encode_senses(space, senses).T
+    probabilities = space.calibration.probabilities(similarities)[0]
+    return {
+        "senses": [
+            {"definition": senses[row].definition, "probability": float(probabilities[row])}
+            for row in best_first(probabilities[:-1], len(senses))
+        ],
+        "none_probability": float(probabilities[-1]),
+    }
 
 
 def summarise(tagged: pa.Table, glossary: pa.Table | None = None) -> list[dict[str, Any]]:

@@ -25,6 +25,7 @@ class StoredTable:
     """A Parquet file or a folder of them, which may be larger than memory."""
 
     def __init__(self, uri: str, required: Sequence[str] = ()) -> None:
+        self.uri = uri
         self.files = [file.uri for file in uris.expand(uri)]
         self.schema = open_parquet(self.files[0]).schema_arrow
         for name in required:
@@ -33,12 +34,22 @@ class StoredTable:
                     f"{uri} has no {name} column, only {', '.join(self.schema.names)}."
                 )
 
+    @property
+    def dimension(self) -> int:
+        kind = self.schema.field("embedding").type
+        if not pa.types.is_fixed_size_list(kind):
+            raise InputError(f"{self.uri}: embedding is {kind}, not a fixed-size list of floats.")
+        return kind.list_size
+
     def count(self) -> int:
         return sum(open_parquet(file).metadata.num_rows for file in self.files)
 
     def batches(self, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
-        for file in self.files:
-            for batch in open_parquet(file).iter_batches(BATCH_ROWS, columns=columns):
+        for uri in self.files:
+            file = open_parquet(uri)
+            if file.schema_arrow != self.schema:
+                raise InputError(f"{uri} has other columns than {self.files[0]}.")
+            for batch in file.iter_batches(BATCH_ROWS, columns=columns):
                 yield pa.table(batch)
 
     def rows_of(self, concept: str) -> Iterator[pa.Table]:

@@ -51,6 +51,12 @@ def test_a_pool_smaller_than_the_neighbourhood_loses_nothing():
     assert marks(mentions(*near(FLYING, 3))) == [False] * 3
 
 
+def test_an_empty_batch_or_pool_is_no_error():
+    table = mentions(*near(FLYING, 3))
+    for pool in (MentionPool([table[:0], table]), MentionPool([])):
+        assert pool.mark(table[:0])["idiosyncratic"].to_pylist() == []
+
+
 def test_repeated_vectors_count_once_within_a_concept_but_not_across():
     assert not any(marks(mentions(*[("bank", FLYING)] * 20, ("coin", MONEY))))
     assert not marks(mentions(*near(FLYING, 9), ("coin", FLYING)))[0]

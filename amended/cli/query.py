@@ -1,0 +1,150 @@
+"""`amended query`: one-off questions, answered in this process without Ray."""
+
+import argparse
+import logging
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from amended.cli import options
+from amended.errors import InputError
+
+if TYPE_CHECKING:
+    from amended.cli.printing import Reply
+    from amended.concepts.run import Run
+
+logger = logging.getLogger(__name__)
+
+
+def add_parser(commands: options.Commands) -> None:
+    """Add the command and its four questions."""
+    parser = commands.add_parser(
+        "query",
+        help="ask a run or a model one question",
+        description="Ask a run or a model one question. No Ray is started.",
+        epilog="example: amended query similar otter --run runs/quickstart",
+    )
+    questions = parser.add_subparsers(title="questions", metavar="QUESTION", required=True)
+    for name, run, summary, subject, example, top in [
+        ("similar", similar, "list the concepts nearest to one", "concept", "otter", 10),
+        ("examples", examples, "list the sentences that show a concept best", "concept", "axe", 5),
+        ("word", word, "find the word for a definition", "definition", '"a small boat"', 10),
+    ]:
+        example = f"amended query {name} {example} --run runs/quickstart"
+        question = options.add_command(questions, name, run, summary, example)
+        question.add_argument(subject, metavar=subject.upper(), type=_text)
+        # `run` is taken: it holds the function that a command runs.
+        question.add_argument(
+            "--run", dest="folder", required=True, metavar="RUN", help="the run's folder"
+        )
+        question.add_argument(
+            "--top", type=_count, default=top, metavar="N", help=f"answers to show (default: {top})"
+        )
+
+    question = options.add_command(
+        questions,
+        "sense",
+        sense,
+        "say which definition a word has in a sentence, if any",
+        'amended query sense "We fished from the bank." bank --model builtin:small \\\n'
+        '    --definition "a business that lends money" --definition "the edge of a river"',
+    )
+    question.add_argument("sentence", metavar="SENTENCE", type=_text)
+    question.add_argument("word", metavar="WORD", type=_text, help="the word in question")
+    question.add_argument(
+        "--definition",
+        action="extend",
+        nargs="+",
+        type=_text,
+        required=True,
+        metavar="TEXT",
+        help="one or more meanings to choose from",
+    )
+    question.add_argument("--model", required=True, metavar="MODEL", help=options.MODEL_HELP)
+
+
+def similar(arguments: argparse.Namespace) -> "Reply":
+    """The nearest concepts."""
+    run, concept = _open(arguments), arguments.concept
+    if not run.senses(concept):
+        logger.warning("The run has no concept %r, so this goes by its name alone.", concept)
+    return _by_sense(run, concept, "concepts", lambda s: run.similar(concept, arguments.top, s))
+
+
+def examples(arguments: argparse.Namespace) -> "Reply":
+    """The most informative mentions."""
+    run, concept = _open(arguments), arguments.concept
+    return _by_sense(run, concept, "examples", lambda s: run.examples(concept, arguments.top, s))
+
+
+def word(arguments: argparse.Namespace) -> "Reply":
+    """The concepts that fit a definition."""
+    from amended.cli.printing import Reply, table
+
+    hits = _open(arguments).word(arguments.definition, arguments.top)
+    return Reply({"concepts": hits}, [table(None, ["score", "concept"], list(map(_cells, hits)))])
+
+
+def sense(arguments: argparse.Namespace) -> "Reply":
+    """Each definition's probability, and that of none."""
+    from amended.cli.printing import Reply, table
+    from amended.concepts.senses import verify
+    from amended.data.forms import locate
+    from amended.data.records import Mention
+
+    (span,) = locate([arguments.word], [arguments.sentence])
+    if span is None:
+        raise InputError(f"The sentence does not contain the word {arguments.word!r}.")
+
+    from amended.encoders.space import load
+
+    mention = Mention(arguments.sentence, *span)
+    verdict = verify(load(arguments.model), mention, arguments.definition, arguments.word)
+    choices = [(each["probability"], each["definition"]) for each in verdict["senses"]]
+    choices.append((verdict["none_probability"], "(none of these)"))
+    rows = [[f"{chance:.0%}", text] for chance, text in sorted(choices, reverse=True)]
+    return Reply(verdict, [table(None, ["probability", "definition"], rows)])
+
+
+def _open(arguments: argparse.Namespace) -> "Run":
+    from amended.concepts.run import Run
+
+    return Run(arguments.folder)
+
+
+def _by_sense(
+    run: "Run", concept: str, key: str, ask: Callable[[str | None], list[dict[str, Any]]]
+) -> "Reply":
+    """Ask once for each sense that has a vector of its own; `for_sense` tells the answers apart."""
+    from amended.cli.printing import Reply, table
+    from amended.concepts.glossary import Sense
+
+    reply = Reply({"concept": concept, key: []})
+    senses = run.senses(concept) if run.has("concepts") else []
+    for each in senses or [Sense(concept)]:
+        rows = ask(each.sense_id)
+        reply.data[key] += [row | {"for_sense": each.sense_id} for row in rows]
+        if each.definition:
+            reply.blocks.append(f"{each.concept}: {each.definition}")
+        cells = list(map(_cells, rows))
+        reply.blocks.append(table(None, ["score", key[:-1]], cells) if rows else f"No {key}.")
+    return reply
+
+
+def _cells(row: dict[str, Any]) -> list[str]:
+    if "text" in row:
+        label = row["text"]
+    else:
+        label = f"{row['concept']}: {row['definition']}" if row["definition"] else row["concept"]
+    return [f"{row['score']:.2f}", label]
+
+
+def _text(value: str) -> str:
+    if not value.strip():
+        raise argparse.ArgumentTypeError("is empty")
+    return value
+
+
+def _count(value: str) -> int:
+    if not value.isdecimal() or int(value) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number above 0, not {value!r}")
+    return int(value)

@@ -1,0 +1,146 @@
+"""Stored tables in the formats of other tools: spreadsheets, gensim and the embedding projector."""
+
+import json
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from amended.concepts.embeddings import vectors_of
+from amended.concepts.stored import StoredTable
+from amended.errors import InputError
+from amended.storage import uris
+from amended.storage.manifest import find_manifest
+
+PROJECTOR_FILES = ("vectors.tsv", "metadata.tsv")
+# What a spreadsheet would run as a formula, the full-width forms included.
+FORMULA = r"^([\t\r\n]|[\s\p{Z}]*[=+\-@＝＋－＠])"
+
+
+def export(
+    source: str, file_format: str, out: str, overwrite: bool = False
+) -> tuple[int, list[str]]:
+    """Write a table as `csv`, `word2vec` or `projector`; give its row count and the files.
+
+    `out` is a file, except that the projector's two files go in a folder.
+    """
+    source, out = uris.resolve(source), uris.resolve(out)
+    if uris.is_folder(source):
+        find_manifest(source)  # Refuses a newer format.
+    table = StoredTable(source, [] if file_format == "csv" else ["embedding"])
+    targets = [out]
+    if file_format == "projector":
+        if uris.exists(out) and not uris.is_folder(out):
+            raise InputError(f"{out} is a file, and the projector's two files need a folder.")
+        targets = [uris.join(out, name) for name in PROJECTOR_FILES]
+    for target in targets:
+        _check_target(target, source, overwrite)
+
+    writers = {"csv": [_csv], "word2vec": [_word2vec], "projector": [_vectors, _metadata]}
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder, str(number)) for number in range(len(targets))]
+        for write, path in zip(writers[file_format], paths, strict=True):
+            with path.open("wb") as file:
+                write(table, file)
+        for path, target in zip(paths, targets, strict=True):
+            with pa.memory_map(str(path)) as content:
+                uris.write_bytes(target, content.read_buffer())
+    return table.count(), targets
+
+
+def _check_target(target: str, source: str, overwrite: bool) -> None:
+    if f"{target}/".startswith(f"{source}/"):
+        raise InputError(f"{target} would become part of the table {source}. Choose another --out.")
+    if uris.is_folder(target):
+        raise InputError(f"{target} is a folder. Give --out the name of a file.")
+    if uris.exists(target) and not overwrite:
+        raise InputError(f"{target} exists. Add --overwrite to replace it.")
+
+
+def _csv(table: StoredTable, file: BinaryIO) -> None:
+    file.write("\ufeff".encode())  # Without this mark, Excel does not read the file as UTF-8.
+    with csv.CSVWriter(file, _cells(table.schema.empty_table()).schema) as writer:
+        for batch in table.batches():
+            writer.write_table(_cells(batch))
+
+
+def _cells(batch: pa.Table) -> pa.Table:
+    """Numbers as numbers, an embedding as a column for each dimension, and the rest as text."""
+    columns = {}
+    for name, column in zip(batch.column_names, batch.columns, strict=True):
+        if name == "embedding" and pa.types.is_fixed_size_list(column.type):
+            columns |= {f"{name}_{n}": values for n, values in enumerate(vectors_of(batch).T)}
+        elif pa.types.is_primitive(column.type) or pa.types.is_decimal(column.type):
+            columns[name] = column
+        else:
+            columns[name] = _inert(_text(column))
+    return pa.table(list(columns.values()), _inert(pa.array(list(columns))).to_pylist())
+
+
+def _inert(texts: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(texts, FORMULA, r"'\1")
+
+
+def _text(column: pa.ChunkedArray) -> pa.Array:
+    values = [
+        value
+        if value is None or isinstance(value, str)
+        else json.dumps(value, ensure_ascii=False, default=str)
+        for value in column.to_pylist()
+    ]
+    return pa.array(values, pa.string())
+
+
+def _word2vec(table: StoredTable, file: BinaryIO) -> None:
+    file.write(f"{table.count()} {table.dimension}\n".encode())
+    for key, numbers in zip(_keys(table), _numbers(table, " "), strict=True):
+        file.write(f"{key} {numbers}\n".encode())
+
+
+def _keys(table: StoredTable) -> Iterator[str]:
+    """A distinct key without spaces for each row: `olive_oil`, or for a sense `bank#bank.river`."""
+    names = table.schema.names
+    label = next((name for name in ("concept", "property", "definition") if name in names), None)
+    if label is None:
+        raise InputError(f"{table.uri} has no concept, property or definition to name a vector by.")
+    columns = [label, *(name for name in ("sense_id", "id") if name in names)]
+    taken: dict[str, int] = {}
+    for batch in table.batches(columns):
+        for row in batch.to_pylist():
+            parts = [str(part) for part in row.values() if part is not None]
+            key = plain = "_".join("#".join(parts).split())
+            while key in taken:  # gensim would silently drop all but the first.
+                taken[plain] += 1
+                key = f"{plain}~{taken[plain]}"
+            taken[key] = 1
+            yield key
+
+
+def _numbers(table: StoredTable, separator: str) -> Iterator[str]:
+    """Each vector in the fewest digits that read back as the same float32."""
+    for batch in table.batches(["embedding"]):
+        vectors = batch["embedding"].cast(pa.list_(pa.float32()))
+        yield from pc.binary_join(vectors.cast(pa.list_(pa.string())), separator).to_pylist()
+
+
+def _vectors(table: StoredTable, file: BinaryIO) -> None:
+    file.writelines(f"{numbers}\n".encode() for numbers in _numbers(table, "\t"))
+
+
+def _metadata(table: StoredTable, file: BinaryIO) -> None:
+    def line(cells: list[str | None]) -> bytes:
+        return "\t".join(" ".join((cell or "").split()) for cell in cells).encode() + b"\n"
+
+    # The projector labels points by the first column, and wants a header only above two or more.
+    columns = sorted(
+        (name for name in table.schema.names if name != "embedding"), key=lambda n: n != "concept"
+    )
+    if len(columns) > 1:
+        file.write(line(columns))
+    for batch in table.batches(columns):
+        rows = zip(*(_text(column).to_pylist() for column in batch.columns), strict=True)
+        file.writelines(line(list(row)) for row in rows)
