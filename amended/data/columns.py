@@ -20,12 +20,15 @@ _ROLES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "mentions": (("concept", "text"), ("start", "end")),
     "glossary": _ENTRY,
     "dictionary": _ENTRY,
+    "corpus": (("text",), ("source",)),
 }
 # In order of preference, for a table that has two of them.
 _NAMES = {
     "concept": "concept concepts word words term terms headword lemma slang phrase keyword name",
     "property": "property properties feature attribute hypernym",
-    "text": "text sentence sentences mention context example usage_context examples_list",
+    "text": "text sentence sentences mention context example usage_context examples_list "
+    "content body article document",
+    "source": "title source url id",
     "start": "start start_char char_start begin",
     "end": "end end_char char_end",
     "definition": "definition definitions gloss meaning description explanation def",
@@ -51,7 +54,8 @@ class Roles:
     def __post_init__(self) -> None:
         # One --column serves all the tables of a command, so other kinds' roles are let through.
         if unknown := sorted(set(self.chosen) - set(_NAMES)):
-            raise InputError(f"{unknown[0]!r} is not a role; the roles are {', '.join(_NAMES)}.")
+            roles = ", ".join(_NAMES)
+            raise InputError(f"--column {unknown[0]}: no such role; the roles are {roles}.")
 
     @property
     def required(self) -> tuple[str, ...]:

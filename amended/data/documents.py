@@ -1,131 +1,75 @@
-"""A shard of a corpus, read as documents."""
+"""A shard of a corpus, streamed as documents."""
 
 import html
 import json
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from amended.data import files, limits
+from amended.data import files, limits, mediawiki
+from amended.data.columns import Roles
+from amended.data.shards import BOUNDARIES, Document, Origin, Shard
+from amended.data.sheets import read_sheets, to_text
 from amended.errors import InputError
-from amended.storage import uris
 
-Format = Literal["text", "extracted", "json-lines", "parquet", "arrow", "mediawiki"]
+logger = logging.getLogger(__name__)
 
-HOLE = "\ufffc"
-"""Stands where something that a sentence needs was removed, such as a template."""
-
-TEXT_COLUMNS = ("text", "content", "body", "article", "document", "sentence")
-SOURCE_COLUMNS = ("title", "source", "url", "id")
-
-# Where a file of each format can be cut, best place first.
-BOUNDARIES = {
-    "text": (re.compile(rb"[.!?\n][\"')]?\r?\n"), re.compile(rb"[\n\r]")),
-    "extracted": (re.compile(rb"</doc>\r?\n"),),
-    "json-lines": (re.compile(rb"\n"),),
-}
-MAX_MALFORMED_SHARE = 0.05
-ALWAYS_TOLERATED_ROWS = 10
-
-_ARTICLE = re.compile(r"<doc\b([^\n]*)>[ \r]*\n(.*?)</doc>\s*", re.DOTALL)
+_ROWS_PER_BATCH = 256
+_OPENING_TAG = re.compile(r'\s*<doc\b(?:[^\n]*?\btitle="([^\n]*)")?[^\n]*?>[ \r]*\n')
 _SENTENCE_END = re.compile(r"[.!?:][\"'”’)\]]*$")
 _WRAPPED_WIDTHS = range(55, 121)
 _MAX_LINES_PER_SENTENCE = 12
 
 
-class Document(NamedTuple):
-    """Text in which a line break ends a sentence."""
-
-    source: str
-    text: str
-    origin: Literal["text", "extracted", "wikitext"] = "text"
-    """What the text went through, which says what damage to look for in its sentences."""
-
-
-@dataclass(frozen=True)
-class Shard:
-    """A part of one file that a worker can read by itself."""
-
-    uri: str
-    format: Format
-    name: str
-    """The source of documents that have no title."""
-    size: int
-    """Stored bytes, for progress."""
-    start: int = 0
-    end: int | None = None
-    """Stored bytes for text and dumps; rows for Parquet and Arrow. None is the end of the file."""
-    column: str | None = None
-    """The column that holds the text, if the user chose one."""
-
-
 def read_documents(shard: Shard, counts: Counter[str]) -> Iterator[Document]:
-    """The shard's documents, streamed. Those that are passed over are counted by reason."""
-    if shard.format == "mediawiki":
-        from amended.data.mediawiki import read_articles
-
-        return read_articles(shard, counts)
-    readers = {"text": _text, "extracted": _extracted, "json-lines": _json_lines}
-    return readers.get(shard.format, _columnar)(shard, counts)
-
-
-def text_column(names: list[str], chosen: str | None, place: str) -> str:
-    """The name under which a row holds its text."""
-    for wanted in [chosen] if chosen else TEXT_COLUMNS:
-        for name in names:
-            if name.strip().lower() == wanted.lower():
-                return name
-    raise InputError(
-        f"{place}: no {chosen or 'text'!r} column among {', '.join(map(repr, names[:12]))}. "
-        "Name the right one with --column text=NAME."
-    )
+    """The shard's documents. Pages and rows that are passed over are counted by reason."""
+    readers = {
+        "text": _text,
+        "extracted": _extracted,
+        "json-lines": _json_lines,
+        "table": _table,
+        "parquet": _parquet,
+        "arrow": _arrow,
+        "mediawiki": mediawiki.read_articles,
+    }
+    return readers[shard.format](shard, counts)
 
 
-def open_columnar(uri: str) -> Any:
-    """A Parquet or Arrow file, on the hub or in storage."""
-    if uri.startswith("hf://"):
-        from amended.data import hub
-
-        return hub.open_file(uri)
-    return uris.open_file(uri)
-
-
-def _place(shard: Shard, line: int) -> str:
-    return f"{shard.uri}, line {line}" + (f" after byte {shard.start}" if shard.start else "")
+def corpus_roles(column: str | None) -> Roles:
+    """The columns of a corpus that comes as rows."""
+    return Roles("corpus", {"text": column} if column else {})
 
 
 def _blocks(shard: Shard) -> Iterator[tuple[int, str]]:
     """The text in pieces that end at the format's boundaries, each with its first line's number."""
-    line, rest = 1, b""
+    is_article = shard.format == "extracted"
+    limit = limits.MAX_DOCUMENT_BYTES if is_article else limits.MAX_LINE_BYTES
+    line, rest, block = 1, b"", b"first"
     with files.open_bytes(shard.uri, shard.start, shard.end) as stream:
-        while True:
-            block = stream.read(files.BLOCK_BYTES)
+        while block:
+            if len(rest) > limit:
+                raise limits.too_long(shard.place(line), "article" if is_article else "line", limit)
+            block = stream.read(min(files.BLOCK_BYTES, limit + 1 - len(rest)))
             rest += block
-            cut = _last_boundary(rest, len(block), shard.format) if block else len(rest)
-            if not cut and len(rest) > limits.MAX_DOCUMENT_BYTES:
-                limit = limits.describe(limits.MAX_DOCUMENT_BYTES)
-                what = "article" if shard.format == "extracted" else "line"
-                raise InputError(
-                    f"{_place(shard, line)}: the {what} is longer than the limit of {limit}."
-                )
+            cut = _last_boundary(rest, len(block), shard) if block else len(rest)
             try:
                 yield line, rest[:cut].decode("utf-8-sig")
             except UnicodeDecodeError as error:
-                place = _place(shard, line + rest.count(b"\n", 0, error.start))
+                place = shard.place(line + rest.count(b"\n", 0, error.start))
                 raise InputError(f"{place}: not UTF-8. Save the file as UTF-8.") from error
-            if not block:
-                return
             line, rest = line + rest.count(b"\n", 0, cut), rest[cut:]
 
 
-def _last_boundary(content: bytes, new: int, format: str) -> int:
-    for pattern in BOUNDARIES[format]:
-        for window in (2**14, new + 16):
+def _last_boundary(content: bytes, new: int, shard: Shard) -> int:
+    for pattern in BOUNDARIES[shard.format]:
+        for window in (2**12, new + len("</doc>\r")):
             if matches := list(pattern.finditer(content, max(0, len(content) - window))):
                 return matches[-1].end()
     return 0
@@ -143,69 +87,131 @@ def _unwrap(text: str) -> str:
     run: list[str] = []
     for line, following in zip(lines, [*lines[1:], ""], strict=False):
         run.append(line)
+        goes_on = line and following and (following[0].islower() or len(line) in _WRAPPED_WIDTHS)
+        # With no full stop in so many lines, the file has one sentence to a line.
+        is_endless = len(run) >= _MAX_LINES_PER_SENTENCE and not any(
+            ". " in line for line in run[-_MAX_LINES_PER_SENTENCE:]
+        )
         if _SENTENCE_END.search(line[-6:]):
             done.append(" ".join(run))
-        elif not line or not (following[:1].islower() or len(line) in _WRAPPED_WIDTHS):
-            done += run
-        elif len(run) < _MAX_LINES_PER_SENTENCE or ". " in line:
+        elif goes_on and not is_endless:
             continue
-        else:  # No sentence is this long: the file has one to a line, without full stops.
+        else:
             done += run
         run = []
-    return "\n".join(done + run)
+    return "\n".join(done)
 
 
 def _extracted(shard: Shard, counts: Counter[str]) -> Iterator[Document]:
     for line, text in _blocks(shard):
-        at = len(text) - len(text.lstrip())
-        while at < len(text):
-            if not (article := _ARTICLE.match(text, at)):
-                place = _place(shard, line + text.count("\n", 0, at))
-                raise InputError(f"{place}: not a whole <doc> block. Is the file truncated?")
-            title = re.search(r'title="(.*)"', article[1])
-            yield _article(html.unescape(title[1]) if title else shard.name, article[2])
-            at = article.end()
+        *articles, rest = text.split("</doc>")
+        for article in articles:
+            tag = _OPENING_TAG.match(article)
+            if not tag or "\n<doc id=" in article[tag.end() - 1 :]:
+                raise InputError(f"{shard.place(line)}: not a whole <doc> block.")
+            yield _article(html.unescape(tag[1] or shard.name), article[tag.end() :])
+            line += article.count("\n")
+        if rest.strip():
+            raise InputError(f"{shard.place(line)}: the file is truncated inside an article.")
 
 
 def _article(title: str, text: str) -> Document:
     """A WikiExtractor article, which repeats its title and may have escaped its text."""
-    first, _, rest = (text := html.unescape(text)).partition("\n")
-    return Document(title, rest if first.strip() == title else text, "extracted")
+    text = html.unescape(text)
+    first, _, rest = text.partition("\n")
+    return Document(title, rest if first.strip() == title else text, Origin.EXTRACTED)
 
 
 def _json_lines(shard: Shard, counts: Counter[str]) -> Iterator[Document]:
-    total, malformed = 0, []
+    total, malformed, first_malformed = 0, 0, ""
     for first, text in _blocks(shard):
         for number, line in enumerate(text.split("\n"), first):
             if not line.strip():
                 continue
             total += 1
             try:
-                row = json.loads(line)
-                column = text_column(list(row.keys()), shard.column, "")
-            except (ValueError, AttributeError, RecursionError):
-                malformed.append(number)
-                counts["malformed row"] += 1
-                continue
-            yield from _row(row, column, shard, counts)
-    if len(malformed) > max(ALWAYS_TOLERATED_ROWS, MAX_MALFORMED_SHARE * total):
-        raise InputError(f"{_place(shard, malformed[0])}: not a JSON object with a text.")
+                yield from _row(json.loads(line, strict=False), shard, counts)
+            except (ValueError, TypeError, KeyError, RecursionError):
+                malformed += 1
+                first_malformed = first_malformed or shard.place(number)
+    if malformed:
+        counts["malformed row"] += malformed
+        message = f"{first_malformed}: not a JSON object with a text ({malformed} of {total} rows)."
+        if limits.too_many(malformed, total):
+            raise InputError(message)
+        logger.warning(message)
 
 
-def _row(
-    row: dict[str, Any], column: str, shard: Shard, counts: Counter[str]
-) -> Iterator[Document]:
-    text = row[column]
-    if not isinstance(text, str) or not text:
+@lru_cache(maxsize=64)
+def _role_names(names: tuple[str, ...], column: str | None) -> dict[str, str]:
+    return {role: names[at] for role, at in corpus_roles(column).by_name(names, "").items()}
+
+
+def _row(row: dict[str, Any], shard: Shard, counts: Counter[str]) -> Iterator[Document]:
+    names = _role_names(tuple(map(str, row)), shard.column)
+    text = row[names["text"]]
+    if not isinstance(text, str) or not text.strip():
         counts["row without text"] += 1
         return
-    known = {name.lower(): value for name, value in row.items() if value not in (None, "")}
-    source = next((str(known[name]) for name in SOURCE_COLUMNS if name in known), shard.name)
-    if "wikipedia.org/" in str(known.get("url")):
+    source = to_text(row.get(names.get("source", ""))) or shard.name
+    text, source = files.mended(text), files.mended(source)
+    if "wikipedia.org/" in str(row.get("url")) or "?curid=" in str(row.get("url")):
         yield _article(source, text)
     else:
         yield Document(source, _unwrap(text))
 
 
-def _columnar(shard: Shard, counts: Counter[str]) -> Iterator[Document]:
-    raise NotImplementedError
+def _rows(
+    batch: pa.RecordBatch, first: int, shard: Shard, counts: Counter[str]
+) -> Iterator[Document]:
+    column = _role_names(tuple(batch.column_names), shard.column)["text"]
+    for number, row in enumerate(batch.select(_needed(batch.schema, shard)).to_pylist(), first + 1):
+        if isinstance(text := row[column], str) and len(text.encode()) > limits.MAX_DOCUMENT_BYTES:
+            raise limits.too_long(f"{shard.uri}, row {number}", "text", limits.MAX_DOCUMENT_BYTES)
+        yield from _row(row, shard, counts)
+
+
+def _needed(schema: pa.Schema, shard: Shard) -> list[str]:
+    wanted = {"url", *_role_names(tuple(schema.names), shard.column).values()}
+    return [name for name in schema.names if name in wanted]
+
+
+def _table(shard: Shard, counts: Counter[str]) -> Iterator[Document]:
+    for sheet in read_sheets(shard.uri, corpus_roles(shard.column)):
+        if limits.too_many(len(sheet.rejected), len(sheet.rejected) + len(sheet.table)):
+            raise InputError(
+                f"{sheet.file}, row {sheet.rejected[0].row}: {sheet.rejected[0].reason}."
+            )
+        counts["malformed row"] += len(sheet.rejected)
+        roles = {role: sheet.table.column(at) for role, at in sheet.positions.items()}
+        for row in pa.table(roles).to_pylist():
+            yield from _row(row, replace(shard, column=None), counts)
+
+
+def _parquet(shard: Shard, counts: Counter[str]) -> Iterator[Document]:
+    with files.open_stored(shard.uri) as stored, files.naming_damage(shard.uri):
+        file = pq.ParquetFile(stored, buffer_size=8 * files.BLOCK_BYTES, pre_buffer=False)
+        columns = _needed(file.schema_arrow, shard)
+        end = file.metadata.num_rows if shard.end is None else shard.end
+        group_end = 0
+        for group in range(file.num_row_groups):
+            row, group_end = group_end, group_end + file.metadata.row_group(group).num_rows
+            if group_end <= shard.start or row >= end:
+                continue
+            for batch in file.iter_batches(_ROWS_PER_BATCH, [group], columns, use_threads=False):
+                skipped = max(0, shard.start - row)
+                yield from _rows(batch[skipped : end - row], row + skipped, shard, counts)
+                if (row := row + len(batch)) >= end:
+                    break
+
+
+def _arrow(shard: Shard, counts: Counter[str]) -> Iterator[Document]:
+    """The batches that begin in the shard. A stream has no index, but is quick to pass over."""
+    with files.open_stored(shard.uri) as stored, files.naming_damage(shard.uri):
+        row, begins = 0, 0
+        for batch in pa.ipc.open_stream(stored):
+            if begins >= shard.start:
+                yield from _rows(batch, row, shard, counts)
+            row, begins = row + len(batch), stored.tell()
+            if shard.end is not None and begins >= shard.end:
+                return

@@ -14,7 +14,7 @@ from typing import Any, BinaryIO
 
 import pyarrow as pa
 
-from amended.data import limits
+from amended.data import hub, limits
 from amended.errors import InputError
 from amended.storage import uris
 
@@ -68,10 +68,15 @@ def naming_damage(uri: str) -> Iterator[None]:
         ) from error
 
 
+def open_stored(uri: str) -> pa.NativeFile:
+    """A file in storage or on the Hugging Face hub, seekable and exactly as it is stored."""
+    return hub.open_file(uri) if uri.startswith(hub.SCHEME) else uris.open_file(uri)
+
+
 @contextmanager
 def open_bytes(uri: str, start: int = 0, end: int | None = None) -> Iterator[BinaryIO]:
     """The decompressed content of a file, or of its stored bytes from `start` to `end`."""
-    with uris.open_file(uri) as file, naming_damage(uri):
+    with open_stored(uri) as file, naming_damage(uri):
         if is_compressed(uri) and not file.size():
             raise EOFError("it has no bytes")
         stored = file.get_stream(start, (file.size() if end is None else end) - start)
@@ -93,6 +98,10 @@ def lines(stream: BinaryIO, uri: str) -> Iterator[bytes]:
     while line := stream.readline(limits.MAX_LINE_BYTES + 1):
         number += 1
         if len(line) > limits.MAX_LINE_BYTES:
-            limit = limits.describe(limits.MAX_LINE_BYTES)
-            raise InputError(f"{uri}, line {number}: the line is longer than the limit of {limit}.")
+            raise limits.too_long(f"{uri}, line {number}", "line", limits.MAX_LINE_BYTES)
         yield line
+
+
+def mended(text: str) -> str:
+    """Text without the halves of surrogate pairs that JSON allows and UTF-8 does not."""
+    return text if text.isascii() else text.encode(errors="replace").decode()

@@ -13,9 +13,7 @@ from simplemma.strategies import DefaultDictionaryFactory
 from amended.data.words import fold, tokenize
 
 # Before one of these, the first word is the head: "ran out", "mothers in law".
-_PARTICLES = frozenset(
-    "about around at away back by down for from in into of off on out over through to up with".split()
-)
+_PARTICLES = re.compile("about|around|at|away|back|by|down|for|from|in|into|off?|on|out|over|to|up")
 _PLURALS = [
     (re.compile(r"(?:(?<=ea|oa|ar|[aeo]l)f|(?<=i)fe)$"), "ves"),
     (re.compile(r"(?<=[^aeiou])y$"), "ies"),
@@ -47,7 +45,7 @@ class Inflector:
         *others, last = phrase.split(" ")
         forms = [" ".join([*others, form]) for form in self._inflect_word(last)]
         first, *rest = phrase.split(" ")
-        if rest and rest[0] in _PARTICLES:
+        if rest and _PARTICLES.fullmatch(rest[0]):
             forms += [" ".join([form, *rest]) for form in self._inflect_word(first)]
         return forms
 

@@ -1,6 +1,6 @@
 """Lexical resources as their publishers ship them.
 
-CODWOE and most of Urban Dictionary need nothing here: their columns have names that `columns` knows.
+CODWOE and most of Urban Dictionary need nothing here: `columns` knows their headers.
 """
 
 import ast

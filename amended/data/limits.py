@@ -1,5 +1,7 @@
 """Sizes past which input is refused. Each is well above anything seen in real data."""
 
+from amended.errors import InputError
+
 MEBIBYTE = 2**20
 
 MAX_FIELD_CHARACTERS = 1_000_000
@@ -14,7 +16,15 @@ MAX_LINE_BYTES = 16 * MEBIBYTE
 MAX_DOCUMENT_BYTES = 16 * MEBIBYTE
 """One article or row of a corpus. Wikipedia holds its pages to 2 MiB."""
 
+MAX_MALFORMED_SHARE = 0.05
+ALWAYS_TOLERATED_ROWS = 10
 
-def describe(size: int) -> str:
-    """A limit in bytes, as messages and the manual give it."""
-    return f"{size / MEBIBYTE:,g} MiB"
+
+def too_long(place: str, what: str, limit: int) -> InputError:
+    """The error for something past a limit in bytes."""
+    return InputError(f"{place}: the {what} is longer than the limit of {limit / MEBIBYTE:,g} MiB.")
+
+
+def too_many(malformed: int, total: int) -> bool:
+    """A few bad rows are normal; many mean that the file is not what it was taken for."""
+    return malformed > min(total / 2, max(ALWAYS_TOLERATED_ROWS, MAX_MALFORMED_SHARE * total))

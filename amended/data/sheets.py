@@ -164,16 +164,14 @@ def _content(uri: str) -> bytes:
 
 def _check_size(size: int, uri: str) -> None:
     if size > limits.MAX_TABLE_BYTES:
-        limit = limits.describe(limits.MAX_TABLE_BYTES)
-        raise InputError(f"{uri} holds more than the limit of {limit}. Split it, or use Parquet.")
+        raise limits.too_long(uri, "table", limits.MAX_TABLE_BYTES)
 
 
 def _lines(text: str, uri: str) -> list[str]:
     lines = io.StringIO(text, newline="").readlines() or [""]
     for number, line in enumerate(lines, 1):
         if len(line) > limits.MAX_LINE_BYTES:
-            limit = limits.describe(limits.MAX_LINE_BYTES)
-            raise InputError(f"{uri}, row {number}: the line is longer than the limit of {limit}.")
+            raise limits.too_long(f"{uri}, row {number}", "line", limits.MAX_LINE_BYTES)
     return lines
 
 
@@ -269,7 +267,9 @@ def _json(text: str, uri: str, roles: Roles) -> Sheet:
         sheet.numbers = np.array([number for number, _ in records])
     else:
         rows = ((n, value if isinstance(value, list) else [value]) for n, value in values)
-        sheet = from_rows(((n, [_mended(to_text(c)) for c in row]) for n, row in rows), uri, roles)
+        sheet = from_rows(
+            ((n, [files.mended(to_text(c)) for c in row]) for n, row in rows), uri, roles
+        )
     sheet.rejected += rejected
     return sheet
 
@@ -302,13 +302,8 @@ def _column(values: list[Any]) -> pa.Array:
             return pa.array(values)
     except (pa.ArrowException, OverflowError, UnicodeEncodeError):
         pass
-    return pa.array([None if value is None else _mended(to_text(value)) for value in values])
-
-
-def _mended(text: str) -> str:
-    """Text without the halves of surrogate pairs that JSON allows and UTF-8 does not."""
-    return text.encode(errors="replace").decode()
+    return pa.array([None if value is None else files.mended(to_text(value)) for value in values])
 
 
 def _to_json(value: Any) -> str:
-    return _mended(json.dumps(value, ensure_ascii=False, default=str))
+    return files.mended(json.dumps(value, ensure_ascii=False, default=str))

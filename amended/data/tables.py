@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from amended.data import files, lexicons
+from amended.data import files, lexicons, limits
 from amended.data.cleaning import NOT_FOUND, clean
 from amended.data.columns import Kind, Roles
 from amended.data.sheets import Rejection, Sheet, read_sheets
@@ -20,8 +20,6 @@ logger = logging.getLogger(__name__)
 REJECTED = pa.schema(
     [("file", pa.string()), ("row", pa.int64()), ("reason", pa.string()), ("content", pa.string())]
 )
-MAX_MALFORMED_SHARE = 0.05
-ALWAYS_TOLERATED_ROWS = 10
 
 
 @dataclass(frozen=True)
@@ -92,11 +90,9 @@ def _read_file(uri: str, roles: Roles, language: str) -> list[Sheet]:
 
 
 def _check_rejections(sheet: Sheet) -> None:
-    """A few bad rows are normal; many mean that the file is not what it was taken for."""
     total = len(sheet.table) + len(sheet.rejected) + sheet.skipped.total()
     malformed = sum(row.reason != NOT_FOUND for row in sheet.rejected)
-    allowed = max(ALWAYS_TOLERATED_ROWS, MAX_MALFORMED_SHARE * total)
-    if malformed > allowed or len(sheet.rejected) > total / 2:
+    if limits.too_many(malformed, total) or len(sheet.rejected) > total / 2:
         raise InputError(
             f"{len(sheet.rejected):,} of {total:,} rows cannot be used, which is too many: "
             f"{_describe(sorted(sheet.rejected))}. Repair them, or check the columns."

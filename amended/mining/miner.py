@@ -1,18 +1,18 @@
 """One shard to its sampled mentions: read, split, match, sample."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 
-from amended.data.documents import Shard, read_documents
+from amended.data.documents import read_documents
+from amended.data.shards import Shard
 from amended.mining.matcher import Matcher
 from amended.mining.sampling import CANDIDATES, Cutoffs, hashes, mix, sample
-from amended.mining.sentences import sentences
+from amended.mining.sentences import sentence_batches
 from amended.mining.settings import MiningSettings
 
-SENTENCES_PER_BATCH = 4096
 BATCHES_BETWEEN_PRUNINGS = 16
 
 
@@ -32,37 +32,21 @@ class Miner:
         self._matcher = Matcher(concepts, settings.inflections, settings.language)
         self._cutoffs = Cutoffs(len(concepts), settings.per_concept)
 
-    def mine(self, shard: Shard) -> tuple[pa.Table, Counter[str]]:
-        """The shard's `CANDIDATES`, and counts: sentences `read`, and what was dropped by reason."""
+    def mine(self, *shards: Shard) -> tuple[pa.Table, Counter[str]]:
+        """The shards' `CANDIDATES`, and counts: sentences `read`, and the rest by reason."""
         counts: Counter[str] = Counter()
         tables = []
-        for number, batch in enumerate(self._batches(shard, counts), 1):
+        documents = (document for shard in shards for document in read_documents(shard, counts))
+        for number, batch in enumerate(sentence_batches(documents, self._settings, counts), 1):
             tables.append(self._candidates(batch, counts))
             if number % BATCHES_BETWEEN_PRUNINGS == 0:
                 tables = [self._prune(tables)]
         if not tables:
-            return CANDIDATES.empty_table(), counts
+            return CANDIDATES.empty_table(), +counts
         table = self._prune(tables)
         table = table.set_column(0, "concept", self._names.take(table["concept"]))
         table = table.set_column(1, "id", _hexadecimal(table["id"].to_numpy()))
         return sample(table.select(CANDIDATES.names), self._settings.per_concept), +counts
-
-    def _batches(self, shard: Shard, counts: Counter[str]) -> Iterator[dict[str, str]]:
-        """Distinct sentences, each with its source."""
-        batch: dict[str, str] = {}
-        for document in read_documents(shard, counts):
-            source = document.source
-            for sentence in sentences(document, self._settings, counts):
-                if sentence in batch:
-                    counts["duplicate"] += 1
-                    batch[sentence] = min(batch[sentence], source)
-                    continue
-                batch[sentence] = source
-                if len(batch) == SENTENCES_PER_BATCH:
-                    yield batch
-                    batch = {}
-        if batch:
-            yield batch
 
     def _candidates(self, batch: dict[str, str], counts: Counter[str]) -> pa.Table:
         texts = list(batch)

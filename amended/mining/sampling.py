@@ -66,7 +66,7 @@ class Cutoffs:
         return (keys >> _HALF) <= self._cutoffs[concepts]
 
     def add(self, concepts: np.ndarray, keys: np.ndarray) -> None:
-        """Take note of mentions, and tighten the cutoffs when enough have come to pay for a sort."""
+        """Note mentions, and tighten the cutoffs when enough have come to pay for a sort."""
         packed = (concepts.astype(np.uint64) << _HALF) | (keys >> _HALF)
         self._waiting.append(packed[self.allow(concepts, keys)])
         if 8 * sum(map(len, self._waiting)) < len(self._smallest):
