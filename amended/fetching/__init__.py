@@ -1,0 +1,1 @@
+"""Downloading the public data sets, and deriving those that have no address of their own."""
