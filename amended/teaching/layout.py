@@ -1,0 +1,48 @@
+"""A language model's `amended.json`. Reading it needs no PyTorch."""
+
+import json
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from amended.errors import InputError
+from amended.teaching.settings import Method, SplitSettings
+
+FILE = "amended.json"
+FORMAT_VERSION = 1
+
+
+class Layout(BaseModel):
+    """What the Hugging Face files beside it do not say."""
+
+    format_version: int = FORMAT_VERSION
+    kind: Literal["language-model"] = "language-model"
+    method: Method
+    split: SplitSettings = SplitSettings()
+    """How training divided the words, so that evaluation asks only about those held out."""
+    adapter_reduction: int | None = None
+    words: dict[str, str] = {}
+    """The learnt words in the order of their tokens, with their definitions."""
+
+    def write(self, folder: Path) -> None:
+        (folder / FILE).write_text(self.model_dump_json(indent=2), encoding="utf-8")
+
+    @classmethod
+    def read(cls, folder: Path) -> "Layout":
+        path = folder / FILE
+        if not path.is_file():
+            raise InputError(f"{folder} has no {FILE}. Make a language model with `amended teach`.")
+        try:
+            content = dict(json.loads(path.read_bytes()))
+            version = content.get("format_version", FORMAT_VERSION)
+            if version <= FORMAT_VERSION and content.get("kind") == "language-model":
+                return cls.model_validate(content)
+        except (ValidationError, ValueError, TypeError) as error:
+            raise InputError(f"{path} is damaged: {error}") from error
+        if version > FORMAT_VERSION:
+            raise InputError(
+                f"{folder} has format version {version}, and this amended reads up to "
+                f"{FORMAT_VERSION}. Upgrade amended."
+            )
+        raise InputError(f"{folder} is not a language model. Make one with `amended teach`.")

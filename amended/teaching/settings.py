@@ -1,0 +1,90 @@
+"""The recipe's `teach:` section."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+
+from amended.settings import Settings
+from amended.training.settings import TrainingSettings
+
+Method = Literal[
+    "generator",
+    "token-mean",
+    "noise",
+    "gaussian",
+    "noise-tuned",
+    "gaussian-tuned",
+    "adapters",
+    "predictor",
+    "in-context",
+]
+TUNED_ON_DEFINITIONS: tuple[Method, ...] = ("noise-tuned", "gaussian-tuned", "adapters")
+
+# The report's settings (section 5.3). It stops on the validation loss and names no batch size.
+_FINE_TUNING = {"epochs": 10, "batch_size": 32, "learning_rate": 3e-4, "weight_decay": 0.1}
+_TRAINING: dict[Method, dict[str, Any]] = {
+    "generator": {"epochs": 1, "max_steps": 300, "batch_size": 16, "learning_rate": 0.05}
+    | {"weight_decay": 0.0, "warmup_share": 0.02},
+    **dict.fromkeys(TUNED_ON_DEFINITIONS, _FINE_TUNING | {"patience": 1}),
+    "predictor": {"epochs": 12, "batch_size": 32, "learning_rate": 5e-5, "patience": 1},
+    "in-context": {"epochs": 10, "batch_size": 32, "learning_rate": 5e-5, "weight_decay": 0.1}
+    | {"max_gradient_norm": None},
+}
+
+
+class SplitSettings(Settings):
+    """Which words are held out. A word's split depends on its spelling and the seed alone."""
+
+    seed: NonNegativeInt = 0
+    """Decides the split, and which rows are used when there are too many."""
+    validation_share: float = Field(0.04, gt=0, lt=1)
+    """The share of words that choose the best weights."""
+    test_share: float = Field(0.05, ge=0, lt=1)
+    """The share of words whose examples are kept for `evaluate cloze`."""
+
+    @model_validator(mode="after")
+    def _leave_words_to_train_on(self) -> Self:
+        if self.validation_share + self.test_share >= 1:
+            raise ValueError("validation_share and test_share leave no words to train on")
+        return self
+
+
+class TeachingSettings(Settings):
+    """How a dictionary's words get into a causal language model."""
+
+    method: Method = "generator"
+    """Ours is `generator`; with too few examples it becomes `token-mean`, which needs none."""
+    backbone: str = "openai-community/gpt2"
+    """Any Hugging Face causal language model."""
+    model: str | None = None
+    """An already taught MODEL to add the words to, with no training."""
+    encoder: str | None = None
+    """Reads definitions. By default all-MiniLM-L6-v2, and BERT-base for `predictor`."""
+    min_votes: int | None = None
+    """Drop entries with fewer votes. Entries that have no count are kept."""
+    block_list: str | None = None
+    """A table of words and phrases. An entry that holds one anywhere is dropped."""
+    add_words: bool = True
+    """Whether the saved model has the dictionary's words, or is only ready to learn words."""
+    max_words: PositiveInt | None = None
+    """Use a seeded sample of this many words."""
+    split: SplitSettings = SplitSettings()
+    """Which words are held out."""
+    training: TrainingSettings = TrainingSettings()
+    """Keys that are left out take the method's own defaults."""
+    adapter_reduction: PositiveInt = 16
+    """How many times narrower than the model an adapter's bottleneck is."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _method_defaults(cls, values: Any) -> Any:
+        if isinstance(values, dict) and isinstance(given := values.get("training", {}), dict):
+            defaults = _TRAINING.get(str(values.get("method", "generator")), {})  # type: ignore
+            return values | {"training": defaults | given}
+        return values
+
+    @property
+    def definition_encoder(self) -> str:
+        if self.method == "predictor":
+            return self.encoder or "google-bert/bert-base-uncased"
+        return self.encoder or "sentence-transformers/all-MiniLM-L6-v2"

@@ -1,0 +1,169 @@
+"""Vectors from a definition with no training: the mean of its own tokens' vectors.
+
+This also holds the calibration that keeps a taught model from spraying its new words, which the
+trained generator inherits. It is measured on text that the model writes itself, so it needs no
+corpus and suits any language.
+"""
+
+import logging
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from amended.teaching.makers import Maker, matrix_power
+from amended.teaching.network import Network, Vectors
+from amended.teaching.vocabulary import Vocabulary
+
+logger = logging.getLogger(__name__)
+
+MAX_DEFINITION_TOKENS = 64
+# A new word's mean probability in ordinary text. A thousand words then take about 0.5% of it.
+PROBABILITY_AFTER_SPACE, PROBABILITY_WITHOUT_SPACE = 3e-6, 5e-7
+OTHER_CASE_PENALTY = 2.0
+SAMPLED_TEXTS, SAMPLED_TOKENS = 32, 48
+
+
+class OrdinaryText(NamedTuple):
+    """Text sampled from the model, and its state before each token."""
+
+    texts: list[str]
+    states: Tensor
+    log_normalisers: Tensor
+    token_probabilities: Tensor
+
+
+@torch.no_grad()
+def sample_ordinary_text(network: Network, vocabulary: Vocabulary, seed: int) -> OrdinaryText:
+    """About 1,500 tokens."""
+    generator, nothing = torch.Generator().manual_seed(seed), network.no_vectors()
+    ids, cache = torch.full((SAMPLED_TEXTS, 1), vocabulary.start_id, device=network.device), None
+    states, normalisers, shares = [], [], torch.zeros(network.base_size, device=network.device)
+    for _ in range(min(SAMPLED_TOKENS, network.max_tokens)):
+        state, cache = network.states(ids[:, -1:], nothing, cache=cache)
+        logits = network.logits(state[:, 0], nothing)
+        probabilities = logits.softmax(dim=-1)
+        chosen = torch.multinomial(probabilities.cpu(), 1, generator=generator)
+        ids = torch.cat([ids, chosen.to(ids.device)], dim=1)
+        states.append(state[:, 0])
+        normalisers.append(logits.logsumexp(dim=-1))
+        shares += probabilities.sum(dim=0)
+    # In stretches about as long as a definition, for which they stand in.
+    texts = [vocabulary.decode(part.tolist()) for row in ids[:, 1:] for part in row.split(12)]
+    return OrdinaryText(texts, torch.cat(states), torch.cat(normalisers), shares / shares.sum())
+
+
+class TokenMean(Maker):
+    """A new word starts as the average word, and moves towards its definition's rarer tokens."""
+
+    INPUT_STEP = 0.5
+    """How far the input vector moves, as a share of the distance between a row and the mean."""
+    LOGIT_SPREAD = 1.0
+    """The standard deviation of what the definition adds to the word's logit."""
+
+    def __init__(self, network: Network, vocabulary: Vocabulary) -> None:
+        super().__init__(network, vocabulary)
+        self.rarity = nn.Buffer(torch.ones(network.base_size))
+        self.table_means = nn.Buffer(torch.zeros(2, self.width))
+        self.input_base = nn.Buffer(torch.zeros(self.width))
+        self.input_radius = nn.Buffer(torch.ones(()))
+        self.output_base = nn.Buffer(torch.zeros(self.width))
+        self.output_gain = nn.Buffer(torch.ones(()))
+        self.typical_tokens = nn.Buffer(torch.zeros(2, self.width))
+        self.typical_state = nn.Buffer(torch.zeros(self.width))
+        # Its product with any state is close to 1. It stands in for the bias that GPT-2 lacks.
+        self.constant = nn.Buffer(torch.zeros(self.width))
+
+    def forward(self, definitions: Sequence[str]) -> Vectors:
+        means = self.token_means(definitions) - self.typical_tokens
+        inputs = self.input_base + self.INPUT_STEP * self.input_radius * means[:, 0]
+        return Vectors(inputs, self.output_base + self.centred(self.output_gain * means[:, 1]))
+
+    def token_means(self, texts: Sequence[str]) -> Tensor:
+        """Unit-length, rarity-weighted means of the texts' rows: (texts, two tables, width)."""
+        ids, offsets = self.token_bags(texts)
+        weights = self.rarity[ids]
+        totals = functional.embedding_bag(ids, self.rarity[:, None], offsets, mode="sum")
+        sums = [
+            functional.embedding_bag(ids, table, offsets, mode="sum", per_sample_weights=weights)
+            for table in self.tables
+        ]
+        centred = torch.stack(sums, dim=1) - totals[..., None] * self.table_means
+        return functional.normalize(centred, dim=-1)
+
+    def token_bags(self, texts: Sequence[str]) -> tuple[Tensor, Tensor]:
+        """All the texts' ids end to end, and where each text starts."""
+        bags = [self.vocabulary.base_ids(f" {text}")[:MAX_DEFINITION_TOKENS] for text in texts]
+        ids = torch.tensor([token for bag in bags for token in bag], dtype=torch.long)
+        offsets = torch.tensor([0, *map(len, bags[:-1])]).cumsum(dim=0)
+        return ids.to(self.rarity.device), offsets.to(self.rarity.device)
+
+    def centred(self, directions: Tensor) -> Tensor:
+        """Output directions, less their logit in a typical context."""
+        return directions - (directions @ self.typical_state)[:, None] * self.constant
+
+    def set_rarity(self, token_probabilities: Tensor) -> None:
+        """Smooth inverse frequency (Arora et al., 2017)."""
+        self.rarity.copy_(1e-3 / (1e-3 + token_probabilities))
+
+    def measure(self, ordinary: OrdinaryText) -> None:
+        """Take what is needed from the frozen model."""
+        inputs, states = self.tables.inputs, ordinary.states
+        self.set_rarity(ordinary.token_probabilities)
+        self.table_means.copy_(torch.stack([table.mean(dim=0) for table in self.tables]))
+        self.input_base.copy_(inputs[self._word_tokens()[0]].mean(dim=0))
+        self.input_radius.copy_((inputs - self.table_means[0]).norm(dim=1).mean())
+        self.typical_state.copy_(states.mean(dim=0))
+        # The least-squares solution of `states @ constant = 1`, by Sherman and Morrison's formula.
+        direction = matrix_power(states.T.cov(), -1, ridge=1.0) @ self.typical_state
+        self.constant.copy_(direction / (direction @ self.typical_state))
+        means = self.token_means(ordinary.texts)
+        self.typical_tokens.copy_(means.mean(dim=0))
+        logits = states @ self.centred(means[:, 1] - self.typical_tokens[1]).T
+        self.output_gain.copy_(self.LOGIT_SPREAD / logits.std())
+
+    @torch.no_grad()
+    def calibrate(
+        self, network: Network, ordinary: OrdinaryText, definitions: Sequence[str]
+    ) -> None:
+        """Make words with such definitions rare in ordinary text. Their order is not affected.
+
+        A form starts from the mean row of the existing words that are written like it, so it is
+        least likely where no such word could stand.
+        """
+        meanings = self(definitions).outputs - self.output_base
+        shifts = torch.linspace(-40, 40, 801, device=meanings.device)
+        shifted = shifts[:, None] * (ordinary.states @ self.constant)  # (shifts, states)
+        bases = []
+        targets = PROBABILITY_AFTER_SPACE, PROBABILITY_WITHOUT_SPACE
+        for tokens, target in zip(self._word_tokens(), targets, strict=True):
+            base = self.tables.outputs[tokens].mean(dim=0)
+            logits = network.finish(ordinary.states @ (base + meanings).T)
+            per_state = logits.logsumexp(dim=1) - ordinary.log_normalisers
+            means = (per_state + shifted).logsumexp(dim=1).exp() / logits.numel()
+            if means.min() > target:  # `constant` is only nearly so, hence also the search.
+                logger.warning("In this model a new word's probability stays at %.0e.", means.min())
+            shift = shifts[means <= means.min().clamp(min=target)].max()
+            bases.append(base + shift / network.logit_scale * self.constant)
+        self.output_base.copy_(bases[0])
+        self.form_shifts.zero_()
+        self.form_shifts[0] += bases[1] - bases[0]
+        self.form_shifts[:, 0] -= OTHER_CASE_PENALTY / network.logit_scale * self.constant
+
+    def _word_tokens(self) -> list[list[int]]:
+        """The tokens that start a word after a space, and those that start a line."""
+        texts = self.vocabulary.base_texts()
+        spaced = [i for i, text in enumerate(texts) if text[:1] == " " and text[1:].isalpha()]
+        bare = [i for i, text in enumerate(texts) if text.isalpha() and text.istitle()]
+        return [tokens or list(range(len(texts))) for tokens in (spaced, bare)]
+
+
+def untrained(network: Network, vocabulary: Vocabulary, seed: int) -> TokenMean:
+    """A calibrated maker for any causal model, in a few seconds."""
+    maker = TokenMean(network, vocabulary).to(network.device)
+    ordinary = sample_ordinary_text(network, vocabulary, seed)
+    maker.measure(ordinary)
+    maker.calibrate(network, ordinary, ordinary.texts)
+    return maker

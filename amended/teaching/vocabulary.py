@@ -1,0 +1,202 @@
+"""New words as tokens: where they match, and a tokenizer file that matches them by itself.
+
+A word has one token for each way it is written: with or without the space before it, and as
+given, capitalised or in capitals. So decoding gives back exactly the text that was encoded.
+
+The tokenizers library cannot do this alone. Its `single_word` flag rejects a token that starts
+with a space whenever a word precedes it, and forgets "glorp" once "glorp it" has failed to match
+in "glorp items". The saved tokenizer therefore gets a normaliser that brackets each match with two
+Unicode noncharacters, which are reserved for such internal use. The added tokens consume them.
+"""
+
+import copy
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import regex
+from tokenizers import AddedToken, Regex, Tokenizer, decoders, normalizers
+from transformers import PreTrainedTokenizerFast
+
+from amended.teaching.headwords import identity
+
+_START, _END, _SLOT = "\ufdd0", "\ufdd1", "\ufdd2"
+_LETTER = r"\p{L}\p{M}\p{N}_"
+_PIECE = regex.compile(rf"[{_LETTER}]+|.", regex.DOTALL)
+_IS_LETTER = regex.compile(rf"[{_LETTER}]")
+_RESERVED = regex.compile(f"[{_START}{_END}{_SLOT}]")
+
+SLOT = -1
+"""Stands in a list of token ids where a new word goes."""
+
+
+@dataclass(frozen=True)
+class Form:
+    """One token of a new word."""
+
+    text: str
+    word: int
+    spaced: bool
+    as_given: bool
+
+
+class Vocabulary:
+    """A tokenizer with new words. Immutable, so words added for one call reach no other."""
+
+    def __init__(self, tokenizer: PreTrainedTokenizerFast) -> None:
+        self.tokenizer = tokenizer
+        self.base_size = len(tokenizer)
+        self.words: tuple[str, ...] = ()
+        self.forms: tuple[Form, ...] = ()
+        self._ids: dict[str, int] = {}
+        self._numbers: dict[str, int] = {}
+        self._longest = 0
+        self._backend = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
+        self._backend.no_truncation()
+        self._backend.no_padding()
+        # Users' text stays text: "<|endoftext|>" in a prompt is not the control token.
+        self._backend.encode_special_tokens = True
+        self._backend.add_tokens([AddedToken(_SLOT, normalized=False)])
+        self._slot_id = self._backend.token_to_id(_SLOT)
+
+    @property
+    def start_id(self) -> int:
+        """The token that a text follows, so that its first word has a probability too."""
+        start = self.tokenizer.bos_token_id
+        return self.tokenizer.eos_token_id if start is None else start
+
+    def with_words(self, words: Sequence[str]) -> "Vocabulary":
+        """The same tokenizer with exactly these new words, whose tokens follow in this order."""
+        other = copy.copy(self)
+        other.words = tuple(words)
+        kept = len(self.words) if other.words[: len(self.words)] == self.words else 0
+        forms = list(self.forms) if kept else []
+        other._ids, other._numbers = (dict(self._ids), dict(self._numbers)) if kept else ({}, {})
+        for number, word in enumerate(other.words[kept:], start=kept):
+            other._numbers[identity(word)] = number
+            for spelling in _spellings(word):
+                other._longest = max(other._longest, len(spelling))
+                for text in (f" {spelling}", spelling):
+                    other._ids[text] = self.base_size + len(forms)
+                    forms.append(Form(text, number, text != spelling, spelling == word))
+        other.forms = tuple(forms)
+        return other
+
+    def number(self, word: str) -> int | None:
+        """The position of a new word, in whatever case it is written."""
+        return self._numbers.get(identity(word))
+
+    def token_id(self, number: int, *, spaced: bool) -> int:
+        """The id of a new word as it was given."""
+        return self._ids[" " * spaced + self.words[number]]
+
+    def base_token(self, word: str) -> int | None:
+        """The id that the base tokenizer already has for this word in running text, if any."""
+        for spelling in (word, word.lower()):
+            # After a full stop, since tokenizers treat a space at the very start differently.
+            before, after = self.base_ids("."), self.base_ids(f". {spelling}")
+            if after[:-1] == before and after[-1] != self.tokenizer.unk_token_id:
+                return after[-1]
+        return None
+
+    def base_ids(self, *parts: str) -> list[int]:
+        """The ids of some texts without any new word, with a `SLOT` between each and the next."""
+        text = _SLOT.join(_RESERVED.sub("", part) for part in parts)
+        ids = self._backend.encode(text, add_special_tokens=False).ids
+        return [SLOT if token == self._slot_id else token for token in ids]
+
+    def encode(self, *parts: str) -> list[int]:
+        """The same with new words, as the saved tokenizer gives them."""
+        pieces, between = [], []
+        for text in parts:
+            position = 0
+            for start, end in self._matches(text):
+                start -= start > position and text[start - 1] == " "
+                pieces.append(text[position:start])
+                between.append(self._ids[text[start:end]])
+                position = end
+            pieces.append(text[position:])
+            between.append(SLOT)
+        remaining = iter(between)
+        return [next(remaining) if token == SLOT else token for token in self.base_ids(*pieces)]
+
+    def base_texts(self) -> list[str]:
+        """The text of each base token in running text, with its space if it has one."""
+        stop = self.base_ids(".")
+        texts = self._backend.decode_batch([[*stop, token] for token in range(self.base_size)])
+        return [text.partition(".")[2] for text in texts]
+
+    def decode(self, ids: Sequence[int]) -> str:
+        """The text of some ids."""
+        base_ids = [token if token < self.base_size else self._slot_id for token in ids]
+        texts = (
+            self.forms[token - self.base_size].text for token in ids if token >= self.base_size
+        )
+        text = self._backend.decode(base_ids, skip_special_tokens=False)
+        return regex.sub(_SLOT, lambda _: next(texts, ""), text)
+
+    def standalone(self) -> PreTrainedTokenizerFast:
+        """A tokenizer that has the new words and needs nothing of ours."""
+        backend = Tokenizer.from_str(self.tokenizer.backend_tokenizer.to_str())
+        if self.forms:
+            words = _any_of(form.text for form in self.forms if not form.spaced)
+            # An added token's own text ends in the mark, so it never takes the id of a piece that
+            # the tokenizer already has. `?` lets the normaliser pass over that mark.
+            ends = Regex(rf"(?<![{_LETTER}]){words}(?![{_LETTER}])\K{_END}?")
+            starts = Regex(rf"(?<![{_LETTER}])(?={words}{_END})")
+            marks = [normalizers.Replace(ends, _END), normalizers.Replace(starts, _START)]
+            earlier = [backend.normalizer] if backend.normalizer else []
+            backend.normalizer = normalizers.Sequence([*marks, *earlier])
+            unmark = decoders.Replace(Regex(f"[{_START}{_END}]"), "")
+            backend.decoder = decoders.Sequence([backend.decoder, unmark])
+            backend.add_tokens([AddedToken(f.text + _END, normalized=True) for f in self.forms])
+        # The generic class, since a model's own class would rebuild the normaliser its own way.
+        return PreTrainedTokenizerFast(
+            tokenizer_object=backend,
+            model_max_length=self.tokenizer.model_max_length,
+            chat_template=self.tokenizer.chat_template,
+            clean_up_tokenization_spaces=False,
+            **self.tokenizer.special_tokens_map,
+        )
+
+    def _matches(self, text: str) -> Iterator[tuple[int, int]]:
+        """Spans of new words: whole words only, leftmost first, then longest."""
+        if not self.forms:
+            return
+        edges = [0, *(piece.end() for piece in _PIECE.finditer(text))]
+        position = 0
+        for index, start in enumerate(edges):
+            if start < position or text[start : start + 1] == " ":
+                continue
+            if start and _IS_LETTER.match(text, start - 1):
+                continue
+            for end in reversed(edges[index + 1 : index + 1 + self._longest]):
+                if text[start:end] in self._ids and not _IS_LETTER.match(text, end):
+                    yield start, end
+                    position = end
+                    break
+
+
+def _spellings(word: str) -> list[str]:
+    # Never lower case: teaching "Apple" must leave the fruit alone.
+    title = " ".join(part[0].upper() + part[1:] for part in word.split(" "))
+    return list(dict.fromkeys([word, word[0].upper() + word[1:], title, word.upper()]))
+
+
+def _any_of(spellings: Iterable[str]) -> str:
+    """A pattern that prefers the longest. As a trie, its cost does not grow with their number."""
+    root: dict[str, Any] = {}
+    for spelling in spellings:
+        node = root
+        for character in spelling:
+            node = node.setdefault(character, {})
+        node[""] = {}
+
+    def pattern(node: dict[str, Any]) -> str:
+        branches = [
+            (c if c.isalnum() else rf"\x{{{ord(c):x}}}") + pattern(node[c]) if c else ""
+            for c in sorted(node, reverse=True)
+        ]
+        return f"(?:{'|'.join(branches)})" if len(branches) > 1 else "".join(branches)
+
+    return pattern(root)

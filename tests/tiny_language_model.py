@@ -1,0 +1,72 @@
+"""Tiny random causal models that need no download."""
+
+import tempfile
+from pathlib import Path
+
+import torch
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
+from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
+
+from amended.teaching.layout import Layout
+from amended.teaching.model import LanguageModel
+from amended.teaching.network import open_backbone
+from amended.teaching.token_mean import untrained
+
+END = "<|endoftext|>"
+PROSE = (
+    "The light of the ghost is in a cap. We eat soup and drink water, to repair it in a hurry. "
+    "Please do not means an animal that was red or green, with food for dog cat bird tool money."
+)
+
+
+def make_causal_backbone(folder, family="gpt2"):
+    """A byte-level tokenizer like GPT-2's, or for Llama one that marks spaces, and a model."""
+    if family == "llama":
+        tokenizer = Tokenizer(models.BPE())
+        tokenizer.pre_tokenizer = pre_tokenizers.Metaspace(prepend_scheme="first")
+        tokenizer.decoder = decoders.Metaspace(prepend_scheme="first")
+        alphabet = ["\n", *map(chr, range(33, 127))]
+    else:
+        tokenizer = Tokenizer(models.BPE())
+        tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+        tokenizer.decoder = decoders.ByteLevel()
+        alphabet = pre_tokenizers.ByteLevel.alphabet()
+    trainer = trainers.BpeTrainer(
+        special_tokens=[END], initial_alphabet=alphabet, show_progress=False
+    )
+    tokenizer.train_from_iterator([PROSE], trainer)
+    wrapped = PreTrainedTokenizerFast(tokenizer_object=tokenizer, bos_token=END, eos_token=END)
+    wrapped.save_pretrained(folder)
+    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
+    if family != "gpt2":
+        sizes |= {"intermediate_size": 64, "num_key_value_heads": 2, "head_dim": 16}
+    config = AutoConfig.for_model(
+        family,
+        vocab_size=len(wrapped) + 3,  # Many real models pad their tables.
+        max_position_embeddings=256,
+        bos_token_id=0,
+        eos_token_id=0,
+        pad_token_id=None,
+        # Larger than usual, so that the context has a clear effect on the next token.
+        initializer_range=0.2,
+        **sizes,
+    )
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        model = AutoModelForCausalLM.from_config(config)
+    # A trained model's states share a large part, on which the calibration of new words relies.
+    if family == "gpt2":
+        model.transformer.ln_f.bias.data[0] = 8
+    else:
+        model.get_input_embeddings().weight.data[:, 0] += 8
+    model.save_pretrained(folder)
+    return Path(folder)
+
+
+def make_language_model(folder, family="gpt2"):
+    """A model of 256 positions that has no new word yet, and learns them without training."""
+    with tempfile.TemporaryDirectory() as backbone:
+        network, vocabulary = open_backbone(str(make_causal_backbone(backbone, family)))
+        maker = untrained(network, vocabulary, seed=0)
+        LanguageModel(network, vocabulary, maker, Layout(method="token-mean")).save(folder)
+    return Path(folder)
