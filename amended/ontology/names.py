@@ -1,0 +1,32 @@
+"""Phrases from identifiers, for concepts that have no label."""
+
+import re
+from urllib.parse import unquote
+
+
+def local_name(identifier: str) -> str:
+    """What follows the last `#`, `/` or `:` of an IRI, which may be in angle brackets."""
+    return unquote(re.split("[#/:]", str(identifier).strip("<>").rstrip("/#"))[-1])
+
+
+def phrase(identifier: str) -> str:
+    """The words of an IRI's last part: `…#USRedWine` and `…/US_Red_wine` give `US red wine`."""
+    name = local_name(identifier)
+    spaced = "".join(
+        f" {letter}" if _starts_word(name, position) else letter
+        for position, letter in enumerate(name)
+    )
+    words = spaced.replace("_", " ").split()
+    return " ".join(w if w.isupper() and len(w) > 1 else w.lower() for w in words) or str(
+        identifier
+    )
+
+
+def words(text: str) -> list[str]:
+    """The case-folded words of a name or definition."""
+    return re.findall(r"\w+", text.casefold())
+
+
+def _starts_word(name: str, position: int) -> bool:
+    before, after = name[position - 1 : position], name[position + 1 : position + 2]
+    return name[position].isupper() and (before.islower() or (before.isalnum() and after.islower()))
