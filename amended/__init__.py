@@ -1,1 +1,40 @@
-"""Models of word meaning from words, definitions and a corpus."""
+"""Models of word meaning from words, definitions and a corpus.
+
+>>> space = amended.load("builtin:small")
+>>> space.encode_mentions([amended.Mention("Slice the tomato thinly.", 10, 16)])
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from amended.errors import AmendedError, InputError
+
+if TYPE_CHECKING:
+    from amended.data.records import Mention
+    from amended.encoders.space import ConceptSpace, load
+    from amended.teaching.model import LanguageModel, load_language_model
+
+__all__ = [
+    "AmendedError",
+    "ConceptSpace",
+    "InputError",
+    "LanguageModel",
+    "Mention",
+    "load",
+    "load_language_model",
+]
+
+# Imported on first use, because PyTorch takes seconds and `amended --help` needs none of it.
+_HOMES = {
+    "ConceptSpace": "amended.encoders.space",
+    "LanguageModel": "amended.teaching.model",
+    "Mention": "amended.data.records",
+    "load": "amended.encoders.space",
+    "load_language_model": "amended.teaching.model",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'amended' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)

@@ -87,6 +87,13 @@ def list_files(uri: str) -> list[File]:
     return sorted(files, key=lambda file: file.uri)
 
 
+def list_names(folder: str) -> list[str]:
+    """The names of the files and folders directly inside a folder."""
+    filesystem, path = locate(folder)
+    infos = filesystem.get_file_info(fs.FileSelector(path, allow_not_found=True))
+    return sorted(info.base_name for info in infos)
+
+
 def expand(pattern: str) -> list[File]:
     """The data files that a file, folder or glob names; an error if there are none.
 

@@ -58,12 +58,13 @@ def train(
     return state
 
 
-def learning_rate(step: int, steps: int, settings: TrainingSettings) -> float:
+def learning_rate(step: int, steps: int, settings: TrainingSettings, decays: bool = True) -> float:
     """Linear warm-up, then cosine decay, for a step counted from 0."""
     warmup = round(settings.warmup_share * steps)
     if step < warmup:
         return settings.learning_rate * (step + 1) / warmup
-    return settings.learning_rate * (1 + math.cos(math.pi * (step - warmup) / (steps - warmup))) / 2
+    share = (step - warmup) / (steps - warmup) if decays else 0
+    return settings.learning_rate * (1 + math.cos(math.pi * share)) / 2
 
 
 class _PhaseTrainer:
@@ -108,7 +109,8 @@ class _PhaseTrainer:
             first = position * settings.gradient_accumulation
             batches = self.epoch_batches(epoch)[first : first + settings.gradient_accumulation]
             started = time.monotonic()
-            loss = self._step(batches, learning_rate(progress.step, steps, settings))
+            rate = learning_rate(progress.step, steps, settings, self.objective.decays)
+            loss = self._step(batches, rate)
             # One exchange, so that all workers fail, and checkpoint, at the same step.
             overdue = loss.new_tensor(started - checkpointed >= self.monitor.checkpoint_seconds)
             summed_loss, checkpoint_due = distributed.total(torch.stack([loss, overdue])).tolist()
@@ -120,10 +122,8 @@ class _PhaseTrainer:
             if progress.step % math.ceil(steps / POINTS_PER_CURVE) == 0:
                 self._record("loss", float(np.mean(losses)))
                 losses.clear()
-            if (position + 1) % validate_every == 0 or progress.step in (
-                steps,
-                (epoch + 1) * per_epoch,
-            ):
+            ends_epoch = position + 1 == per_epoch or progress.step == steps
+            if ends_epoch or (position + 1) % validate_every == 0:
                 self._validate()
             if checkpoint_due:
                 self._checkpoint()

@@ -20,6 +20,8 @@ class Objective(nn.Module):
 
     mixed_precision = True
     """Whether `forward` runs under bfloat16 autocast where the hardware has it."""
+    decays = True
+    """Whether the learning rate decays after warm-up, or stays at its peak."""
 
     def prepare(self, train: pa.Table, validation: pa.Table) -> tuple[pa.Table, pa.Table]:
         """Add what is worth computing only once, such as tokens, to this worker's shards.

@@ -1,0 +1,5 @@
+"""`python -m amended`."""
+
+from amended.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,84 @@
+"""Whatever can be found wrong with a recipe's inputs and folder before any work starts."""
+
+from amended.data.corpora import plan_shards
+from amended.errors import InputError
+from amended.pipeline.evaluate import read_benchmark
+from amended.pipeline.inputs import Inputs
+from amended.pipeline.recipe import Recipe
+from amended.pipeline.recipe_files import HEADER
+from amended.pipeline.stage import backbone_locations, model_identity, model_locations, pin_model
+from amended.storage import uris
+from amended.storage.models import check_backbone
+from amended.storage.outputs import LITTER
+
+STAGE_FOLDERS = frozenset(
+    [
+        "mentions",
+        "model",
+        "embeddings",
+        "properties",
+        "concepts",
+        "senses",
+        "language-model",
+        "evaluation",
+        "variants",
+    ]
+)
+
+
+def check_recipe(recipe: Recipe, inputs: Inputs, *, train_only: bool) -> list[str]:
+    """Read every table that the stages will need, and return the URIs of all they will read."""
+    inputs, sources = inputs.with_columns(recipe.inputs.columns), recipe.inputs
+    tables: list[tuple[str | None, str]] = []
+    locations: list[str] = []
+    models = [recipe.model]
+    if recipe.mine:
+        tables.append((sources.concepts, "concepts"))
+        locations += inputs.locate(*sources.corpus)
+        plan_shards(inputs.locate(*sources.corpus), inputs.columns.get("text"))
+    if recipe.train:
+        tables += [(source, "pairs") for source in sources.pairs]
+        tables += [(source, "mentions") for source in sources.mentions]
+        tables += [(source, "glossary") for source in sources.definitions]
+        for benchmark in sources.exclude:
+            read_benchmark(inputs, benchmark, benchmark)
+        models.append(recipe.train.start)
+        if not recipe.train.start:
+            check_backbone(recipe.train.backbone)
+            locations += backbone_locations(recipe.train.backbone)
+    if not train_only:
+        if recipe.embed:
+            tables += [(source, "pairs") for source in sources.pairs]
+            # These may be too large to read here, but they have to exist.
+            for uri in inputs.locate(*([] if recipe.mine else sources.mentions)):
+                locations += [file.uri for file in uris.expand(uri)[:1]]
+        if recipe.concepts:
+            tables += [(sources.concepts, "concepts"), (recipe.concepts.glossary, "glossary")]
+        if recipe.senses:
+            tables.append((sources.glossary, "glossary"))
+        for benchmark, data in (recipe.evaluate.of_spaces() if recipe.evaluate else {}).items():
+            read_benchmark(inputs, benchmark, data)
+            locations += inputs.locate(data)
+    for source, kind in tables:
+        if source:
+            inputs.load(source, kind)
+            locations += inputs.locate(source)
+    for model in map(pin_model, filter(None, models)):
+        model_identity(model)
+        locations += model_locations(model)
+    return locations
+
+
+def check_run_folder(folder: str) -> None:
+    """Refuse a folder where the recipe or the report could replace somebody's own file."""
+    if uris.exists(folder) and not uris.is_folder(folder):
+        raise InputError(f"{folder} is a file, and a run is a folder.")
+    recipe = uris.join(folder, "recipe.yaml")
+    if uris.exists(recipe) and uris.read_bytes(recipe).startswith(HEADER.encode()):
+        return
+    for name in uris.list_names(folder):
+        if name not in STAGE_FOLDERS and not name.endswith(LITTER):
+            raise InputError(
+                f"{folder} holds files that amended did not write, such as {name}. "
+                "Choose an empty or new folder."
+            )

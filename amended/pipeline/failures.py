@@ -1,0 +1,67 @@
+"""Telling a lost machine, which is worth another try, from an error that would only recur."""
+
+import logging
+from collections.abc import Callable
+from typing import TypeVar
+
+from ray import exceptions
+from ray.train import WorkerGroupError
+from ray.train.v2._internal.exceptions import WorkerHealthCheckFailedError
+
+from amended.errors import AmendedError
+
+logger = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
+ATTEMPTS_WITHOUT_PROGRESS = 3
+LOSSES = (
+    exceptions.RayActorError,
+    exceptions.WorkerCrashedError,
+    exceptions.NodeDiedError,
+    exceptions.ObjectLostError,
+    exceptions.OutOfMemoryError,
+    WorkerHealthCheckFailedError,
+)
+# What the survivors of a process group say when a peer disappears.
+BROKEN_GROUP = ("gloo/transport", "Connection closed by peer", "NCCL")
+
+
+def surviving_losses(attempt: Callable[[], Result], progress: Callable[[], object]) -> Result:
+    """Repeat an attempt that lost a worker or node, for as long as attempts get further.
+
+    Ray could restart the same workers, but would wait for ever for a node that is not replaced.
+    A new attempt is sized to the cluster that is left.
+    """
+    fruitless = 0
+    while True:
+        before = progress()
+        try:
+            return attempt()
+        except Exception as error:
+            cause = root_cause(error)
+            if not _is_loss(cause):
+                raise cause from (None if cause is error else error)
+            fruitless = fruitless + 1 if progress() == before else 0
+            reason = str(cause).strip().splitlines()[0]
+            logger.debug("Lost a worker.", exc_info=error)
+            if fruitless == ATTEMPTS_WITHOUT_PROGRESS:
+                raise AmendedError(
+                    f"Workers keep dying, which often means too little memory: {cause}"
+                ) from error
+            logger.warning("Lost a worker; going on from what is saved. (%s)", reason)
+
+
+def root_cause(error: BaseException) -> BaseException:
+    """The exception that our own code raised, out of Ray's wrappers."""
+    if isinstance(error, WorkerGroupError):
+        causes = [root_cause(failure) for failure in error.worker_failures.values()]
+        return min(causes, key=_is_loss, default=error)
+    if isinstance(error, exceptions.RayTaskError):
+        return root_cause(error.cause)
+    return getattr(error, "_base_exc", error)
+
+
+def _is_loss(error: BaseException) -> bool:
+    if isinstance(error, LOSSES):
+        return True
+    return isinstance(error, RuntimeError) and any(sign in str(error) for sign in BROKEN_GROUP)

@@ -1,0 +1,53 @@
+"""Users' tables and catalogue data sets, each read once however many stages need it."""
+
+from collections.abc import Mapping, Sequence
+
+import pyarrow as pa
+
+from amended.data import catalogue
+from amended.data.tables import Rows
+from amended.storage import uris
+
+
+class Inputs:
+    """Finds a source, which is a URI or a catalogue name under the `--data` root."""
+
+    def __init__(self, root: str | None = None, columns: Mapping[str, str] | None = None) -> None:
+        self.root, self.columns = root, dict(columns or {})
+        self._loaded: dict[tuple[object, ...], Rows] = {}
+
+    def with_columns(self, columns: Mapping[str, str]) -> "Inputs":
+        """The same root, and what was read so far if the columns are the same too."""
+        other = Inputs(self.root, columns)
+        other._loaded = self._loaded
+        return other
+
+    def locate(self, *sources: str | None) -> list[str]:
+        """The URIs behind the sources."""
+        found = [uri for each in sources if each for uri in catalogue.locate(each, self.root)]
+        return [uris.resolve(uri) for uri in found]
+
+    def load(self, source: str, kind: str) -> Rows:
+        """A source as a table of this kind."""
+        key = (source, kind, *sorted(self.columns.items()))
+        if key not in self._loaded:
+            self._loaded[key] = catalogue.load(source, kind, self.root, self.columns)
+        return self._loaded[key]
+
+    def load_each(self, sources: Sequence[str], kind: str) -> dict[str, Rows]:
+        """Several sources, by the role under which their dropped rows are reported."""
+        roles = [kind] if len(sources) == 1 else [f"{kind}-{n + 1}" for n in range(len(sources))]
+        return {role: self.load(source, kind) for role, source in zip(roles, sources, strict=True)}
+
+    def settings(self) -> dict[str, dict[str, str]]:
+        """What a stage's fingerprint must hold of this, besides the files."""
+        return {"columns": self.columns} if self.columns else {}
+
+
+def combine(tables: Mapping[str, Rows]) -> pa.Table | None:
+    """The tables one after another, with the columns that they have in common."""
+    parts = [rows.table for rows in tables.values()]
+    if not parts:
+        return None
+    shared = [field.name for field in parts[0].schema if all(field in t.schema for t in parts)]
+    return pa.concat_tables(part.select(shared) for part in parts)

@@ -1,0 +1,130 @@
+"""The recipe: one section per stage, and a stage without a section does not run."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, NonNegativeInt, StringConstraints, model_validator
+
+from amended.concepts.settings import ConceptSettings
+from amended.encoders.settings import SpaceSettings
+from amended.mining.settings import MiningSettings
+from amended.pipeline.resources import Resources
+from amended.settings import Settings
+
+FORMAT_VERSION = 1
+
+Source = Annotated[str, StringConstraints(min_length=1)]
+"""A URI, or a catalogue name that is found under `--data`."""
+
+
+def _as_list(value: object) -> object:
+    return [] if value is None else [value] if isinstance(value, str) else value
+
+
+Sources = Annotated[list[Source], BeforeValidator(_as_list)]
+Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][\w+.-]*$")]
+
+
+class InputSettings(Settings):
+    """The `inputs:` section."""
+
+    corpus: Sources = []
+    """Text to mine."""
+    concepts: Source | None = None
+    """The words to mine for; each gets a concept vector, mentioned or not."""
+    pairs: Sources = []
+    """Concepts and their properties, to train on and to suggest properties from."""
+    mentions: Sources = []
+    """Ready-made mentions: trained on with the mined ones, and embedded if none are mined."""
+    definitions: Sources = []
+    """Definitions to train on."""
+    exclude: Annotated[list[Literal["coda21", "wic-tsv"]], BeforeValidator(_as_list)] = []
+    """Benchmarks whose sentences and definitions are left out of training."""
+    glossary: Source | None = None
+    """The senses that `senses` chooses among."""
+    dictionary: Sources = []
+    """The words that `teach` teaches."""
+    columns: dict[str, str] = {}
+    """As `--column`: the header that plays each role in your own tables."""
+
+
+class EmbedSettings(Settings):
+    """The `embed:` section."""
+
+    properties: NonNegativeInt = 10_000
+    """How many of the pairs' commonest properties are embedded too."""
+
+
+class ConceptsSection(ConceptSettings):
+    """The `concepts:` section."""
+
+    glossary: Source | None = None
+    """Make one vector for each of these definitions, in place of one per word."""
+
+
+class SensesSettings(Settings):
+    """The `senses:` section, which takes its glossary from `inputs`."""
+
+
+class EvaluateSettings(Settings):
+    """The `evaluate:` section: the data of each benchmark to run."""
+
+    coda21: Source | None = None
+    wic_tsv: Source | None = None
+    sense_choice: Source | None = None
+
+    def of_spaces(self) -> dict[str, str]:
+        """The benchmarks of a concept space that are asked for, by their command-line names."""
+        data = {"coda21": self.coda21, "wic-tsv": self.wic_tsv, "sense-choice": self.sense_choice}
+        return {name: source for name, source in data.items() if source}
+
+
+class Recipe(Settings):
+    """A whole recipe, with `extends` and `--set` already applied."""
+
+    version: Literal[1] = 1
+    name: Name
+    """Names the run's folder, its MLflow run and its registered model."""
+    inputs: InputSettings = InputSettings()
+    model: Source | None = None
+    """The MODEL to use when there is no `train` section."""
+    mine: MiningSettings | None = None
+    train: SpaceSettings | None = None
+    embed: EmbedSettings | None = None
+    concepts: ConceptsSection | None = None
+    senses: SensesSettings | None = None
+    evaluate: EvaluateSettings | None = None
+    resources: Resources = Resources()
+    variants: dict[Name, dict[str, Any]] = {}
+    """Further runs to compare with this one, each as the keys that it changes."""
+
+    @model_validator(mode="after")
+    def _check_needs(self) -> Self:
+        inputs, has_model = self.inputs, self.train or self.model
+        mentions = self.mine or inputs.mentions
+        needs = [
+            (self.mine, inputs.corpus and inputs.concepts, "mine", "inputs.corpus and .concepts"),
+            (
+                self.train,
+                mentions or inputs.pairs or inputs.definitions,
+                "train",
+                "inputs.pairs, .mentions or .definitions, or a mine section",
+            ),
+            (self.embed, mentions, "embed", "a mine section or inputs.mentions"),
+            (self.embed, has_model, "embed", "a train section or a model"),
+            (self.concepts, self.embed, "concepts", "an embed section"),
+            (self.senses, self.embed and inputs.glossary, "senses", "embed and inputs.glossary"),
+            (
+                self.evaluate and self.evaluate.of_spaces(),
+                has_model,
+                "evaluate",
+                "a train section or a model",
+            ),
+        ]
+        for section, met, name, need in needs:
+            if section and not met:
+                raise ValueError(f"{name} needs {need}; to leave it out, set `{name}: null`")
+        if self.train and self.model:
+            raise ValueError("give a model or a train section, not both; set the other to null")
+        if not any(section for section, *_ in needs):
+            raise ValueError("no stage has a section; for a stage's defaults, write `mine: {}`")
+        return self

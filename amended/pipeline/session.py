@@ -1,0 +1,107 @@
+"""One command's use of Ray and MLflow: runs stages, and skips those that are finished."""
+
+import logging
+import tempfile
+import time
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from types import TracebackType
+
+from amended.errors import AmendedError, InputError
+from amended.pipeline.cluster import Cluster
+from amended.pipeline.resources import Resources
+from amended.pipeline.stage import Stage, Work
+from amended.pipeline.tracking import Run, Tracker
+from amended.storage import uris
+from amended.storage.manifest import Manifest
+from amended.storage.outputs import Output
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Finished:
+    """A stage's output, whether it was built now or found."""
+
+    out: str | None
+    manifest: Manifest
+    skipped: bool
+
+
+class Session:
+    """Use as a context manager: leaving it stops a private Ray and completes the tracking."""
+
+    def __init__(self, resources: Resources | None = None, overwrite: bool = False) -> None:
+        self.cluster = Cluster(resources or Resources())
+        self.tracker = Tracker()
+        self.overwrite = overwrite
+
+    def __enter__(self) -> "Session":
+        return self
+
+    def __exit__(self, _type: type | None, error: object, _trace: TracebackType | None) -> None:
+        try:
+            self.tracker.close(error)
+        finally:
+            self.cluster.disconnect()
+
+    def check(self, locations: Iterable[str]) -> None:
+        """Refuse what this cluster could not do, before any work starts."""
+        self.cluster.allocate()
+        self.cluster.refuse_local_paths(locations)
+        if self.cluster.has_several_nodes() and self.tracker.is_local:
+            raise InputError(
+                "On a cluster, runs tracked in local SQLite would be lost with the head node. "
+                "Set MLFLOW_TRACKING_URI to an MLflow server."
+            )
+
+    def run(self, stage: Stage, parent: Run | None = None) -> Finished:
+        """Build the stage's output, go on with it, or find that it is already there."""
+        try:
+            return self._run(stage, parent)
+        except OSError as error:
+            raise AmendedError(
+                f"{stage.name} could not use its storage: {error}\n"
+                "Run the same command again to go on from what is saved."
+            ) from error
+
+    def _run(self, stage: Stage, parent: Run | None) -> Finished:
+        self.check(stage.inputs() + ([stage.out] if stage.out else []))
+        wanted = stage.wanted()
+        with ExitStack() as stack:
+            folder = stage.out or stack.enter_context(tempfile.TemporaryDirectory())
+            output = Output(folder, wanted, self.overwrite)
+            _refuse_overlap(stage, output.folder)
+            manifest = output.finished() or stack.enter_context(output.claimed())
+            run = self.tracker.stage_run(stage.name, output.folder, wanted, parent)
+            skipped = manifest is not None
+            if manifest is None:
+                logger.info("%s: started.", stage.name)
+                for started in filter(None, [parent, run]):
+                    started.start()
+                manifest = output.commit(self._build(stage, output, run))
+            rows = manifest.rows
+            logger.info(
+                "%s: %s, %s rows read, %s written, %s dropped.",
+                stage.name,
+                "already finished" if skipped else f"done in {manifest.details['seconds']:.0f} s",
+                *(f"{n:,}" for n in (rows.read, rows.written, sum(rows.dropped.values()))),
+            )
+            run.finish(manifest, registers=stage.registers)
+            return Finished(stage.out and output.folder, manifest, skipped)
+
+    def _build(self, stage: Stage, output: Output, run: Run) -> Manifest:
+        started = time.monotonic()
+        outcome = stage.build(Work(output.staging, output.scratch, self.cluster, run.log_points))
+        details = {**outcome.details, "seconds": round(time.monotonic() - started, 2)}
+        if stage.model:
+            details["model"] = stage.model
+        update = {"rows": outcome.rows, "metrics": outcome.metrics, "details": details}
+        return output.wanted.model_copy(update=update)
+
+
+def _refuse_overlap(stage: Stage, folder: str) -> None:
+    for uri in map(uris.resolve, stage.inputs()):
+        if f"{uri}/".startswith(f"{folder}/") or folder.startswith(f"{uri}/"):
+            raise InputError(f"The output {folder} overlaps the input {uri}. Choose another --out.")

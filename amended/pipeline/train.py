@@ -1,0 +1,53 @@
+"""Train a concept space."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from amended.encoders.settings import SpaceSettings
+from amended.evaluation import coda21, wic_tsv
+from amended.pipeline.inputs import Inputs, combine
+from amended.pipeline.recipe import InputSettings
+from amended.pipeline.stage import Outcome, Stage, Work, backbone_locations, pin_model
+from amended.storage.manifest import Rows
+
+BENCHMARK_TEXTS = {"coda21": coda21.texts, "wic-tsv": wic_tsv.texts}
+
+
+def train_stage(
+    inputs: Inputs, sources: InputSettings, mined: Sequence[str], out: str, settings: SpaceSettings
+) -> Stage:
+    """Train on the recipe's pairs, definitions and mentions, the mined ones among them."""
+    roles = {
+        "pairs": (sources.pairs, "pairs"),
+        "mentions": ([*sources.mentions, *mined], "mentions"),
+        "definitions": (sources.definitions, "glossary"),
+    }
+    start = pin_model(settings.start) if settings.start else None
+    settings = settings.model_copy(update={"start": start})
+
+    def build(work: Work) -> Outcome:
+        from amended.encoders.plan import plan_training
+        from amended.pipeline.fit import fit
+
+        loaded = [inputs.load_each(names, kind) for names, kind in roles.values()]
+        excluded = {
+            text
+            for benchmark in sources.exclude
+            for text in BENCHMARK_TEXTS[benchmark](inputs.locate(benchmark)[0])
+        }
+        pairs, mentions, definitions = map(combine, loaded)
+        plan = plan_training(settings, pairs, mentions, definitions, excluded)
+        outcome = fit(work, plan.build_course, plan.phases)
+        tables = {role: rows for each in loaded for role, rows in each.items()}
+        rows = Rows(
+            read=sum(table.read for table in tables.values()),
+            written=outcome.rows.written,
+            dropped=work.account(tables) + plan.dropped,
+        )
+        return replace(outcome, rows=rows)
+
+    files = {role: inputs.locate(*names) for role, (names, _) in roles.items()}
+    files["excluded"] = inputs.locate(*sources.exclude)
+    files["backbone"] = backbone_locations(settings.backbone)
+    described = settings.model_dump(mode="json", exclude={"start"}) | inputs.settings()
+    return Stage("train", out, build, files, described, start, registers="")

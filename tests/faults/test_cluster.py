@@ -1,0 +1,235 @@
+"""The cluster path, and what must hold when a part of it is killed."""
+
+import contextlib
+import json
+import os
+import re
+import subprocess
+import time
+
+import mlflow
+import numpy as np
+import psutil
+import pytest
+
+import amended
+from amended.data.catalogue import EXAMPLE
+from amended.storage import uris
+from amended.storage.manifest import find_manifest, read_manifest
+from amended.storage.parquet import read_table, to_matrix
+from tests.recipes import coda21_text, tiny_recipe
+from tests.servers import ROOT, SECRET_KEY, S3Server, wait_until
+
+pytestmark = pytest.mark.slow
+
+
+def receipts(bucket):
+    return [file for file in uris.list_files(f"{bucket}/out") if "/done/" in file.uri]
+
+
+def wait_for_some_work(command, bucket):
+    wait_until(lambda: command.running() and len(receipts(bucket)) >= 2)
+
+
+def assert_embedded_once(bucket, mentions, model):
+    table = read_table(f"{bucket}/out")
+    assert table.drop_columns("embedding").equals(mentions)
+    sample = table.take(np.arange(0, len(table), 97))
+    spans = [amended.Mention(row["text"], row["start"], row["end"]) for row in sample.to_pylist()]
+    expected = amended.load(model).encode_mentions(spans)
+    np.testing.assert_allclose(to_matrix(sample["embedding"]), expected, atol=0.02)
+
+
+def tracked(server, bucket):
+    client = mlflow.MlflowClient(server.url)
+    experiment = client.get_experiment_by_name("amended").experiment_id
+    return client.search_runs([experiment], f"tags.`amended.output` LIKE '{bucket}%'")
+
+
+def test_a_submitted_recipe_runs_on_two_nodes_and_its_model_loads_by_alias(
+    cluster, mlflow_server, bucket, tiny_backbone, tmp_path, monkeypatch
+):
+    uris.copy_folder(str(tiny_backbone), f"{bucket}/backbone")
+    uris.copy_folder(str(EXAMPLE), f"{bucket}/inputs")
+    uris.write_bytes(f"{bucket}/coda.json", coda21_text().encode())
+    names = {"corpus": "corpus.txt", "concepts": "concepts.txt", "definitions": "glossary.tsv"}
+    recipe = tiny_recipe(
+        f"{bucket}/backbone",
+        inputs={role: f"{bucket}/inputs/{name}" for role, name in names.items()},
+        evaluate={"coda21": f"{bucket}/coda.json"},
+    )
+    uris.write_bytes(f"{bucket}/tiny.yaml", recipe.encode())
+    settings = {"env_vars": {"MLFLOW_TRACKING_URI": mlflow_server.url}}
+    environment = os.environ | cluster.environment | {"RAY_ADDRESS": cluster.dashboard}
+    submit = ["ray", "job", "submit", "--working-dir", "."]
+    submit += ["--runtime-env-json", json.dumps(settings), "--"]
+    submit += ["python", "jobs/run.py", f"{bucket}/tiny.yaml", "--out", f"{bucket}/run"]
+
+    def run(**changes):
+        return subprocess.run(
+            submit, env=environment | changes, cwd=ROOT, capture_output=True, text=True, timeout=500
+        )
+
+    assert run(RAY_AUTH_TOKEN="wrong").returncode != 0
+    job = run()
+    assert job.returncode == 0, job.stdout + job.stderr
+    assert "Using 2 workers" in job.stdout
+
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", mlflow_server.url)
+    stored = amended.load(f"{bucket}/run/model").encode_names(["crane"])
+    np.testing.assert_array_equal(
+        amended.load("models:/tiny@newest").encode_names(["crane"]), stored
+    )
+    runs = tracked(mlflow_server, bucket)
+    stages = ["concepts", "embed", "evaluate coda21", "mine", "tiny", "train"]
+    assert sorted(each.info.run_name for each in runs) == stages
+    assert {each.info.status for each in runs} == {"FINISHED"}
+    assert any(
+        file.uri.endswith(".safetensors") for file in uris.list_files(mlflow_server.artifacts)
+    )
+    for cache in ("cache-head", "cache-0"):
+        assert len(list((cluster.folder / cache).glob("models/*/config.json"))) == 1
+
+    written = [job.stdout, job.stderr, str(runs)]
+    written += [log.read_text() for log in cluster.folder.glob("cache-*/logs/*")]
+    written += [str(uris.read_bytes(file.uri)) for file in uris.list_files(f"{bucket}/run")]
+    for secret in (SECRET_KEY, cluster.environment["RAY_AUTH_TOKEN"]):
+        assert not any(secret in text for text in written)
+
+
+def test_what_cannot_work_on_a_cluster_is_refused_before_starting(submit, embed, bucket, tmp_path):
+    sqlite = f"sqlite:///{tmp_path}/mlflow.db"
+    assert "is a local path" in submit(*embed[:-1], "local-folder").finish(2)
+    assert "MLFLOW_TRACKING_URI" in submit(*embed, MLFLOW_TRACKING_URI=sqlite).finish(2)
+    assert "there is room for 2" in submit(*embed, "--workers", 3).finish(2)
+    assert "no such bucket" in submit(*embed[:-1], f"{bucket}-absent/out").finish(2)
+    assert not uris.exists(f"{bucket}/out")
+
+
+def test_embedding_survives_a_killed_driver_and_then_a_killed_actor(
+    submit, embed, bucket, cluster, mlflow_server, mentions, tiny_space
+):
+    first = submit(*embed)
+    wait_for_some_work(first, bucket)
+    first.kill()
+    wait_until(lambda: not cluster.workers("MapWorker"))
+    before = len(receipts(bucket))
+    assert find_manifest(f"{bucket}/out") is None
+
+    second = submit(*embed)
+    wait_until(lambda: second.running() and len(receipts(bucket)) > before)
+    cluster.workers("MapWorker")[0].kill()
+    second.finish()
+
+    assert f"embed: {before} of 16 parts are already done" in second.log.read_text()
+    assert "Lost a worker" in second.log.read_text()
+    assert_embedded_once(bucket, mentions, tiny_space)
+    assert [each.info.status for each in tracked(mlflow_server, bucket)] == ["FINISHED"]
+
+
+def test_training_goes_on_after_its_driver_is_killed(submit, bucket, tiny_backbone, mlflow_server):
+    uris.copy_folder(str(tiny_backbone), f"{bucket}/backbone")
+    train = {"backbone": f"{bucket}/backbone", "epochs": 2, "batch_size": 16}
+    inputs = {"pairs": "example-pairs", "definitions": "example-glossary"}
+    sections = {"mine": None, "embed": None, "concepts": None, "name": "resumed"}
+    recipe = tiny_recipe(None, inputs=inputs, train=train, **sections)
+    uris.write_bytes(f"{bucket}/tiny.yaml", recipe.encode())
+    command = ["train", f"{bucket}/tiny.yaml", "--out"]
+
+    def checkpointed():
+        files = [file.uri for file in uris.list_files(f"{bucket}/broken")]
+        snapshots = [uri for uri in files if uri.endswith("checkpoint_manager_snapshot.json")]
+        return any(b"checkpoint_20" in uris.read_bytes(uri) for uri in snapshots)
+
+    first = submit(*command, f"{bucket}/broken", AMENDED_CHECKPOINT_SECONDS="0")
+    wait_until(lambda: first.running() and checkpointed())
+    first.kill()
+    submit(*command, f"{bucket}/unbroken").finish()
+    second = submit(*command, f"{bucket}/broken")
+    second.finish()
+
+    assert re.search(r"going on from step [1-9]", second.log.read_text())
+    models = [f"{bucket}/{name}/model" for name in ("broken", "unbroken")]
+    curves = [read_manifest(model).details["curve"] for model in models]
+    assert [point["value"] for point in curves[0]] == pytest.approx(
+        [point["value"] for point in curves[1]], rel=1e-4
+    )
+    vectors = [amended.load(model).encode_definitions(["a wading bird"]) for model in models]
+    np.testing.assert_allclose(*vectors, atol=1e-4)
+    runs = tracked(mlflow_server, f"{bucket}/broken")
+    assert sorted((each.info.run_name, each.info.status) for each in runs) == [
+        ("resumed", "FINISHED"),
+        ("train", "FINISHED"),
+    ]
+
+
+@pytest.mark.skipif(not S3Server.is_minio, reason="moto forgets its objects when it is killed")
+def test_a_lasting_s3_outage_is_a_clear_error_and_a_short_one_is_ridden_out(
+    submit, start, embed, bucket, s3_server, mlflow_server, mentions, tiny_space
+):
+    # On a private Ray, so that the workers too give up after a few attempts.
+    first = start(*embed, AWS_MAX_ATTEMPTS="3", MLFLOW_TRACKING_URI=mlflow_server.url)
+    wait_for_some_work(first, bucket)
+    s3_server.kill()
+    try:
+        message = first.finish(1)
+    finally:
+        s3_server.start()
+    assert "Run the same command again" in message
+    assert "Traceback" not in message
+    assert [each.info.status for each in tracked(mlflow_server, bucket)] == ["FAILED"]
+
+    before = len(receipts(bucket))
+    second = submit(*embed)
+    wait_until(lambda: second.running() and len(receipts(bucket)) > before)
+    s3_server.kill()
+    time.sleep(3)
+    s3_server.start()
+    second.finish()
+    assert_embedded_once(bucket, mentions, tiny_space)
+    assert [each.info.status for each in tracked(mlflow_server, bucket)] == ["FINISHED"]
+
+
+def test_training_outlives_the_mlflow_server_and_is_recorded_later(
+    submit, bucket, tiny_backbone, mlflow_server
+):
+    uris.copy_folder(str(tiny_backbone), f"{bucket}/backbone")
+    sections = {"mine": None, "embed": None, "concepts": None, "name": "outage"}
+    recipe = tiny_recipe(f"{bucket}/backbone", inputs={"pairs": "example-pairs"}, **sections)
+    uris.write_bytes(f"{bucket}/tiny.yaml", recipe.encode())
+    command = ["train", f"{bucket}/tiny.yaml", "--out", f"{bucket}/run"]
+
+    first = submit(*command, MLFLOW_HTTP_REQUEST_MAX_RETRIES="1")
+    wait_until(lambda: first.running() and len(tracked(mlflow_server, bucket)) == 2)
+    mlflow_server.kill()
+    try:
+        assert "The results are complete" in first.finish(1)
+        # MLflow's own retries carry this one over the server's start-up.
+        second = submit(*command)
+        wait_until(lambda: second.running() and "already finished" in second.log.read_text())
+    finally:
+        mlflow_server.start()
+    second.finish()
+
+    runs = {each.info.run_name: each for each in tracked(mlflow_server, bucket)}
+    assert [each.info.status for each in runs.values()] == ["FINISHED"] * 2
+    client = mlflow.MlflowClient(mlflow_server.url)
+    assert len(client.get_metric_history(runs["train"].info.run_id, "name/validation_loss")) == 3
+    assert client.get_model_version_by_alias("outage", "newest").run_id == runs["train"].info.run_id
+
+
+def test_embedding_survives_the_loss_of_a_node(
+    submit, embed, bucket, cluster, mentions, tiny_space
+):
+    command = submit(*embed)
+    wait_for_some_work(command, bucket)
+    assert cluster.workers("MapWorker", cluster.raylet)
+    for process in [cluster.raylet, *cluster.raylet.children(recursive=True)]:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.kill()
+    try:
+        command.finish()
+    finally:
+        cluster.add_node()
+    assert "Lost a worker" in command.log.read_text()
+    assert_embedded_once(bucket, mentions, tiny_space)

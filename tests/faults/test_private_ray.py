@@ -1,0 +1,57 @@
+"""The Ray that a command starts for itself."""
+
+import contextlib
+import ipaddress
+import signal
+
+import mlflow
+import psutil
+import pyarrow.parquet as pq
+import pytest
+
+from tests.servers import wait_until
+
+pytestmark = pytest.mark.slow
+
+
+def test_it_stays_on_loopback_and_ctrl_c_leaves_nothing_behind(
+    start, tmp_path, tiny_space, mentions
+):
+    pq.write_table(mentions, tmp_path / "mentions.parquet")
+    # More workers than this machine may have cores: that must not hang.
+    arguments = ["embed", "mentions.parquet", "--model", tiny_space, "--out", "out", "--workers", 3]
+    # Without the settings that an outer wrapper or the shared Ray instance may have made.
+    command = start(*arguments, RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="1", RAY_USAGE_STATS_ENABLED="1")
+    wait_until(lambda: command.running() and list(tmp_path.glob("out/**/done/embed/*.json")))
+    family = psutil.Process(command.process.pid).children(recursive=True)
+    titles, addresses = [], []
+    for process in family:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            titles.append(" ".join(process.cmdline()))
+            for connection in process.net_connections():
+                addresses += [end.ip for end in (connection.laddr, connection.raddr) if end]
+    assert not any("dashboard.py" in title for title in titles)
+    assert addresses
+    assert {ip for ip in addresses if not is_loopback(ip)} == set()
+    command.process.send_signal(signal.SIGINT)
+
+    assert command.finish(130).endswith("Stopped. Run the same command to go on.\n")
+    wait_until(lambda: not any(map(is_alive, family)), seconds=30)
+    runs = mlflow.search_runs(experiment_names=["amended"], output_format="list")
+    mine = [run for run in runs if run.data.tags["amended.output"] == str(tmp_path / "out")]
+    assert [run.info.status for run in mine] == ["KILLED"]
+
+    reply = start(*arguments[:-1], 2).finish()
+    assert reply["workers"] >= 3  # At least one before Ctrl-C, and both after it.
+    assert pq.read_table(tmp_path / "out")["id"].equals(mentions["id"])
+
+
+def is_loopback(ip):
+    return ipaddress.ip_address(ip.removeprefix("::ffff:")).is_loopback
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

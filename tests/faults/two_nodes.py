@@ -1,0 +1,29 @@
+"""Start a head node, and one more node for each line on standard input."""
+
+import os
+import sys
+
+from ray.cluster_utils import Cluster
+
+folder, dashboard_port = sys.argv[1:]
+MEMORY = 300_000_000
+
+# Separate caches stand in for separate disks.
+os.environ["AMENDED_CACHE"] = f"{folder}/cache-head"
+cluster = Cluster(
+    initialize_head=True,
+    head_node_args={
+        "num_cpus": 1,
+        "object_store_memory": MEMORY,
+        "include_dashboard": True,
+        "dashboard_host": "127.0.0.1",
+        "dashboard_port": int(dashboard_port),
+    },
+)
+print("reply", cluster.address, flush=True)
+for number, _ in enumerate(sys.stdin):
+    os.environ["AMENDED_CACHE"] = f"{folder}/cache-{number}"
+    node = cluster.add_node(
+        wait=False, num_cpus=1, object_store_memory=MEMORY, dashboard_agent_listen_port=0
+    )
+    print("reply", node.all_processes["raylet"][0].process.pid, flush=True)

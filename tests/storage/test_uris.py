@@ -1,0 +1,71 @@
+import pytest
+
+from amended.errors import InputError
+from amended.storage import s3, uris
+from amended.storage.manifest import fingerprint
+from amended.storage.models import model_folder
+from tests.servers import SECRET_KEY, S3Server
+
+
+def write(folder, **files):
+    for name, content in files.items():
+        uris.write_bytes(uris.join(folder, name), content.encode())
+
+
+def names(pattern, folder):
+    return [uris.relative(file.uri, folder) for file in uris.expand(pattern)]
+
+
+def test_folders_and_globs_give_data_files_only(storage):
+    write(storage, **{"b.txt": "", "a/c.txt": "", "a/d.csv": "", "_log/e.txt": "", ".f.txt": ""})
+    assert names(storage, storage) == ["a/c.txt", "a/d.csv", "b.txt"]
+    assert names(f"{storage}/*/*.csv", storage) == ["a/d.csv"]
+    assert names(f"{storage}/*.txt", storage) == ["b.txt"]
+
+
+def test_a_name_with_brackets_or_spaces_is_a_name(storage):
+    write(storage, **{"terms [final] é.csv": "x"})
+    assert uris.read_bytes(uris.expand(f"{storage}/terms [final] é.csv")[0].uri) == b"x"
+
+
+def test_a_missing_file_is_named(storage):
+    with pytest.raises(InputError, match=r"absent\.txt: no such file"):
+        uris.expand(f"{storage}/absent.txt")
+
+
+def test_a_fingerprint_follows_content_not_place(storage):
+    write(storage, one="same", two="same", three="else")
+    one, two, three = (fingerprint([f"{storage}/{name}"]) for name in ("one", "two", "three"))
+    assert one == two != three
+    write(storage, one="else")
+    assert fingerprint([f"{storage}/one"]) == three
+
+
+def test_a_model_on_s3_is_downloaded_once_until_it_changes(bucket):
+    write(f"{bucket}/model", **{"amended.json": "1", "names/weights": "w"})
+    first = model_folder(f"{bucket}/model")
+    assert (first / "names/weights").read_text() == "w"
+    (first / "marker").touch()
+    assert (model_folder(f"{bucket}/model") / "marker").exists()
+    write(f"{bucket}/model", **{"amended.json": "2"})
+    assert (model_folder(f"{bucket}/model") / "amended.json").read_text() == "2"
+
+
+def test_a_missing_bucket_is_refused(bucket):
+    with pytest.raises(InputError, match="no such bucket"):
+        uris.exists(f"{bucket}-absent/x")
+
+
+@pytest.mark.skipif(not S3Server.is_minio, reason="moto accepts any credentials")
+def test_bad_credentials_are_refused_without_being_shown(bucket, monkeypatch):
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", f"{SECRET_KEY}-wrong")
+    s3._client.cache_clear()
+    with pytest.raises(InputError, match="credentials were refused") as caught:
+        uris.exists(f"{bucket}/x")
+    assert SECRET_KEY not in str(caught.value)
+
+
+def test_credentials_in_a_uri_are_refused_without_being_shown():
+    with pytest.raises(InputError, match="may not hold credentials") as caught:
+        uris.resolve("s3://key:hunter2@bucket/x")
+    assert "hunter2" not in str(caught.value)

@@ -1,0 +1,69 @@
+import pytest
+import torch
+
+from amended.errors import AmendedError
+from amended.training.checkpoint import TrainingState
+from amended.training.loop import Monitor, learning_rate, train
+from amended.training.settings import TrainingSettings
+from tests.toy_course import LineCourse, phase, rows
+
+
+def validation_losses(state):
+    return [point.value for point in state.progress.curve if point.metric == "validation_loss"]
+
+
+def test_the_schedule_warms_up_then_follows_a_cosine():
+    settings = TrainingSettings(learning_rate=2, warmup_share=0.2)
+    rates = [learning_rate(step, 10, settings) for step in (0, 1, 2, 6, 9)]
+    assert rates == pytest.approx([1, 2, 2, 1, 0.0761205])
+    assert learning_rate(9, 10, settings, decays=False) == 2
+
+
+def test_training_lowers_the_held_out_loss():
+    losses = validation_losses(train(LineCourse(), [phase(epochs=8)]))
+    assert losses[-1] < losses[0] / 20
+
+
+def test_training_that_only_harms_stops_early_and_keeps_the_first_weights():
+    harmful = phase(epochs=50, patience=2, validation=rows(9, slope=-30))
+    course, untrained = LineCourse(), LineCourse()
+    assert len(validation_losses(train(course, [harmful]))) == 3
+    train(untrained, [phase(epochs=0)])
+    torch.testing.assert_close(course.objectives.state_dict(), untrained.objectives.state_dict())
+
+
+def test_accumulation_and_max_steps_decide_how_many_batches_are_seen():
+    course = LineCourse()
+    train(course, [phase(gradient_accumulation=3, max_steps=4)])
+    assert course.batches == 3 + 3 + 1 + 3  # An epoch has seven batches.
+
+
+def test_resuming_from_any_checkpoint_gives_the_unbroken_run(tmp_path):
+    class Keeper(Monitor):
+        checkpoint_seconds = 0
+
+        def on_checkpoint(self, state):
+            folder = tmp_path / str(len(list(tmp_path.iterdir())))
+            folder.mkdir()
+            state.save(folder)
+
+    phases = [
+        phase("first", epochs=2, gradient_accumulation=2),
+        phase("second", epochs=9, patience=2, validation=rows(9, slope=-30)),
+    ]
+    unbroken = LineCourse()
+    expected = train(unbroken, phases, Keeper())
+    assert len(list(tmp_path.iterdir())) == (8 + 1) + (14 + 1)
+    for folder in tmp_path.iterdir():
+        resumed = LineCourse()
+        state = train(resumed, phases, state=TrainingState.load(folder))
+        assert state.progress.curve == expected.progress.curve
+        assert resumed.batches < unbroken.batches
+        torch.testing.assert_close(
+            resumed.objectives.state_dict(), unbroken.objectives.state_dict(), rtol=0, atol=0
+        )
+
+
+def test_a_loss_that_is_not_finite_names_the_step():
+    with pytest.raises(AmendedError, match="line loss is nan at step 4"):
+        train(LineCourse("nan", at_batch=4), [phase()])
