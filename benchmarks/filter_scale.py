@@ -20,7 +20,7 @@ from amended.storage.parquet import to_column
 MENTIONS_PER_CONCEPT = 100
 CONCEPTS_PER_TOPIC = 20
 BATCH_ROWS = 10_000
-SAMPLE = 2000
+SAMPLE = 1000
 
 
 def synthetic_mentions(size: int, dimension: int) -> pa.Table:

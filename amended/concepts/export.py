@@ -70,7 +70,7 @@ def _csv(table: StoredTable, file: BinaryIO) -> None:
 
 def _cells(batch: pa.Table) -> pa.Table:
     """Numbers as numbers, an embedding as a column for each dimension, and the rest as text."""
-    columns = {}
+    columns: dict[str, object] = {}
     for name, column in zip(batch.column_names, batch.columns, strict=True):
         if name == "embedding" and pa.types.is_fixed_size_list(column.type):
             columns |= {f"{name}_{n}": values for n, values in enumerate(vectors_of(batch).T)}

@@ -6,6 +6,7 @@ other concept, as an idiom does, and so says little about what kind of thing the
 
 from collections import deque
 from collections.abc import Iterable
+from typing import Any
 
 import faiss
 import numpy as np
@@ -20,13 +21,14 @@ EXACT_UP_TO = 20_000
 MENTIONS_PER_CELL = 256
 CELLS_SEARCHED = 16
 TRAINING_ROWS_PER_CELL = 40
+KMEANS_ROUNDS = 4
 
 
 class MentionPool:
     """The distinct mentions of all concepts, indexed for cosine search.
 
     Batches need `concept` and `embedding`, and should have `text` and `start`. A pool of more than
-    `exact_up_to` mentions is searched approximately, and holds one byte per dimension.
+    `exact_up_to` mentions is searched approximately, in half precision.
     """
 
     def __init__(self, batches: Iterable[pa.Table], exact_up_to: int = EXACT_UP_TO) -> None:
@@ -76,11 +78,10 @@ def _cells(chunks: deque[np.ndarray]) -> faiss.Index:
         [chunk[random.permutation(len(chunk))[: int(len(chunk) * share) + 1]] for chunk in chunks]
     )
     # A graph finds the nearest cells, where comparing with every cell would be quadratic again.
-    index = faiss.index_factory(sample.shape[1], f"IVF{count}_HNSW32,SQ8")
+    index: Any = faiss.index_factory(sample.shape[1], f"IVF{count}_HNSW32,SQfp16")
     index.quantizer_trains_alone = 0  # So that k-means, too, goes through the graph.
     index.by_residual = False
-    index.cp.spherical = True
+    index.cp.spherical, index.cp.niter = True, KMEANS_ROUNDS
     index.train(sample.astype(np.float32))
     index.nprobe = CELLS_SEARCHED
-    faiss.downcast_index(index.quantizer).hnsw.efSearch = 4 * CELLS_SEARCHED
     return index

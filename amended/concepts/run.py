@@ -10,12 +10,12 @@ import pyarrow.compute as pc
 
 from amended.concepts.embeddings import unit, vectors_of
 from amended.concepts.glossary import Sense, encode_senses
+from amended.concepts.provenance import identity, model_that_made
 from amended.concepts.search import VectorIndex
 from amended.concepts.stored import StoredTable
 from amended.data.records import MENTIONS
-from amended.encoders import builtin
 from amended.errors import InputError
-from amended.storage import models, uris
+from amended.storage import uris
 from amended.storage.manifest import find_manifest, read_manifest
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ class Run:
         self._manifests = {name: manifest for name, manifest in found.items() if manifest}
         self._made_by = self._one_model()
         if space is not None:
-            if self._made_by not in (None, _identity(space.version)):
+            if self._made_by not in (None, identity(space.version)):
                 raise InputError(
                     f"The vectors in {uri} were made by another model than {space.version}. "
                     "Use the run's own model, or make the tables again with this one."
@@ -58,22 +58,11 @@ class Run:
     @cached_property
     def model(self) -> str | None:
         """The MODEL that made the run's tables, or without tables the run's own, if it has one."""
+        for name, manifest in self._manifests.items():
+            if "model" in manifest.inputs:
+                return model_that_made(uris.join(self.uri, name), manifest)
         own = uris.join(self.uri, "model")
-        # The run's own folder comes first, because runs get moved.
-        candidates = [own] if uris.exists(uris.join(own, "amended.json")) else []
-        for manifest in self._manifests.values():
-            if "model" in manifest.details:
-                candidates.append(manifest.details["model"])
-        if self._made_by is None:
-            return next(iter(candidates), None)
-        for model in candidates:
-            if _identity(model) == self._made_by:
-                return model
-        raise InputError(
-            f"The vectors in {self.uri} were made by a model that is no longer at "
-            f"{' or '.join(dict.fromkeys(candidates))}: it was moved, or replaced by another. "
-            "Put it back, or make the tables again."
-        )
+        return own if uris.exists(uris.join(own, "amended.json")) else None
 
     @cached_property
     def space(self) -> "ConceptSpace":
@@ -202,15 +191,6 @@ class Run:
                 "Make the tables again with one model."
             )
         return next(iter(identities), None)
-
-
-def _identity(model: str) -> str | None:
-    """What manifests record of a MODEL, or None if its folder is gone."""
-    if model.startswith(builtin.SCHEME):
-        return model
-    if model.startswith(models.REGISTRY_SCHEME) or uris.exists(model):
-        return models.model_fingerprint(model)
-    return None
 
 
 def _spelling(concept: str, names: pa.ChunkedArray) -> str | None:
