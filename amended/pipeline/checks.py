@@ -1,12 +1,13 @@
 """Whatever can be found wrong with a recipe's inputs and folder before any work starts."""
 
+from amended.concepts.provenance import identity
 from amended.data.corpora import plan_shards
 from amended.errors import InputError
 from amended.pipeline.evaluate import read_benchmark
 from amended.pipeline.inputs import Inputs
 from amended.pipeline.recipe import Recipe
 from amended.pipeline.recipe_files import HEADER
-from amended.pipeline.stage import backbone_locations, model_identity, model_locations, pin_model
+from amended.pipeline.stage import backbone_locations, model_locations, pin_model
 from amended.storage import uris
 from amended.storage.models import check_backbone
 from amended.storage.outputs import LITTER
@@ -64,7 +65,7 @@ def check_recipe(recipe: Recipe, inputs: Inputs, *, train_only: bool) -> list[st
             inputs.load(source, kind)
             locations += inputs.locate(source)
     for model in map(pin_model, filter(None, models)):
-        model_identity(model)
+        identity(model)
         locations += model_locations(model)
     return locations
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from amended.concepts.provenance import model_that_made
 from amended.errors import InputError
-from amended.pipeline.stage import model_identity, model_locations
 from amended.storage import uris
 from amended.storage.manifest import read_manifest
 
@@ -22,13 +22,4 @@ def open_embedded(uri: str) -> Embedded:
     manifest = read_manifest(uri)
     if manifest.stage != "embed" or manifest.settings["kind"] != "mention":
         raise InputError(f"{uri} does not hold embedded mentions. Make them with `amended embed`.")
-    recorded = manifest.details["model"]
-    # A run that was moved has taken its model along.
-    for model in (recorded, uris.join(uri.rpartition("/")[0], "model")):
-        present = all(map(uris.exists, model_locations(model)))
-        if present and model_identity(model) == manifest.inputs["model"]:
-            return Embedded(uri, model)
-    raise InputError(
-        f"{uri} was embedded by a model that is no longer at {recorded}. "
-        "Put that model back, or run `amended embed --overwrite` with the new one."
-    )
+    return Embedded(uri, model_that_made(uri, manifest))

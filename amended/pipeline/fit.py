@@ -15,6 +15,7 @@ import pyarrow as pa
 import ray
 import ray.train
 from ray.train.torch import TorchTrainer
+from ray.train.v2._internal.callbacks.placement_group_callback import PlacementGroupCleanerCallback
 from ray.util.queue import Queue
 
 from amended.errors import InputError
@@ -82,7 +83,7 @@ def _attempt(
     }
     events = Queue(actor_options={"num_cpus": 0, "label_selector": _this_node()})
     filesystem, path = uris.locate(work.scratch)
-    trainer = TorchTrainer(
+    trainer = _Trainer(
         _train_on_worker,
         train_loop_config={
             "build_course": build_course,
@@ -134,6 +135,14 @@ def _attempt(
                     logger.info("train: going on from step %d of the %s phase.", *content)
     events.shutdown()
     result.result()
+
+
+class _Trainer(TorchTrainer):
+    def _create_default_callbacks(self) -> list[Any]:
+        # The cleaner frees resources that the end of our job frees anyway. It polls the dashboard,
+        # and without one it holds up the end of every training run for 12 seconds.
+        callbacks = super()._create_default_callbacks()
+        return [each for each in callbacks if not isinstance(each, PlacementGroupCleanerCallback)]
 
 
 def _train_on_worker(config: dict[str, Any]) -> None:

@@ -1,5 +1,6 @@
 """Bring all rows of each concept to one worker, without passing through the driver."""
 
+import functools
 import math
 import zlib
 from collections.abc import Callable, Sequence
@@ -15,6 +16,7 @@ from amended.pipeline.tasks import Worker, run_tasks
 from amended.storage.parquet import Piece
 
 BYTES_PER_BUCKET = 64 * 2**20
+Reader = Callable[[Piece], pa.Table]
 
 
 def bucket_of(concept: str, buckets: int) -> int:
@@ -34,56 +36,61 @@ def run_by_concept(
     pieces: Sequence[Piece],
     *,
     runs_model: bool = True,
-    read: Callable[[Piece], pa.Table] = Piece.read,
+    read: Reader = Piece.read,
 ) -> list[Any]:
     """Call `worker(bucket, rows)` for every bucket, even an empty one, as `run_tasks` does.
 
-    Rows keep their stored order. They cross Ray as one opaque value per piece and bucket, so
-    users' columns arrive with their own types.
+    Rows keep their stored order.
     """
     buckets = count_buckets(pieces)
-    tasks = {f"{bucket:05d}": bucket for bucket in range(buckets)}
 
-    def split(batch: pa.Table) -> pa.Table:
-        rows = []
-        for number, piece in zip(*batch.to_pydict().values(), strict=True):
-            table = read(cloudpickle.loads(piece))
-            concepts = table["concept"].combine_chunks().dictionary_encode()
-            homes = [bucket_of(concept, buckets) for concept in concepts.dictionary.to_pylist()]
-            home = np.array(homes, np.int32)[concepts.indices.to_numpy()]
-            for name, bucket in tasks.items():
-                part = cloudpickle.dumps(table.take(np.flatnonzero(home == bucket)))
-                rows.append({"name": name, "number": number, "part": part})
-        return pa.Table.from_pylist(rows, _PARTS)
-
-    def join(group: pa.Table) -> pa.Table:
-        name = group["name"][0].as_py()
-        parts = group.sort_by("number")["part"].to_pylist()
-        task = (tasks[name], pa.concat_tables(map(cloudpickle.loads, parts)))
-        return pa.table({"name": [name], "task": pa.array([cloudpickle.dumps(task)], _BYTES)})
-
-    def load(names: list[str]) -> ray.data.Dataset:
-        def split_waiting(batch: pa.Table) -> pa.Table:
-            parts = split(batch)
-            return parts.filter(pa.compute.is_in(parts["name"], pa.array(names)))
-
-        listed = [{"number": [n], "piece": [cloudpickle.dumps(p)]} for n, p in enumerate(pieces)]
-        return (
-            ray.data.from_arrow([pa.table(row) for row in listed])
-            .map_batches(split_waiting, batch_size=None, batch_format="pyarrow")
-            .groupby("name", num_partitions=len(names))
-            .map_groups(join, batch_format="pyarrow")
-            # Finish the shuffle first: it would wait for ever for CPUs that the actors hold.
-            .materialize()
-        )
-
-    def make_unpacking_worker() -> Worker:
+    def make_bucket_worker() -> Worker:
         worker = make_worker()
-        return lambda task: worker(*task)
 
-    results = run_tasks(work, step, make_unpacking_worker, tasks, runs_model=runs_model, load=load)
+        def run(task: tuple[int, list[pa.Table] | None]) -> Any:
+            bucket, parts = task
+            return worker(bucket, pa.concat_tables(parts or map(read, pieces)))
+
+        return run
+
+    tasks = {str(bucket): (bucket, None) for bucket in range(buckets)}
+    # A lone bucket needs no shuffle, whose start-up would be most of a small job.
+    load = functools.partial(_shuffle, pieces, read, buckets) if buckets > 1 else None
+    results = run_tasks(work, step, make_bucket_worker, tasks, runs_model=runs_model, load=load)
     return list(results.values())
 
 
-_BYTES = pa.large_binary()
-_PARTS = pa.schema([("name", pa.string()), ("number", pa.int64()), ("part", _BYTES)])
+def _shuffle(
+    pieces: Sequence[Piece], read: Reader, buckets: int, names: list[str]
+) -> ray.data.Dataset:
+    """Rows cross Ray as one opaque value per piece and bucket, so users' columns keep their types."""
+
+    def split(batch: pa.Table) -> pa.Table:
+        (row,) = batch.to_pylist()
+        table = read(cloudpickle.loads(row["piece"]))
+        concepts = table["concept"].combine_chunks().dictionary_encode()
+        homes = [bucket_of(concept, buckets) for concept in concepts.dictionary.to_pylist()]
+        home = np.array(homes, np.int32)[concepts.indices.to_numpy()]
+        parts = [table.take(np.flatnonzero(home == int(name))) for name in names]
+        return pa.table(
+            {"name": names, "number": [row["number"]] * len(names), "part": _pack(parts)}
+        )
+
+    def join(group: pa.Table) -> pa.Table:
+        name = group["name"][0].as_py()
+        parts = [cloudpickle.loads(part) for part in group.sort_by("number")["part"].to_pylist()]
+        return pa.table({"name": [name], "task": _pack([(int(name), parts)])})
+
+    blocks = [pa.table({"number": [n], "piece": _pack([piece])}) for n, piece in enumerate(pieces)]
+    return (
+        ray.data.from_arrow(blocks)
+        .map_batches(split, batch_size=1, batch_format="pyarrow")
+        .groupby("name", num_partitions=len(names))
+        .map_groups(join, batch_format="pyarrow")
+        # Finish the shuffle first: it would wait for ever for CPUs that the actors hold.
+        .materialize()
+    )
+
+
+def _pack(values: Sequence[object]) -> pa.Array:
+    return pa.array([cloudpickle.dumps(value) for value in values], pa.large_binary())

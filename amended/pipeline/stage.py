@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from amended.encoders.builtin import pinned
+from amended.concepts.provenance import identity
+from amended.encoders import builtin
 from amended.pipeline.resources import Allocation
 from amended.storage import models, uris
 from amended.storage.manifest import Manifest, Rows, digest, fingerprint
@@ -17,8 +18,6 @@ if TYPE_CHECKING:
     from amended.pipeline.cluster import Cluster
 
 logger = logging.getLogger(__name__)
-
-BUILTIN_SCHEME = "builtin:"
 
 
 @dataclass
@@ -80,7 +79,7 @@ class Stage:
         """The part of the manifest that is known before building."""
         inputs = {role: fingerprint(paths) for role, paths in self.sources.items() if paths}
         if self.model:
-            inputs["model"] = model_identity(self.model)
+            inputs["model"] = identity(self.model)
         return Manifest(
             stage=self.name,
             fingerprint=digest([self.name, inputs, self.settings]),
@@ -98,18 +97,13 @@ def pin_model(model: str) -> str:
     """A MODEL in a form that means the same tomorrow, and in any working directory."""
     if model.startswith(models.REGISTRY_SCHEME):
         return models.pin_version(model)
-    return pinned(model) if model.startswith(BUILTIN_SCHEME) else uris.resolve(model)
-
-
-def model_identity(model: str) -> str:
-    """What tells a pinned MODEL from any other."""
-    return model if model.startswith(BUILTIN_SCHEME) else models.model_fingerprint(model)
+    return builtin.pinned(model) if model.startswith(builtin.SCHEME) else uris.resolve(model)
 
 
 def model_locations(model: str | None) -> list[str]:
     """The folder of a MODEL, if it is named by one."""
-    named = not model or model.startswith((BUILTIN_SCHEME, models.REGISTRY_SCHEME))
-    return [] if named or not model else [model]
+    schemes = (builtin.SCHEME, models.REGISTRY_SCHEME)
+    return [model] if model and not model.startswith(schemes) else []
 
 
 def backbone_locations(*backbones: str | None) -> list[str]:

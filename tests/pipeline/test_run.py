@@ -140,4 +140,4 @@ def test_embeddings_whose_model_was_replaced_are_refused(run, tmp_path, amended_
     manifest["inputs"]["model"] = "the model before"
     path.write_text(json.dumps(manifest))
     message = amended_command("concepts", "embeddings", "--out", "concepts", exit_code=2)
-    assert "embedded by a model that is no longer at" in message
+    assert "made by a model that is no longer at" in message
