@@ -12,12 +12,14 @@ from amended.storage.manifest import Rows
 from amended.storage.parquet import write_table
 
 PREDICTIONS = "predictions.parquet"
-# Each has `read(uri)`, which needs no model, and `evaluate(space, questions)`.
+# Each has `read`, which needs no model, and `evaluate(space, questions)`.
 BENCHMARKS: dict[str, Any] = {"coda21": coda21, "wic-tsv": wic_tsv, "sense-choice": sense_choice}
 
 
 def read_benchmark(inputs: Inputs, benchmark: str, data: str) -> Any:
     """A benchmark's questions, validated."""
+    if benchmark == "sense-choice":
+        return sense_choice.read(inputs.load(data, "mentions").table, data)
     return BENCHMARKS[benchmark].read(inputs.locate(data)[0])
 
 

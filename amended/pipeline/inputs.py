@@ -50,4 +50,6 @@ def combine(tables: Mapping[str, Rows]) -> pa.Table | None:
     if not parts:
         return None
     shared = [field.name for field in parts[0].schema if all(field in t.schema for t in parts)]
-    return pa.concat_tables(part.select(shared) for part in parts)
+    # Mentions whose sense is known keep their definition beside those whose sense is not.
+    kept = [[n for n in part.column_names if n in shared or n == "definition"] for part in parts]
+    return pa.concat_tables(map(pa.Table.select, parts, kept), promote_options="permissive")

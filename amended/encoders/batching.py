@@ -1,0 +1,79 @@
+"""Batches of similar length under a token budget."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from amended.encoders.prompts import Tokens
+
+# A processor is fastest while a batch's activations fit its cache; a GPU needs far more to be full.
+TOKENS_PER_BATCH = {"cpu": 2048, "cuda": 65536}
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Prompts laid end to end, and where their tokens lie in a padded (rows, width) grid."""
+
+    ids: Tensor  # (tokens,)
+    positions: Tensor  # (tokens,) within each prompt
+    slots: Tensor  # (tokens,) within the flattened grid
+    masks: Tensor  # (rows,) within `ids`
+    present: Tensor  # (rows, width)
+
+    @classmethod
+    def of(cls, prompts: Sequence[Tokens], device: torch.device) -> "Batch":
+        lengths = np.array([len(prompt.ids) for prompt in prompts])
+        present = np.arange(lengths.max()) < lengths[:, None]
+        slots = np.flatnonzero(present)
+        ids = np.fromiter(itertools.chain.from_iterable(p.ids for p in prompts), np.int64)
+        masks = lengths.cumsum() - lengths + [prompt.mask for prompt in prompts]
+        tensors = map(torch.from_numpy, [ids, slots % present.shape[1], slots, masks, present])
+        if device.type == "cuda":
+            tensors = map(Tensor.pin_memory, tensors)
+        return cls(*(tensor.to(device, non_blocking=True) for tensor in tensors))
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.ids) == self.present.numel()
+
+    def pad(self, values: Tensor, filler: int = 0) -> Tensor:
+        """(tokens, ...) to (rows, width, ...)."""
+        if not self.is_full:
+            grid = values.new_full((self.present.numel(), *values.shape[1:]), filler)
+            values = grid.index_copy_(0, self.slots, values)
+        return values.unflatten(0, self.present.shape)
+
+    def unpad(self, grid: Tensor) -> Tensor:
+        """(rows, width, ...) to (tokens, ...)."""
+        values = grid.flatten(0, 1)
+        return values if self.is_full else values.index_select(0, self.slots)
+
+
+def by_length(lengths: Sequence[int], budget: int) -> Iterator[np.ndarray]:
+    """Row numbers, longest first, in batches that fit the budget even when padded."""
+    order = np.argsort(np.negative(lengths), kind="stable")
+    while len(order):
+        rows, order = np.split(order, [max(budget // lengths[order[0]], 1)])
+        yield rows
+
+
+def run_batched(
+    function: Callable[[Batch], Tensor], prompts: Sequence[Tokens], device: torch.device
+) -> Tensor:
+    """One row of the function's output per prompt, in the prompts' order."""
+
+    def run(rows: np.ndarray) -> Tensor:
+        try:
+            return function(Batch.of([prompts[row] for row in rows], device))
+        except torch.OutOfMemoryError:
+            if len(rows) == 1:
+                raise
+        # Outside the handler, whose traceback would keep the failed batch's memory.
+        return torch.cat([run(half) for half in np.array_split(rows, 2)])
+
+    batches = list(by_length([len(p.ids) for p in prompts], TOKENS_PER_BATCH[device.type]))
+    return torch.cat([run(rows) for rows in batches])[np.concatenate(batches).argsort()]

@@ -1,0 +1,76 @@
+"""The built-in models: public backbones at fixed revisions, assembled with no training.
+
+A version never changes, so that stored vectors stay comparable; a better model gets a new number.
+"""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from amended.encoders.calibration import Calibration
+from amended.encoders.layout import Source
+from amended.errors import InputError
+from amended.storage.cache import cached_folder
+
+SCHEME = "builtin:"
+
+
+class Builtin(NamedTuple):
+    """The parts of a built-in model."""
+
+    sentence_encoder: Source
+    language_models: list[Source]
+    calibration: Calibration
+
+
+BUILTINS = {
+    "builtin:small@1": Builtin(
+        Source(
+            name="sentence-transformers/all-MiniLM-L6-v2",
+            revision="1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+        ),
+        [
+            Source(
+                name="distilbert/distilbert-base-uncased",
+                revision="12040accade4e8a0f71eabdb258fecc2e7e948be",
+            )
+        ],
+        Calibration(temperature=0.08, none_similarity=0.05),
+    ),
+    "builtin:base@1": Builtin(
+        Source(
+            name="sentence-transformers/all-mpnet-base-v2",
+            revision="e8c3b32edf5434bc2275fc9bab85f82640a19130",
+        ),
+        [
+            Source(
+                name="answerdotai/ModernBERT-base",
+                revision="8949b909ec900327062f0ebf497f51aef5e6f0c8",
+            )
+        ],
+        Calibration(temperature=0.08, none_similarity=0.05),
+    ),
+}
+_LATEST = {version.partition("@")[0]: version for version in BUILTINS}
+
+
+def pinned(model: str) -> str:
+    """`builtin:small` with its version, as `builtin:small@1`; any other model as it is."""
+    model = _LATEST.get(model, model)
+    if model.startswith(SCHEME) and model not in BUILTINS:
+        raise InputError(f"{model}: no such built-in model. There are {' and '.join(_LATEST)}.")
+    return model
+
+
+def folder(model: str) -> Path:
+    """The cached folder of a built-in model. Its backbones stay in the hub's own cache."""
+    version = pinned(model)
+
+    def assemble(target: Path) -> None:
+        from amended.encoders.assembly import substitutes_space  # Imports PyTorch.
+
+        parts = BUILTINS[version]
+        space = substitutes_space(parts.sentence_encoder, parts.language_models)
+        space.save_heads(target)
+        space.layout.model_copy(update={"calibration": parts.calibration}).write(target)
+
+    return cached_folder(f"builtin/{version.removeprefix(SCHEME)}", assemble)

@@ -1,0 +1,66 @@
+"""A concept space under training."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import torch
+
+from amended.encoders import senses
+from amended.encoders.assembly import paper_space, substitutes_space
+from amended.encoders.calibration import Calibration
+from amended.encoders.layout import Kind, Layout, Source
+from amended.encoders.objectives import Alignment, SenseContrast, mixed_precision
+from amended.encoders.rows import Relation
+from amended.encoders.settings import SpaceSettings
+from amended.encoders.space import ConceptSpace, folder_of
+from amended.errors import InputError
+from amended.training.objective import Objective
+
+KINDS: dict[str, Kind] = {"names": "property", "mentions": "mention", "definitions": "definition"}
+
+
+class SpaceCourse:
+    """Builds each phase's objective on one space, then calibrates and saves it."""
+
+    def __init__(
+        self,
+        settings: SpaceSettings,
+        relations: Mapping[Kind, Relation],
+        held_out: senses.SenseExamples | None,
+    ) -> None:
+        self.settings, self.relations, self.held_out = settings, relations, held_out
+        self.space = _starting_space(settings)
+        if not self.space.layout.frozen:
+            for backbone in self.space.backbones.values():
+                backbone.train_last_layers(settings.trained_layers)
+        elif settings.loss == "bce":
+            raise InputError("BCE needs backbones that are fine-tuned; use `loss: infonce` here.")
+
+    def objective(self, phase: str) -> Objective:
+        if phase == "senses":
+            return SenseContrast(self.space, self.settings)
+        if phase == "joint":
+            return Alignment(self.space, self.relations, self.settings, trains_names=True)
+        # Frozen backbones are aligned from the start, and moving the names would undo that.
+        trains_names = phase == "names" and not self.space.layout.frozen
+        kind = KINDS[phase]
+        return Alignment(self.space, {kind: self.relations[kind]}, self.settings, trains_names)
+
+    def save(self, folder: Path) -> None:
+        # A calibration from dictionary examples is worth more than one from the easy bundled ones.
+        if self.held_out or not (self.settings.start and self.space.layout.frozen):
+            with mixed_precision():
+                similarities = (self.held_out or senses.reference()).similarities(self.space)
+            self.space.layout.calibration = Calibration.fit(*similarities)
+        self.space.save(folder)
+
+
+def _starting_space(settings: SpaceSettings) -> ConceptSpace:
+    if settings.start:
+        folder = folder_of(settings.start)
+        dtype = None if Layout.read(folder).frozen else torch.float32
+        return ConceptSpace.open(folder, settings.start, dtype)
+    if settings.readout == "substitutes":
+        language_models = [Source(name=name) for name in settings.language_models]
+        return substitutes_space(Source(name=settings.backbone), language_models)
+    return paper_space(settings.backbone, settings.readout)

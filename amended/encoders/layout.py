@@ -1,0 +1,69 @@
+"""`amended.json`: which backbones, prompts and readouts make up a concept space."""
+
+import json
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from amended.encoders.calibration import Calibration
+from amended.errors import InputError
+
+LAYOUT_FILE = "amended.json"
+FORMAT_VERSION = 1
+
+Kind = Literal["name", "property", "mention", "definition"]
+Readout = Literal["mask", "sentence", "substitutes"]
+
+
+class View(BaseModel):
+    """One pass of a backbone over a text."""
+
+    backbone: str
+    prompt: str = "{text}"
+    """Holds `{text}` and perhaps `{mask}`. A mention brings its own mask."""
+    readouts: dict[Readout, float]
+    """What is read from the pass, with its weight in the encoder's vector."""
+
+
+class Source(BaseModel):
+    """Where a backbone's weights are: a hub name or folder, else the model's own subfolder."""
+
+    name: str | None = None
+    revision: str | None = None
+    fillers: int = 0
+    """How many of its tokens can be a substitute; 0 if it has no language-model head."""
+
+
+class Layout(BaseModel):
+    """All of a concept space but its weights."""
+
+    format_version: int = FORMAT_VERSION
+    backbones: dict[str, Source]
+    encoders: dict[Kind, list[View]]
+    dimension: int
+    frozen: bool = False
+    """Whether training leaves the backbones alone, and fits a head on their readouts."""
+    head_width: int = 0
+    max_tokens: int = 128
+    calibration: Calibration = Calibration()
+
+    def write(self, folder: Path) -> None:
+        (folder / LAYOUT_FILE).write_text(self.model_dump_json(indent=2), encoding="utf-8")
+
+    @classmethod
+    def read(cls, folder: Path) -> "Layout":
+        path = folder / LAYOUT_FILE
+        if not path.is_file():
+            cause = f"it has no {LAYOUT_FILE}" if folder.exists() else "no such folder"
+            raise InputError(f"{folder} is not a concept space: {cause}.")
+        try:
+            content = json.loads(path.read_bytes())
+            if content["format_version"] <= FORMAT_VERSION:
+                return cls.model_validate(content)
+        except (ValidationError, ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{path} does not describe a concept space.") from error
+        raise InputError(
+            f"{folder} has format version {content['format_version']}, and this amended reads up "
+            f"to {FORMAT_VERSION}. Upgrade amended."
+        )

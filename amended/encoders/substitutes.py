@@ -1,0 +1,65 @@
+"""The substitutes readout: a blank means what the words that could fill it mean.
+
+The paper trains a mention encoder to predict the name vector of the masked word. A masked language
+model already predicts that word, so the mean name vector of its guesses needs no training.
+"""
+
+from operator import attrgetter
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from amended.errors import InputError
+
+GUESSES = 30
+TEMPERATURE = 2.0
+
+_HEADS = {
+    "bert": ["cls"],
+    "distilbert": ["vocab_transform", "activation", "vocab_layer_norm", "vocab_projector"],
+    "modernbert": ["head", "decoder"],
+    "roberta": ["lm_head"],
+    "xlm-roberta": ["lm_head"],
+}
+
+
+class Substitutes(nn.Module):
+    """A language model's whole-word tokens, and the name vector of each."""
+
+    def __init__(self, count: int, dimension: int) -> None:
+        super().__init__()
+        self.tokens = nn.Buffer(torch.zeros(count, dtype=torch.long))
+        self.anchors = nn.Buffer(torch.zeros(count, dimension, dtype=torch.float16))
+
+    def forward(self, logits: Tensor) -> Tensor:
+        guesses = min(GUESSES + 1, len(self.tokens))
+        best, fillers = logits[:, self.tokens].float().topk(guesses)
+        weights = (best / TEMPERATURE).softmax(dim=1)
+        # Weights fade to nothing at the cut, so a rounding error cannot swap a whole word in.
+        weights = functional.normalize(weights - weights[:, -1:], p=1, dim=1)
+        return (weights[:, :, None] * self.anchors[fillers]).sum(dim=1)
+
+
+def language_model_head(model: Any) -> nn.Module:
+    """The layers from final states to logits, so that they can run on the masks alone."""
+    family = model.config.model_type
+    if family not in _HEADS:
+        raise InputError(f"Substitutes need one of {', '.join(_HEADS)}; {family} is not one.")
+    return nn.Sequential(*(attrgetter(name)(model) for name in _HEADS[family]))
+
+
+def whole_words(tokenizer: Any) -> dict[int, str]:
+    """The tokens that are a word by themselves, in lower case."""
+    backend = tokenizer.backend_tokenizer
+    tokens = range(backend.get_vocab_size(with_added_tokens=False))
+    spelt = zip(tokens, backend.decode_batch([[token] for token in tokens]), strict=True)
+    words = {token: word.strip() for token, word in spelt if word.strip().isalpha()}
+    # A fragment, such as `ing` without its space, is not what that spelling encodes to.
+    encoded = backend.encode_batch_fast([f" {w}" for w in words.values()], add_special_tokens=False)
+    return {
+        token: word.lower()
+        for (token, word), encoding in zip(words.items(), encoded, strict=True)
+        if encoding.ids == [token] and len(word) > 1
+    }

@@ -1,0 +1,75 @@
+"""Choose the sense of a dictionary example among its word's definitions, or notice that none fits.
+
+Only the tenth of all words that the senses phase never trains on is asked about.
+"""
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from amended.encoders import rows, senses
+from amended.encoders.calibration import without
+from amended.errors import InputError
+from amended.evaluation.intervals import bootstrap
+from amended.evaluation.scores import Scores
+
+if TYPE_CHECKING:
+    from amended.encoders.space import ConceptSpace
+
+CONFIDENCE_BINS = 10
+
+
+def read(table: pa.Table, source: str) -> senses.SenseExamples:
+    """The reserved words' examples, from mentions that have a `definition` column."""
+    reserved = [
+        r for r in rows.clean(table, "mention", (), Counter()) if senses.is_reserved(r.concept)
+    ]
+    examples = [row for group in senses.ambiguous(reserved) for row in group]
+    if not examples:
+        raise InputError(
+            f"{source}: none of the held-out words, a tenth of all, has examples of two senses. "
+            "This benchmark needs a large glossary with concept, definition and example columns."
+        )
+    return senses.SenseExamples.of(examples)
+
+
+def evaluate(space: "ConceptSpace", examples: senses.SenseExamples) -> Scores:
+    """How often the true sense is nearest, and how often none is likeliest without it and with."""
+    similarities, answers = examples.similarities(space)
+    none = similarities.shape[1]
+    chosen = similarities.argmax(axis=1)
+    probabilities = space.calibration.probabilities(similarities)
+    lacking = space.calibration.probabilities(without(similarities, answers))
+    outcomes = {
+        "accuracy": chosen == answers,
+        "none_when_missing": lacking.argmax(axis=1) == none,
+        "none_when_present": probabilities.argmax(axis=1) == none,
+    }
+    metrics = {metric: 100 * float(each.mean()) for metric, each in outcomes.items()}
+    metrics["calibration_error"] = 100 * calibration_error(probabilities, answers)
+    words = np.unique(examples.words, return_inverse=True)[1]
+    intervals = {
+        metric: bootstrap(np.bincount(words, each), np.bincount(words))
+        for metric, each in outcomes.items()
+    }
+    choices = examples.choices()
+    predictions = {
+        "concept": examples.words,
+        "text": [mention.text for mention in examples.mentions],
+        "definition": examples.definitions,
+        "chosen": [each[column] for each, column in zip(choices, chosen, strict=True)],
+        "none_probability": probabilities[:, none],
+    }
+    chance = {"accuracy": 100 * float(np.mean([1 / len(each) for each in choices]))}
+    note = f"{len(answers)} examples of {words.max() + 1} held-out words with two or more senses."
+    return Scores(metrics, intervals, {"chance": chance}, [note], pa.table(predictions))
+
+
+def calibration_error(probabilities: np.ndarray, answers: np.ndarray) -> float:
+    """The mean gap between the likeliest choice's probability and how often it is right."""
+    confidence = probabilities.max(axis=1)
+    gaps = confidence - (probabilities.argmax(axis=1) == answers)
+    bins = np.minimum(confidence * CONFIDENCE_BINS, CONFIDENCE_BINS - 1).astype(int)
+    return float(np.abs(np.bincount(bins, gaps)).sum() / len(answers))
