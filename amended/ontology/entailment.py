@@ -74,4 +74,5 @@ class Constraints:
 
     def accept(self, child: int, parent: int) -> None:
         """Judge later links as if this one were stated."""
-        self.above[self.above[:, child]] |= self.above[parent]
+        if not self.above[child, parent]:
+            self.above[self.above[:, child] & ~self.above[:, parent]] |= self.above[parent]

@@ -42,9 +42,10 @@ class Lexicon:
         padded = [f" {' '.join(name)} " for name in split]
         (self.grams,) = _bags([[n[i : i + 4] for i in range(len(n) - 3)] for n in padded])
 
-        rows = np.array_split(np.arange(self.size), -(-self.size // 1000))
         count = min(NEIGHBOURS, self.size - 1)
-        nearest, similarities = map(np.concatenate, zip(*(self._nearest(r, count) for r in rows)))
+        batches = np.array_split(np.arange(self.size), -(-self.size // 1000))
+        found = [self._nearest(rows, count) for rows in batches]
+        nearest, similarities = map(np.concatenate, zip(*found, strict=True))
         self.best = similarities.max(axis=1)
         starts = np.arange(self.size + 1) * count
         self.neighbours = [

@@ -9,7 +9,9 @@ from urllib.parse import quote
 
 import numpy as np
 
+from amended.ontology.entailment import Constraints
 from amended.ontology.hierarchy import Hierarchy
+from amended.ontology.names import spelling
 
 
 @dataclass(frozen=True)
@@ -63,24 +65,25 @@ class Ontology:
         """The hierarchy as its author wrote it."""
         return Hierarchy(len(self.entries), self.links)
 
-    def entailed(self) -> Hierarchy:
-        """The hierarchy with the implied links."""
-        return Hierarchy(len(self.entries), np.concatenate([self.links, self.implied]))
+    def constraints(self) -> Constraints:
+        """What the stated and implied links leave open."""
+        entailed = Hierarchy(len(self.entries), np.concatenate([self.links, self.implied]))
+        return Constraints(entailed, self.disjoint, self.related)
 
     def with_terms(self, terms: Mapping[str, str | None]) -> "Ontology":
         """Add terms, with their definitions, as concepts with no links.
 
         They get IRIs in the commonest namespace. Terms that name a concept already are skipped.
         """
-        names = {_key(concept.name) for concept in self.concepts}
+        names = {spelling(concept.name) for concept in self.concepts}
         iris = {concept.iri for concept in self.concepts}
         namespaces = Counter(re.sub("[^#/:]*$", "", concept.iri) for concept in self.concepts)
         namespace = namespaces.most_common(1)[0][0]
         skos = 2 * sum(concept.skos for concept in self.concepts) > len(self.concepts)
         added = []
         for term, definition in terms.items():
-            if _key(term) not in names:
-                names.add(_key(term))
+            if spelling(term) not in names:
+                names.add(spelling(term))
                 iri = namespace + quote("".join(w[0].upper() + w[1:] for w in term.split()), "")
                 while iri in iris:
                     iri += "_"
@@ -97,7 +100,3 @@ class Ontology:
             implied=shift(self.implied),
             disjoint=shift(self.disjoint),
         )
-
-
-def _key(name: str) -> str:
-    return re.sub(r"[\s_-]+", "", name.casefold())

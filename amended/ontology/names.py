@@ -22,6 +22,11 @@ def phrase(identifier: str) -> str:
     )
 
 
+def spelling(name: str) -> str:
+    """What `Red wine`, `red_wine` and `RedWine` have in common."""
+    return re.sub(r"[\s_-]+", "", name.casefold())
+
+
 def words(text: str) -> list[str]:
     """The case-folded words of a name or definition."""
     return re.findall(r"\w+", text.casefold())

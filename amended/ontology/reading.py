@@ -143,9 +143,9 @@ class _Axioms:
         self.definitions: list[tuple[URIRef, list[_Entry]]] = []
         self.unused: Counter[str] = Counter()
         self.classes = self._instances(OWL.Class) | self._instances(RDFS.Class)
-        self.skos = self._instances(SKOS.Concept)
-        self._read_broader()
         self._read_classes()
+        self.skos = self._instances(SKOS.Concept) - self.classes
+        self._read_broader()
         self._read_disjointness()
         self.unused["import, not followed"] = self._count(OWL.imports, None)
         self.unused["property axiom"] = sum(self._count(*axiom) for axiom in _PROPERTY_AXIOMS)
