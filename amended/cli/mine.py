@@ -18,11 +18,23 @@ def add_parser(commands: options.Commands) -> None:
         "sample the sentences of a corpus that mention each concept",
         "amended mine manuals/ --concepts glossary.xlsx --out runs/manuals/mentions",
     )
-    parser.add_argument("corpus", nargs="+", metavar="CORPUS", help="files, folders or globs")
+    parser.add_argument(
+        "corpus",
+        nargs="+",
+        metavar="CORPUS",
+        help="files, folders, globs or Hugging Face data sets",
+    )
     parser.add_argument("--concepts", required=True, metavar="TABLE", help="the words to find")
     options.add_output(parser, "the folder for the mentions")
     parser.add_argument("--per-concept", type=int, metavar="N", help="mentions kept per concept")
+    parser.add_argument("--min-words", type=int, metavar="N", help="the shortest sentence kept")
     parser.add_argument("--max-words", type=int, metavar="N", help="the longest sentence kept")
+    parser.add_argument(
+        "--inflections",
+        action=argparse.BooleanOptionalAction,
+        help="whether 'mice' is a mention of 'mouse' (default: yes)",
+    )
+    parser.add_argument("--language", metavar="CODE", help="the corpus's language (default: en)")
     parser.add_argument("--seed", type=int, metavar="N", help="decides the sample")
     options.add_columns(parser)
     options.add_data(parser)

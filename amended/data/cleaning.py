@@ -1,5 +1,6 @@
 """From a sheet as it was saved to the columns that the stages rely on."""
 
+import logging
 import re
 
 import numpy as np
@@ -13,13 +14,17 @@ from amended.data.records import MENTIONS
 from amended.data.sheets import Sheet, to_text
 from amended.errors import InputError
 
+logger = logging.getLogger(__name__)
+
 NOT_FOUND = "concept not in the text"
 
 _DOWN_VOTES = ("thumbs_down", "down_votes", "downvotes", "down", "dislikes")
 _EXAMPLE_COLUMNS = ("example", "examples_list", "usage_context")
-_INVISIBLE = "[\u200b\u2060\ufeff]"
+_INVISIBLE = r"[\x00-\x08\x0e-\x1f\x{200b}\x{2060}\x{feff}]"
+_NO_NUMBER = ("", "-", "n/a", "na", "nan", "none", "null")
+_SPANS_INSPECTED = 1000
 # "1,234" and "1.234" are both a thousand and more: none of these columns can hold a fraction.
-_WHOLE_NUMBER = re.compile(r"([-+]?(?:\d{1,15}|\d{1,3}(?:[,.' ]\d{3}){1,4}))(?:[.,]00?)?")
+_GROUPED_DIGITS = re.compile(r"[-+]?[1-9]\d{0,2}(?:[,.' ]\d{3})+")
 
 
 def clean(sheet: Sheet, roles: Roles, language: str, seen: set[tuple[str, ...]]) -> None:
@@ -92,11 +97,21 @@ def _whole_numbers(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, np.ndarray
     """The column as integers, and which cells hold something else."""
     if pa.types.is_signed_integer(column.type):
         return column.cast(pa.int64()), np.zeros(len(column), bool)
-    cells = [" ".join(to_text(cell).replace("−", "-").split()) for cell in column.to_pylist()]
-    matches = [_WHOLE_NUMBER.fullmatch(cell) for cell in cells]
-    numbers = [match and int(re.sub(r"[,.' ]", "", match[1])) for match in matches]
-    is_bad = [bool(cell) and not match for cell, match in zip(cells, matches, strict=True)]
+    cells = [" ".join(to_text(cell).lower().split()) for cell in column.to_pylist()]
+    numbers = [None if cell in _NO_NUMBER else _whole_number(cell) for cell in cells]
+    is_bad = [n is None and cell not in _NO_NUMBER for cell, n in zip(cells, numbers, strict=True)]
     return pa.chunked_array([numbers], pa.int64()), np.array(is_bad, bool)
+
+
+def _whole_number(cell: str) -> int | None:
+    cell = cell.replace("\N{MINUS SIGN}", "-")
+    if _GROUPED_DIGITS.fullmatch(cell):
+        cell = re.sub(r"[,.' ]", "", cell)
+    try:
+        number = float(cell.replace(",", "."))
+    except ValueError:
+        return None
+    return int(number) if number.is_integer() and abs(number) < 2**53 else None
 
 
 def _clean_entries(sheet: Sheet) -> None:
@@ -166,6 +181,21 @@ def _check_spans(sheet: Sheet) -> None:
     sheet.refuse(pc.less_equal(end, start).fill_null(False), "the span ends before it has begun")
     sheet.put("start", start.cast(pa.int32()))
     sheet.put("end", end.cast(pa.int32()))
+    # Offsets in bytes, or an end that is inclusive, show within the first rows.
+    rows = sheet.table.select(["text", "start", "end"])[:_SPANS_INSPECTED].to_pylist()
+    for number, row in zip(sheet.numbers, rows, strict=False):
+        if row["start"] is not None and _cuts_a_word(**row):
+            logger.warning(
+                "%s, row %d: the span selects %r, which is not a whole word. Spans count "
+                "characters from 0, and leave out their end.",
+                *(sheet.file, number, row["text"][row["start"] : row["end"]][:80]),
+            )
+            break
+
+
+def _cuts_a_word(text: str, start: int, end: int) -> bool:
+    edges = (text[at - 1 : at + 1] for at in (start, end) if 0 < at < len(text))
+    return any(edge.isalpha() for edge in edges) or text[start:end] != text[start:end].strip()
 
 
 def _locate_spans(sheet: Sheet, language: str) -> None:

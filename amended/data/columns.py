@@ -86,7 +86,7 @@ class Roles:
         for index, (number, cells) in enumerate(rows[:HEADER_WITHIN_ROWS]):
             if not self.is_header(cells):
                 continue
-            if index == 0 or len(cells) > 1 or self.chosen:
+            if index == 0 or len(cells) > 1 or self.required[0] in self.chosen:
                 return index
             # In a bare list, "word" or "name" may be one of the concepts.
             above_number, above = rows[index - 1]

@@ -149,6 +149,8 @@ def _format(uri: str, head: bytes, column: str | None) -> Format:
     if suffix == ".xml" or re.match(rb"<(\?xml|!doctype|mediawiki|html)", head, re.IGNORECASE):
         mediawiki.check_head(head, uri)
         return "mediawiki"
+    if re.match(rb'\[\s*\{\s*"|\{\s*\n\s*"', head):  # One JSON document.
+        return "table"
     if suffix in (".jsonl", ".ndjson") or re.match(rb'\{ *"', head):
         _check_first_row(head, uri, column)
         return "json-lines"

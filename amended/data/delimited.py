@@ -1,5 +1,6 @@
 """CSV, TSV and plain lists, as rows of cells."""
 
+import contextlib
 import csv
 import re
 from collections.abc import Iterator
@@ -8,6 +9,7 @@ from amended.data import limits
 from amended.data.columns import HEADER_WITHIN_ROWS, Roles
 
 _DELIMITERS = "\t,;|"
+_CODE_FENCE = re.compile(r"```\w*\s*")  # Around a table that was pasted from a chat.
 _SAMPLE_LINES = 100
 _SAMPLE_LINE_CHARACTERS = 2000
 
@@ -19,15 +21,22 @@ def split_rows(lines: list[str], suffix: str, roles: Roles) -> Iterator[tuple[in
 
     A quote that opens no well-formed field is an ordinary character, so it swallows no rows.
     """
-    index = 0
-    if declared := re.fullmatch(r"sep=(.)\W*", lines[0].strip(" ")):  # Excel's own hint.
-        index = 1
+    lines = ["" if _CODE_FENCE.fullmatch(line) else line for line in lines]
+    declared = re.fullmatch(r"sep=(.)\W*", lines[0].strip(" "))  # Excel's own hint.
     delimiter = declared[1] if declared else _delimiter(lines, suffix, roles)
+    # A space after every delimiter is layout. It must go, or it would shift the texts' spans.
+    first = next((line for line in lines[:_SAMPLE_LINES] if delimiter in line), "")
+    is_spaced = first.count(delimiter) == first.count(f"{delimiter} ") > 0
+    index = 1 if declared else 0
     while index < len(lines):
         line = lines[index].rstrip("\r\n")
         cells, length = line.split(delimiter), 1
+        if is_spaced:
+            cells = [cell.lstrip(" ") for cell in cells]
         if '"' in line and any(cell.lstrip(" ").startswith('"') for cell in cells):
-            cells, length = _quoted_row(lines, index, delimiter) or (cells, 1)
+            row = _quoted_row(lines, index, delimiter, is_spaced)
+            if row and not _swallows_rows(*row, is_csv=suffix == ".csv" or delimiter != "\t"):
+                cells, length = row
         yield index + 1, cells
         index += length
 
@@ -50,22 +59,24 @@ def _delimiter(lines: list[str], suffix: str, roles: Roles) -> str:
     return (dialect and dialect.delimiter) or ("," if len(roles.all) > 1 else "\t")
 
 
-def _quoted_row(lines: list[str], first: int, delimiter: str) -> tuple[list[str], int] | None:
+def _quoted_row(
+    lines: list[str], first: int, delimiter: str, is_spaced: bool
+) -> tuple[list[str], int] | None:
     """The row that starts at a line and how many lines it takes, if its quotes are well formed."""
     edge = re.escape(delimiter)
-    is_padded = bool(re.search(f'(?:^|{edge}) +"', lines[first]))
+    is_spaced = is_spaced or bool(re.search(f'(?:^|{edge}) +"', lines[first]))
     for unpad in (False, True):
         rest = (lines[index] for index in range(first, len(lines)))
         if unpad:
-            rest = (re.sub(f'" +(?={edge}|$)', '"', line) for line in rest)
-        reader = csv.reader(rest, delimiter=delimiter, strict=True, skipinitialspace=is_padded)
-        try:
-            cells = next(reader)
-        except csv.Error:
-            continue
-        # Two stray quotes can pair up across rows. In a TSV, the tabs between them show it.
-        spans_rows = len(cells) == 1 or any("\t" in cell and "\n" in cell for cell in cells)
-        if delimiter == "\t" and reader.line_num > 1 and spans_rows:
-            return None
-        return cells, reader.line_num
+            rest = (re.sub(f'" +(?={edge}|\\r?$)', '"', line) for line in rest)
+        reader = csv.reader(rest, delimiter=delimiter, strict=True, skipinitialspace=is_spaced)
+        with contextlib.suppress(csv.Error):
+            return next(reader), reader.line_num
     return None
+
+
+def _swallows_rows(cells: list[str], length: int, is_csv: bool) -> bool:
+    """Two stray quotes can pair up across rows. In a TSV, the tabs between them show it."""
+    if length == 1 or is_csv:
+        return False
+    return len(cells) == 1 or any("\t" in cell and "\n" in cell for cell in cells)

@@ -1,7 +1,6 @@
 """A shard of a corpus, streamed as documents."""
 
 import html
-import json
 import logging
 import re
 from collections import Counter
@@ -15,8 +14,9 @@ import pyarrow.parquet as pq
 
 from amended.data import files, limits, mediawiki
 from amended.data.columns import Roles
+from amended.data.formats import read_sheets
 from amended.data.shards import BOUNDARIES, Document, Origin, Shard
-from amended.data.sheets import read_sheets, to_text
+from amended.data.sheets import to_text
 from amended.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -130,7 +130,7 @@ def _json_lines(shard: Shard, counts: Counter[str]) -> Iterator[Document]:
                 continue
             total += 1
             try:
-                yield from _row(json.loads(line, strict=False), shard, counts)
+                yield from _row(files.json_line(line), shard, counts)
             except (ValueError, TypeError, KeyError, RecursionError):
                 malformed += 1
                 first_malformed = first_malformed or shard.place(number)

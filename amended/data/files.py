@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import io
+import json
 import lzma
 import tarfile
 import zipfile
@@ -105,3 +106,8 @@ def lines(stream: BinaryIO, uri: str) -> Iterator[bytes]:
 def mended(text: str) -> str:
     """Text without the halves of surrogate pairs that JSON allows and UTF-8 does not."""
     return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def json_line(line: str) -> Any:
+    """One row of JSON Lines, which may have kept its comma from an array."""
+    return json.loads(line.rstrip(", \r\n"), strict=False)

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from simplemma.strategies import DefaultDictionaryFactory
+from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
 
 from amended.data.words import fold, tokenize
 
@@ -28,7 +29,9 @@ class Inflector:
 
     def __init__(self, language: str) -> None:
         self._english = language == "en"
-        self._lemmas = dict(DefaultDictionaryFactory().get_dictionary(language).items())
+        is_known = language in SUPPORTED_LANGUAGES
+        lemmas = DefaultDictionaryFactory().get_dictionary(language) if is_known else {}
+        self._lemmas = dict(lemmas.items())
         self._forms = defaultdict(list)
         for form, lemma in self._lemmas.items():
             # The dictionary also lists abbreviations ("PR", prairie) and contractions ("'m", be).
@@ -103,9 +106,10 @@ class _Search:
     """Whole-word search in parts of one long text."""
 
     def __init__(self, text: str) -> None:
-        self._text, starts, ends = tokenize(text)
+        tokens = tokenize(text)
+        self._text = tokens.folded
         self._is_start, self._is_end = np.zeros((2, len(text) + 1), bool)
-        self._is_start[starts] = self._is_end[ends] = True
+        self._is_start[tokens.starts] = self._is_end[tokens.ends] = True
 
     def first(self, forms: Iterator[str], start: int, end: int) -> tuple[int, int] | None:
         for form in forms:

@@ -10,7 +10,8 @@ import pyarrow as pa
 from amended.data import files, lexicons, limits
 from amended.data.cleaning import NOT_FOUND, clean
 from amended.data.columns import Kind, Roles
-from amended.data.sheets import Rejection, Sheet, read_sheets
+from amended.data.formats import read_sheets
+from amended.data.sheets import Rejection, Sheet
 from amended.errors import InputError
 from amended.storage import uris
 from amended.storage.manifest import find_manifest

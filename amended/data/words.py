@@ -12,11 +12,16 @@ _LAST_CLASSIFIED = 0x1FFFF
 
 
 class Tokens(NamedTuple):
-    """The words and punctuation marks of a text. `folded` is as long as the text was."""
+    """The words and punctuation marks of a text."""
 
-    folded: str
+    codes: np.ndarray
+    """The folded text's code points, one for each of the original's."""
     starts: np.ndarray
     ends: np.ndarray
+
+    @property
+    def folded(self) -> str:
+        return self.codes.tobytes().decode("utf-32-le", "surrogatepass")
 
 
 def tokenize(text: str) -> Tokens:
@@ -54,7 +59,7 @@ def tokenize(text: str) -> Tokens:
     joined[possessive - 1] = False
     visible = codes[2:-2] != ord(" ")
     return Tokens(
-        folded=codes[2:-2].tobytes().decode("utf-32-le", "surrogatepass"),
+        codes=codes[2:-2],
         starts=np.flatnonzero(visible & ~joined[1:-2]),
         ends=np.flatnonzero(visible & ~joined[2:-1]) + 1,
     )

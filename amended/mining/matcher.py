@@ -1,5 +1,6 @@
 """All the concepts of a vocabulary, found in one pass over the text."""
 
+import functools
 import itertools
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from amended.data.forms import inflector, spellings
-from amended.data.words import Tokens, fold, tokenize
+from amended.data.words import fold, tokenize
+from amended.mining.trie import Trie
 
 MAX_ACRONYM_LETTERS = 4
 
@@ -23,11 +25,7 @@ class Matches(NamedTuple):
 
 
 class Matcher:
-    """Finds whole words and phrases, in any case, leftmost and then longest first.
-
-    Every word of the text is looked up once, and extended only while it is the beginning of a
-    longer form, so the time hardly depends on the size of the vocabulary.
-    """
+    """Finds whole words and phrases, in any case, leftmost and then longest first."""
 
     def __init__(self, concepts: Sequence[str], inflections: bool, language: str) -> None:
         self._concepts = concepts
@@ -40,32 +38,30 @@ class Matcher:
             and inflector(language).knows(concept.lower())
         }
         owners = self._forms(inflections, language)
-        beginnings = _beginnings(list(owners))
-        # Entry 0 stands for everything that is neither a form nor the beginning of one.
-        entries = ["", *owners, *beginnings.difference(owners)]
-        self._entries = {entry: index for index, entry in enumerate(entries)}
-        self._owners = [owners.get(entry, []) for entry in entries]
-        self._continues = np.array([entry in beginnings for entry in entries])
-        self._first_owner = np.array([(owners or [-1])[0] for owners in self._owners])
+        self._trie = Trie(list(owners))
+        self._owners = list(owners.values())
+        self._first_owner = np.array([each[0] for each in self._owners], int)
         self._depends_on_case = np.array(
-            [len(owners) > 1 or not self._acronyms.isdisjoint(owners) for owners in self._owners]
+            [len(owners) > 1 or not self._acronyms.isdisjoint(owners) for owners in self._owners],
+            bool,
         )
 
     def find(self, sentences: Sequence[str]) -> Matches:
         """The first mention of each concept in each sentence."""
         text = "\n".join(sentences)
         tokens = tokenize(text)
-        entries, last = self._longest_at_each_token(tokens)
-        first = _without_overlaps(np.flatnonzero(entries), last)
-        starts, ends, entries = tokens.starts[first], tokens.ends[last[first]], entries[first]
+        forms, last = self._trie.longest(tokens)
+        first = _without_overlaps(np.flatnonzero(forms >= 0), last)
+        starts, ends, forms = tokens.starts[first], tokens.ends[last[first]], forms[first]
 
-        plain = np.flatnonzero(~self._depends_on_case[entries])
-        cased = np.flatnonzero(self._depends_on_case[entries])
-        spans = (values[cased].tolist() for values in (entries, starts, ends))
-        chosen = [self._by_case(entry, text[s:e]) for entry, s, e in zip(*spans, strict=True)]
+        plain = np.flatnonzero(~self._depends_on_case[forms])
+        cased = np.flatnonzero(self._depends_on_case[forms])
+        spans = (values[cased].tolist() for values in (forms, starts, ends))
+        by_case = functools.cache(self._by_case)
+        chosen = [by_case(form, text[s:e]) for form, s, e in zip(*spans, strict=True)]
         rows = np.concatenate([plain, np.repeat(cased, np.array([*map(len, chosen)], int))])
         concepts = np.concatenate(
-            [self._first_owner[entries[plain]], np.fromiter(itertools.chain(*chosen), int)]
+            [self._first_owner[forms[plain]], np.fromiter(itertools.chain(*chosen), int)]
         )
         order = np.argsort(rows, kind="stable")
         starts, ends, concepts = starts[rows[order]], ends[rows[order]], concepts[order]
@@ -95,40 +91,15 @@ class Matcher:
         inflected.pop("", None)
         return dict(inflected)
 
-    def _longest_at_each_token(self, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
-        """For each token, the longest form that starts there (or 0), and that form's last token."""
-        text, starts, ends = tokens
-        longest, last = np.zeros((2, len(starts)), int)
-        active = np.arange(len(starts))
-        look_up = self._entries.get
-        for extra in itertools.count():
-            active = active[active + extra < len(starts)]
-            if not len(active):
-                break
-            spans = zip(starts[active].tolist(), ends[active + extra].tolist(), strict=True)
-            entries = np.array([look_up(text[start:end], 0) for start, end in spans])
-            is_form = self._first_owner[entries] >= 0
-            longest[active[is_form]] = entries[is_form]
-            last[active[is_form]] = active[is_form] + extra
-            active = active[self._continues[entries]]
-        return longest, last
-
-    def _by_case(self, entry: int, written: str) -> list[int]:
+    def _by_case(self, form: int, written: str) -> list[int]:
         """Tell `Polish` from `polish` when both are listed, and `US` from `us` always."""
-        concepts, owners = self._concepts, self._owners[entry]
+        concepts, owners = self._concepts, self._owners[form]
         owners = [i for i in owners if i not in self._acronyms or written.startswith(concepts[i])]
-        return [i for i in owners if concepts[i] == written] or owners
-
-
-def _beginnings(forms: list[str]) -> set[str]:
-    """Every form cut short after each of its tokens but the last."""
-    phrases = [form for form in forms if not form.isalnum()]
-    text, _, ends = tokenize("\n".join(phrases))
-    offsets = np.cumsum([0, *(len(phrase) + 1 for phrase in phrases)])
-    owner = np.searchsorted(offsets, ends - 1, side="right") - 1
-    is_inside = ends < offsets[owner + 1] - 1
-    spans = zip(offsets[owner[is_inside]].tolist(), ends[is_inside].tolist(), strict=True)
-    return {text[start:end] for start, end in spans}
+        return (
+            [i for i in owners if concepts[i] == written]
+            or [i for i in owners if concepts[i][0] == written[0]]
+            or owners
+        )
 
 
 def _without_overlaps(first: np.ndarray, last: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ class MiningSettings(Settings):
 
     per_concept: int = Field(default=100, ge=1)
     """How many mentions to keep for each concept, chosen at random."""
-    min_words: int = Field(default=4, ge=1)
+    min_words: int = Field(default=3, ge=1)
     """Shorter sentences are dropped."""
     max_words: int = Field(default=32, ge=1)
     """Longer sentences are dropped."""

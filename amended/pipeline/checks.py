@@ -1,13 +1,15 @@
 """Whatever can be found wrong with a recipe's inputs and folder before any work starts."""
 
 from amended.concepts.provenance import identity
-from amended.data.corpora import plan_shards
+from amended.data.columns import Kind
 from amended.errors import InputError
+from amended.pipeline.cloze import read_questions
 from amended.pipeline.evaluate import read_benchmark
 from amended.pipeline.inputs import Inputs
 from amended.pipeline.recipe import Recipe
 from amended.pipeline.recipe_files import HEADER
 from amended.pipeline.stage import backbone_locations, model_locations, pin_model
+from amended.pipeline.teach import check_teaching
 from amended.storage import uris
 from amended.storage.models import check_backbone
 from amended.storage.outputs import LITTER
@@ -29,14 +31,15 @@ STAGE_FOLDERS = frozenset(
 
 def check_recipe(recipe: Recipe, inputs: Inputs, *, train_only: bool) -> list[str]:
     """Read every table that the stages will need, and return the URIs of all they will read."""
-    inputs, sources = inputs.with_columns(recipe.inputs.columns), recipe.inputs
-    tables: list[tuple[str | None, str]] = []
+    sources = recipe.inputs
+    inputs = inputs.with_columns(sources.columns, sources.language)
+    tables: list[tuple[str | None, Kind]] = []
     locations: list[str] = []
     models = [recipe.model]
     if recipe.mine:
         tables.append((sources.concepts, "concepts"))
-        locations += inputs.locate(*sources.corpus)
-        plan_shards(inputs.locate(*sources.corpus), inputs.columns.get("text"))
+        locations += inputs.locate_stored(sources.corpus)
+        inputs.shards(sources.corpus, recipe.mine.language)
     if recipe.train:
         tables += [(source, "pairs") for source in sources.pairs]
         tables += [(source, "mentions") for source in sources.mentions]
@@ -47,7 +50,12 @@ def check_recipe(recipe: Recipe, inputs: Inputs, *, train_only: bool) -> list[st
         if not recipe.train.start:
             check_backbone(recipe.train.backbone)
             locations += backbone_locations(recipe.train.backbone)
+    if recipe.teach:
+        locations += check_teaching(inputs, sources.dictionary, recipe.teach)
     if not train_only:
+        if recipe.evaluate and recipe.evaluate.cloze:
+            read_questions(inputs, recipe.evaluate.cloze.data)
+            locations += inputs.locate(recipe.evaluate.cloze.data)
         if recipe.embed:
             tables += [(source, "pairs") for source in sources.pairs]
             # These may be too large to read here, but they have to exist.

@@ -6,9 +6,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from amended.data.corpora import plan_shards
-from amended.data.documents import Shard
+from amended.data import hub
+from amended.data.corpora import group_shards
 from amended.data.records import MENTIONS
+from amended.data.shards import Shard
 from amended.mining.miner import Miner
 from amended.mining.sampling import sample
 from amended.mining.settings import MiningSettings
@@ -17,7 +18,7 @@ from amended.pipeline.shuffle import run_by_concept
 from amended.pipeline.stage import Outcome, Stage, Work
 from amended.pipeline.tasks import run_tasks
 from amended.storage import uris
-from amended.storage.manifest import Rows
+from amended.storage.manifest import Rows, digest
 from amended.storage.parquet import part_uri, plan_pieces, write_table
 
 NOT_FOUND = "_not_found.txt"
@@ -29,17 +30,16 @@ def mine_stage(
     """Mentions of the listed concepts, as a sample that does not depend on the workers."""
     listed = inputs.load(concepts, "concepts")
     words = list(dict.fromkeys(listed.table["concept"].to_pylist()))
-    documents = inputs.locate(*corpus)
-    shards = plan_shards(documents, inputs.columns.get("text"))
+    shards = inputs.shards(corpus, settings.language)
 
     def build(work: Work) -> Outcome:
         candidates, staging = uris.join(work.scratch, "candidates"), work.staging
 
-        def make_miner() -> Callable[[tuple[int, Shard]], dict[str, int]]:
+        def make_miner() -> Callable[[tuple[int, list[Shard]]], dict[str, int]]:
             miner = Miner(words, settings)
 
-            def mine(task: tuple[int, Shard]) -> dict[str, int]:
-                mentions, counts = miner.mine(task[1])
+            def mine(task: tuple[int, list[Shard]]) -> dict[str, int]:
+                mentions, counts = miner.mine(*task[1])
                 write_table(part_uri(candidates, task[0]), mentions)
                 return dict(counts)
 
@@ -50,7 +50,7 @@ def mine_stage(
             write_table(part_uri(staging, bucket), mentions)
             return {"rows": mentions.num_rows, "found": mentions["concept"].unique().to_pylist()}
 
-        tasks = {str(number): (number, shard) for number, shard in enumerate(shards)}
+        tasks = {str(number): (number, group) for number, group in enumerate(group_shards(shards))}
         counts: Counter[str] = Counter()
         for result in run_tasks(work, "mine", make_miner, tasks, runs_model=False).values():
             counts.update(result)
@@ -68,10 +68,14 @@ def mine_stage(
             details={"concepts_not_found": len(missing)},
         )
 
+    # The address of a file on the hub holds its commit, and so stands for its content.
+    on_hub = sorted({shard.uri for shard in shards if hub.is_on_hub(shard.uri)})
     return Stage(
         "mine",
         out,
         build,
-        sources={"corpus": documents, "concepts": inputs.locate(concepts)},
-        settings=settings.model_dump(mode="json") | inputs.settings(),
+        sources={"corpus": inputs.locate_stored(corpus), "concepts": inputs.locate(concepts)},
+        settings=settings.model_dump(mode="json")
+        | inputs.settings()
+        | ({"hub": digest(on_hub)} if on_hub else {}),
     )

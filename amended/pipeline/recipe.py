@@ -9,6 +9,7 @@ from amended.encoders.settings import SpaceSettings
 from amended.mining.settings import MiningSettings
 from amended.pipeline.resources import Resources
 from amended.settings import Settings
+from amended.teaching.settings import ClozeSettings, TeachingSettings
 
 FORMAT_VERSION = 1
 
@@ -45,6 +46,8 @@ class InputSettings(Settings):
     """The words that `teach` teaches."""
     columns: dict[str, str] = {}
     """As `--column`: the header that plays each role in your own tables."""
+    language: str = "en"
+    """Of ConceptNet's edges and of ready-made mentions, and the default of `mine.language`."""
 
 
 class EmbedSettings(Settings):
@@ -71,6 +74,7 @@ class EvaluateSettings(Settings):
     coda21: Source | None = None
     wic_tsv: Source | None = None
     sense_choice: Source | None = None
+    cloze: ClozeSettings | None = None
 
     def of_spaces(self) -> dict[str, str]:
         """The benchmarks of a concept space that are asked for, by their command-line names."""
@@ -89,6 +93,7 @@ class Recipe(Settings):
     """The MODEL to use when there is no `train` section."""
     mine: MiningSettings | None = None
     train: SpaceSettings | None = None
+    teach: TeachingSettings | None = None
     embed: EmbedSettings | None = None
     concepts: ConceptsSection | None = None
     senses: SensesSettings | None = None
@@ -96,6 +101,14 @@ class Recipe(Settings):
     resources: Resources = Resources()
     variants: dict[Name, dict[str, Any]] = {}
     """Further runs to compare with this one, each as the keys that it changes."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _share_language(cls, values: Any) -> Any:
+        match values:
+            case {"inputs": {"language": language}, "mine": dict(mine)}:
+                return values | {"mine": {"language": language} | mine}
+        return values
 
     @model_validator(mode="after")
     def _check_needs(self) -> Self:
@@ -109,6 +122,8 @@ class Recipe(Settings):
                 "train",
                 "inputs.pairs, .mentions or .definitions, or a mine section",
             ),
+            (self.teach, inputs.dictionary, "teach", "inputs.dictionary"),
+            (self.evaluate and self.evaluate.cloze, self.teach, "evaluate", "a teach section"),
             (self.embed, mentions, "embed", "a mine section or inputs.mentions"),
             (self.embed, has_model, "embed", "a train section or a model"),
             (self.concepts, self.embed, "concepts", "an embed section"),

@@ -7,6 +7,7 @@ from functools import partial
 from amended.concepts.settings import ConceptSettings
 from amended.evaluation import report
 from amended.pipeline.checks import check_recipe, check_run_folder
+from amended.pipeline.cloze import cloze_stage, comparison_stage
 from amended.pipeline.concepts import concepts_stage
 from amended.pipeline.embed import embed_stage, properties_stage
 from amended.pipeline.evaluate import benchmark_stage
@@ -17,11 +18,13 @@ from amended.pipeline.recipe_files import to_yaml, variants_of
 from amended.pipeline.senses import senses_stage
 from amended.pipeline.session import Finished, Session
 from amended.pipeline.stage import Stage
+from amended.pipeline.teach import teach_stage
 from amended.pipeline.train import train_stage
 from amended.storage import uris
 from amended.storage.manifest import Manifest, digest
 
 RECIPE, REPORT = "recipe.yaml", "report.html"
+CLOZE = "evaluation/cloze"
 
 
 @dataclass
@@ -59,6 +62,7 @@ def run_recipe(
         runner = _Runner(session, variant, inputs, uris.join(folder, "variants", name), shared)
         results.variants[name] = runner.run(train_only)
         runner.finish([RECIPE])
+    main.compare_cloze_answers()
     uris.write_bytes(uris.join(folder, REPORT), report.render(folder).encode())
     main.finish([RECIPE, REPORT])
     return results
@@ -74,7 +78,7 @@ class _Runner:
         shared: dict[str, Finished],
     ) -> None:
         self.session, self.recipe, self.shared = session, recipe, shared
-        self.inputs = inputs.with_columns(recipe.inputs.columns)
+        self.inputs = inputs.with_columns(recipe.inputs.columns, recipe.inputs.language)
         self.results = Results(folder)
         described = recipe.model_dump(mode="json", exclude={"resources", "variants"})
         self.tracked = session.tracker.recipe_run(recipe.name, folder, described)
@@ -87,6 +91,14 @@ class _Runner:
         self._run_stages(train_only)
         uris.write_bytes(resolved, to_yaml(self.recipe).encode())
         return self.results
+
+    def compare_cloze_answers(self) -> None:
+        own = self.recipe.teach.method if self.recipe.teach else self.recipe.name
+        runs = {own if own not in self.results.variants else self.recipe.name: self.results}
+        runs |= self.results.variants
+        scored = {name: str(r.stages[CLOZE].out) for name, r in runs.items() if CLOZE in r.stages}
+        if len(scored) > 1:
+            self._stage(f"{CLOZE}-comparison", partial(comparison_stage, scored))
 
     def finish(self, files: list[str]) -> None:
         builds = digest([each.manifest.build for each in self.results.stages.values()])
@@ -102,6 +114,9 @@ class _Runner:
         if recipe.train:
             train = partial(train_stage, inputs, sources, mined, settings=recipe.train)
             model = self._stage("model", train)
+        if recipe.teach:
+            teach = partial(teach_stage, inputs, sources.dictionary, settings=recipe.teach)
+            taught = self._stage("language-model", teach)
         if train_only:
             return
         if recipe.embed:
@@ -120,6 +135,8 @@ class _Runner:
             )
         if recipe.senses and sources.glossary:
             self._stage("senses", partial(senses_stage, inputs, embeddings, sources.glossary))
+        if cloze := recipe.evaluate and recipe.evaluate.cloze:
+            self._stage(CLOZE, partial(cloze_stage, inputs, taught, settings=cloze))
         for name, data in (recipe.evaluate.of_spaces() if recipe.evaluate else {}).items():
             self._stage(f"evaluation/{name}", partial(benchmark_stage, inputs, name, data, model))
 

@@ -1,0 +1,179 @@
+"""The formats that a table can have: delimited text, JSON, xlsx and Parquet."""
+
+import io
+import itertools
+import json
+import logging
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from bs4.dammit import UnicodeDammit
+
+from amended.data import delimited, files, limits
+from amended.data.columns import Roles
+from amended.data.sheets import (
+    Rejection,
+    Sheet,
+    from_rows,
+    from_table,
+    to_json,
+    to_text,
+    without_margins,
+)
+from amended.errors import InputError
+from amended.storage import uris
+
+logger = logging.getLogger(__name__)
+
+
+def read_sheets(uri: str, roles: Roles) -> list[Sheet]:
+    """The file's table; a workbook can hold several."""
+    suffix = files.suffix(uri)
+    if suffix == ".parquet" and not files.is_compressed(uri):
+        return [_parquet(uris.open_file(uri), uri, roles)]
+    content = _content(uri)
+    if content.startswith(b"PAR1") and content.endswith(b"PAR1"):
+        return [_parquet(pa.BufferReader(content), uri, roles)]
+    if suffix in (".xlsx", ".xlsm"):
+        return _workbook(content, uri, roles)
+    # A byte-order mark, then these in order. Guessing by statistics misreads short UTF-8 files.
+    decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
+    text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
+    if re.match(r"[^\n\r]*\0|%PDF", text):
+        raise InputError(f"{uri} is not a table. Save it as CSV in UTF-8, or as xlsx or Parquet.")
+    if not encoding.startswith("utf"):
+        logger.warning("%s is not UTF-8, and is read as %s.", uri, encoding)
+    if suffix in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\[\s*)?\{\s*"', text):
+        return [_json(text, uri, roles)]
+    return [from_rows(delimited.split_rows(_lines(text, uri), suffix, roles), uri, roles)]
+
+
+def _content(uri: str) -> bytes:
+    content = io.BytesIO()
+    with files.open_bytes(uri) as stream:
+        while block := stream.read(files.BLOCK_BYTES):
+            content.write(block)
+            _check_size(content.tell(), uri)
+    return content.getvalue()
+
+
+def _check_size(size: int, uri: str) -> None:
+    if size > limits.MAX_TABLE_BYTES:
+        raise limits.too_long(uri, "table", limits.MAX_TABLE_BYTES)
+
+
+def _lines(text: str, uri: str) -> list[str]:
+    lines = io.StringIO(text, newline="").readlines() or [""]
+    for number, line in enumerate(lines, 1):
+        if len(line) > limits.MAX_LINE_BYTES:
+            raise limits.too_long(f"{uri}, row {number}", "line", limits.MAX_LINE_BYTES)
+    return lines
+
+
+def _parquet(source: pa.NativeFile, uri: str, roles: Roles) -> Sheet:
+    with source, files.naming_damage(uri):
+        return from_table(pq.ParquetFile(source).read(), uri, roles)
+
+
+def _workbook(content: bytes, uri: str, roles: Roles) -> list[Sheet]:
+    import openpyxl
+
+    with files.naming_damage(uri):
+        _check_size(sum(m.file_size for m in zipfile.ZipFile(io.BytesIO(content)).infolist()), uri)
+        try:
+            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+            pages = {
+                f"{uri}, sheet {page.title!r}": without_margins(_cells(page))
+                for page in book.worksheets
+                if page.sheet_state == "visible"
+            }
+        except (KeyError, OSError, SyntaxError, ValueError) as error:
+            raise InputError(f"{uri} is not a sound xlsx workbook ({error}).") from error
+    pages = {name: rows for name, rows in pages.items() if rows}
+    if len(pages) <= 1:
+        return [from_rows(next(iter(pages.values()), []), uri, roles)]
+    tables = [name for name, rows in pages.items() if roles.find_header(rows, name) is not None]
+    if not tables:
+        raise InputError(
+            f"{uri} has {len(pages)} sheets, and none has a header with "
+            f"{' and '.join(roles.required)}. Add one to the sheet that should be read."
+        )
+    sheets = [from_rows(pages.pop(name), name, roles) for name in tables]
+    sheets[0].skipped += Counter({"on a sheet with no header": sum(map(len, pages.values()))})
+    return sheets
+
+
+def _cells(page: Any) -> Iterator[tuple[int, list[str]]]:
+    page.reset_dimensions()  # The size that a sheet declares is often wrong.
+    for number, values in enumerate(page.iter_rows(values_only=True), 1):
+        yield number, [to_text(value) for value in values]
+
+
+def _json(text: str, uri: str, roles: Roles) -> Sheet:
+    rejected = []
+    try:
+        values = list(enumerate(_entries(json.loads(text), roles), 1))
+    except (ValueError, RecursionError) as error:
+        is_lines = files.suffix(uri) != ".json" or getattr(error, "msg", "") == "Extra data"
+        if not is_lines:
+            raise InputError(f"{uri} is not valid JSON: {error}.") from error
+        values = []
+        for number, line in enumerate(_lines(text, uri), 1):
+            try:
+                values += [(number, files.json_line(line))] if line.strip() else []
+            except (ValueError, RecursionError):
+                rejected.append(Rejection(uri, number, "not valid JSON", line.rstrip()))
+    if rejected and not values:
+        raise InputError(f"{uri}, row {rejected[0].row}: not valid JSON, nor is any later row.")
+    records = [(number, value) for number, value in values if isinstance(value, dict)]
+    if records:
+        others = [(number, value) for number, value in values if not isinstance(value, dict)]
+        rejected += [Rejection(uri, n, "not a JSON object", to_json(v)) for n, v in others]
+        names = dict.fromkeys(itertools.chain.from_iterable(record for _, record in records))
+        table = pa.table({name: _column([r.get(name) for _, r in records]) for name in names})
+        sheet = from_table(table, uri, roles)
+        sheet.numbers = np.array([number for number, _ in records])
+    else:
+        rows = ((n, value if isinstance(value, list) else [value]) for n, value in values)
+        sheet = from_rows(
+            ((n, [files.mended(to_text(c)) for c in row]) for n, row in rows), uri, roles
+        )
+    sheet.rejected += rejected
+    return sheet
+
+
+def _entries(document: Any, roles: Roles) -> list[Any]:
+    """The rows of a JSON document: a list, a wrapped list, columns, or words with meanings."""
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [document]
+    lists = [value for value in document.values() if isinstance(value, list)]
+    if roles.is_header(list(document)):
+        if len(lists) < len(document):
+            return [document]  # JSON Lines of one line.
+        return [dict(zip(document, row, strict=True)) for row in itertools.zip_longest(*lists)]
+    if len(lists) == 1 and any(isinstance(v, dict) and roles.is_header(list(v)) for v in lists[0]):
+        return lists[0]
+    meaning = roles.required[1] if len(roles.required) > 1 else "definition"
+    word = roles.required[0]
+    entries = []
+    for key, value in document.items():
+        for entry in value if isinstance(value, list) else [value]:
+            entry = entry if isinstance(entry, dict) else {meaning: entry}
+            entries.append(entry if word in roles.match(list(entry)) else {word: key, **entry})
+    return entries
+
+
+def _column(values: list[Any]) -> pa.Array:
+    """JSON values with their type if they share one, and as text if they do not."""
+    try:
+        if len({type(value) for value in values} - {type(None), int}) <= 1:
+            return pa.array(values)
+    except (pa.ArrowException, OverflowError, UnicodeEncodeError):
+        pass
+    return pa.array([None if value is None else files.mended(to_text(value)) for value in values])
