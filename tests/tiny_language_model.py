@@ -2,7 +2,9 @@
 
 import tempfile
 from pathlib import Path
+from random import Random
 
+import pyarrow as pa
 import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
@@ -68,5 +70,19 @@ def make_language_model(folder, family="gpt2"):
     with tempfile.TemporaryDirectory() as backbone:
         network, vocabulary = open_backbone(str(make_causal_backbone(backbone, family)))
         maker = untrained(network, vocabulary, seed=0)
-        LanguageModel(network, vocabulary, maker, Layout(method="token-mean")).save(folder)
+        LanguageModel(network, maker, Layout(method="token-mean")).save(folder)
     return Path(folder)
+
+
+TOPICS = ["soup", "water", "dog", "cat", "bird", "tool", "money", "red", "green", "light", "cap"]
+
+
+def make_dictionary(words):
+    """Invented words whose definition and example share a topic, and nothing else."""
+    random, rows = Random(0), []
+    for number in range(words):
+        topic, word = random.choice(TOPICS), f"zq{number}"
+        opening, closing = (" ".join(random.sample(PROSE.split(), 2)) for _ in range(2))
+        definition, example = f"a {word} is {topic}", f"{opening} {topic} {word} {closing}"
+        rows.append({"concept": word, "definition": definition, "example": example, "votes": None})
+    return pa.Table.from_pylist(rows)

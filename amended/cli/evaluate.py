@@ -3,7 +3,7 @@
 import argparse
 from typing import TYPE_CHECKING
 
-from amended.cli import options
+from amended.cli import options, teach
 
 if TYPE_CHECKING:
     from amended.cli.printing import Reply
@@ -29,6 +29,7 @@ def add_parser(commands: options.Commands) -> None:
         benchmark = options.add_command(benchmarks, name, run, summary, example)
         options.add_benchmark(benchmark)
         benchmark.set_defaults(benchmark=name)
+    teach.add_benchmark(benchmarks)
 
 
 def run(arguments: argparse.Namespace) -> "Reply":

@@ -15,6 +15,7 @@ COMMANDS = (
     "embed",
     "concepts",
     "senses",
+    "teach",
     "evaluate",
     "query",
     "export",

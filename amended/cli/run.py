@@ -72,6 +72,7 @@ def _describe(results: "Results") -> dict[str, Any]:
 def _blocks(name: str, results: "Results") -> list[Any]:
     from amended.cli.printing import table
     from amended.cli.stages import score_blocks
+    from amended.cli.teach import taught_blocks
     from amended.evaluation.report import samples
 
     blocks = [block for each in results.stages.values() for block in score_blocks(each)]
@@ -83,6 +84,8 @@ def _blocks(name: str, results: "Results") -> list[Any]:
             for variant, each in scores.items()
         ]
         blocks.append(table("Variants", ["variant", *metrics], rows))
+    if "language-model" in results.stages:
+        blocks += taught_blocks(results.stages["language-model"].manifest.details)
     if "concepts" in results.stages:
         rows = [
             [

@@ -1,4 +1,4 @@
-"""MAD-X language adapters (Pfeiffer et al., 2020), as in section 4.2 of the Urban Dictionary report.
+"""MAD-X language adapters (Pfeiffer et al., 2020), as in section 4.2 of the report.
 
 The `adapters` library needs transformers 4, and PEFT has neither kind of layer.
 """

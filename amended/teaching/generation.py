@@ -1,4 +1,4 @@
-"""Sampling a continuation, with a random state of its own so that calls cannot affect each other."""
+"""Sampling a continuation, with a random state that no other call shares."""
 
 import math
 from collections.abc import Sequence

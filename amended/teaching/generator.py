@@ -55,7 +55,7 @@ class Generator(TokenMean):
         self.direction_lengths = nn.Buffer(torch.ones(3))
 
         # A component's weight is exp(a) * correlation ** b; c weighs the definition's own tokens.
-        self.output_shape = nn.Parameter(torch.tensor([0.5, 1.8, 0.3]))
+        self.output_shape = nn.Parameter(torch.tensor([0.5, 1.8, 1.0]))
         # An output direction means something to the input layer only if they share their table.
         tied = torch.equal(*self.tables)
         self.input_mixture = nn.Parameter(torch.tensor([0.9, 0.4, 0.9 if tied else 0.0]))
@@ -64,7 +64,7 @@ class Generator(TokenMean):
 
     def forward(self, definitions: Sequence[str]) -> Vectors:
         reading = self.centre(self.read(definitions))
-        return Vectors(self.inputs(reading), self.output_base + self.meanings(reading))
+        return Vectors(self.inputs(reading), self.outputs(self.meanings(reading)))
 
     def read(self, definitions: Sequence[str]) -> Reading:
         """The frozen part of the work."""
@@ -88,7 +88,7 @@ class Generator(TokenMean):
         return self.input_base + self.input_radius * (mixed + free / self.width**0.5)
 
     def input_directions(self, reading: Reading) -> Tensor:
-        """The definition's tokens, the tokens expected around the word, and its output direction."""
+        """The definition's tokens, those expected around the word, and its output direction."""
         topic = reading.features @ self.to_topic
         return torch.stack([reading.tokens[:, 0], topic, self._output_directions(reading)], dim=1)
 

@@ -1,16 +1,18 @@
-"""Finding a headword in its own entry, hiding it there, and deciding which split it is in."""
+"""Finding a headword in its own entry, hiding it there, and telling words apart."""
 
 import hashlib
 import re
-from typing import Literal
+from collections.abc import Iterator
+
+import regex
 
 BLANK = "___"
-Split = Literal["train", "validation", "test"]
 
 _LINK = re.compile(r"\[([^\[\]]*)\]")
-_NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
+_RUN = regex.compile(r"[\p{L}\p{M}\p{N}]+")
 _UNDERSCORES = re.compile(r"_{2,}")
-_INFLECTION = "(?:e?s|e?d|ing)?"
+_ENDINGS = ("s", "es", "d", "ed", "ing")
+_LONGEST_GAP = 2
 
 
 def clean(text: str) -> str:
@@ -25,37 +27,72 @@ def identity(word: str) -> str:
 
 def key(text: str) -> str:
     """What spellings share that differ only in case, spaces and punctuation."""
-    return _NOT_ALPHANUMERIC.sub("", text.casefold()) or text
+    return identity("".join(_RUN.findall(text)) or text)
 
 
-def split_of(word: str, seed: int, validation_share: float, test_share: float) -> Split:
-    """A word's split. It depends on no other word, so a dictionary can grow without leaking."""
-    digest = hashlib.blake2b(f"{seed}:{key(word)}".encode(), digest_size=8).digest()
-    position = int.from_bytes(digest) / 2**64
-    if position < test_share:
-        return "test"
-    return "validation" if position < test_share + validation_share else "train"
+def digest(text: str, salt: str = "") -> int:
+    """A stable 63-bit hash of the text's key."""
+    hashed = hashlib.blake2b(f"{salt}:{key(text)}".encode(), digest_size=8)
+    return int.from_bytes(hashed.digest()) >> 1
+
+
+def position(word: str, seed: int) -> float:
+    """A word's place in a seeded order, from 0 to 1. It depends on no other word."""
+    return digest(word, str(seed)) / 2**63
 
 
 def without_headword(definition: str, word: str) -> str:
     """The definition with every form of the word taken out."""
-    return " ".join(_pattern(word, inflected=True).sub(" ", definition).split())
+    return " ".join(" ".join(_around(definition, word)[0]).split())
 
 
 def blanked(example: str, word: str) -> str | None:
     """The example with every form of the word blanked, or None if the word itself is not in it."""
-    example = _UNDERSCORES.sub("_", example)
-    if not _pattern(word, inflected=False).search(example):
+    parts, found = _around(example, word)
+    if not found:
         return None
-    return _pattern(word, inflected=True).sub(BLANK, example)
+    return BLANK.join(_UNDERSCORES.sub("_", part).strip("_") for part in parts)
 
 
-def _pattern(word: str, *, inflected: bool) -> re.Pattern[str]:
-    # Writers drop a headword's outer punctuation, and hyphenate or join its parts as they like.
-    parts = [re.escape(part) for part in _NOT_ALPHANUMERIC.split(word) if part]
-    spelling = re.escape(word)
-    if parts:
-        spelling += "|" + r"\W{0,2}".join(parts)
+def _around(text: str, word: str) -> tuple[list[str], bool]:
+    """The text between the word's forms, and whether one of them is the uninflected word."""
+    parts, done, found = [], 0, False
+    for start, end, exact in _occurrences(text, word):
+        if start >= done:
+            parts.append(text[done:start])
+            done, found = end, found or exact
+    return [*parts, text[done:]], found
+
+
+def _occurrences(text: str, word: str) -> Iterator[tuple[int, int, bool]]:
+    """Writers drop a headword's punctuation, and join or hyphenate its parts as they like."""
+    own = list(_RUN.finditer(word))
+    if not own:
+        yield from ((*match.span(), True) for match in re.finditer(re.escape(word), text))
+        return
+    target, opening, closing = key(word), word[: own[0].start()], word[own[-1].end() :]
+    forms = _inflections(target)
+    runs = [(*run.span(), identity(run[0])) for run in _RUN.finditer(text)]
+    for first, (start, end, joined) in enumerate(runs):
+        for following in range(first + 1, len(runs)):
+            if joined == target or not target.startswith(joined):
+                break
+            if (
+                text[end : runs[following][0]] not in word
+                and runs[following][0] - end > _LONGEST_GAP
+            ):
+                break
+            end, joined = runs[following][1], joined + runs[following][2]
+        if joined in forms:
+            start -= len(opening) * text.endswith(opening, 0, start)
+            yield start, end + len(closing) * text.startswith(closing, end), joined == target
+
+
+def _inflections(word: str) -> set[str]:
     # Endings on a very short word mostly make other words: "a" and "as", "be" and "bed".
-    ending = _INFLECTION if inflected and len(word) > 2 else ""
-    return re.compile(rf"(?<![^\W_])(?:{spelling}){ending}(?![^\W_])", re.IGNORECASE)
+    if len(word) <= 2:
+        return {word}
+    doubled, trimmed = word + word[-1], word.removesuffix("e")
+    forms = {word, *(word + ending for ending in _ENDINGS)}
+    forms |= {f"{doubled}ed", f"{doubled}ing", f"{trimmed}ing"}
+    return forms | ({f"{word[:-1]}ies", f"{word[:-1]}ied"} if word.endswith("y") else set())

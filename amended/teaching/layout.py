@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from amended.errors import InputError
-from amended.teaching.settings import Method, SplitSettings
+from amended.teaching.settings import Method
 
 FILE = "amended.json"
 FORMAT_VERSION = 1
@@ -19,8 +19,8 @@ class Layout(BaseModel):
     format_version: int = FORMAT_VERSION
     kind: Literal["language-model"] = "language-model"
     method: Method
-    split: SplitSettings = SplitSettings()
-    """How training divided the words, so that evaluation asks only about those held out."""
+    seed: int = 0
+    """The seed of the split, with which evaluation finds the test words."""
     adapter_reduction: int | None = None
     words: dict[str, str] = {}
     """The learnt words in the order of their tokens, with their definitions."""

@@ -26,7 +26,8 @@ def continuation_likelihoods(
     before = pad(prefixes, device, side="left")
     targets = pad([ids for row in continuations for ids in row], device)
     present = before != PADDING
-    states, cache = network.states(before.clamp(min=0), new, present)
+    with torch.no_grad():  # No training changes what a prefix holds.
+        states, cache = network.states(before.clamp(min=0), new, present)
     # One distribution gives the first token of every choice.
     first = network.logits(states[:, -1], new).log_softmax(dim=-1)
     total = first.gather(1, targets[:, 0].view(-1, choices))

@@ -4,7 +4,7 @@ import os
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import torch
 from safetensors.torch import load_file, save_file
@@ -29,13 +29,12 @@ from amended.teaching.network import (
     tables_of,
 )
 from amended.teaching.predictor import Predictor
-from amended.teaching.settings import Method
+from amended.teaching.settings import Method, Mode
 from amended.teaching.token_mean import TokenMean
 from amended.teaching.vocabulary import Vocabulary
 
-Mode = Literal["token", "prompt"]
-
 MAKER, BASE_TOKENIZER, ADAPTERS = "generator", "base-tokenizer", "adapters.safetensors"
+SEEN = "seen.safetensors"
 MAKERS: dict[Method, type[Maker]] = {
     "generator": Generator,
     "token-mean": TokenMean,
@@ -52,11 +51,11 @@ MAKERS: dict[Method, type[Maker]] = {
 class LanguageModel:
     """Get one from `load_language_model`. Calls from several threads do not affect each other."""
 
-    def __init__(
-        self, network: Network, vocabulary: Vocabulary, maker: Maker, layout: Layout
-    ) -> None:
+    def __init__(self, network: Network, maker: Maker, layout: Layout) -> None:
         self.network, self.maker, self.layout = network.eval(), maker.eval(), layout
-        self.lexicon = Lexicon(vocabulary, (), network.no_vectors(), maker.form_shifts)
+        self.lexicon = self.empty_lexicon()
+        self.seen: frozenset[int] = frozenset()
+        """Digests of the words and examples that training saw, which `evaluate` avoids."""
 
     @property
     def words(self) -> dict[str, str]:
@@ -64,15 +63,10 @@ class LanguageModel:
         lexicon = self.lexicon
         return dict(zip(lexicon.vocabulary.words, lexicon.definitions, strict=True))
 
-    def knows(self, word: str) -> bool:
-        """Whether the word was learnt, or is one token of the base model already."""
-        vocabulary = self.lexicon.vocabulary
-        return vocabulary.number(word) is not None or vocabulary.base_token(word) is not None
-
     def learn(self, words: Mapping[str, str], *, replace: bool = False) -> None:
         """Add words from their definitions, with no training. If one is refused, none is added."""
         words = checked_definitions(words)
-        if not replace and (known := [word for word in words if self.knows(word)]):
+        if not replace and (known := [word for word in words if self.lexicon.vocabulary.has(word)]):
             listed = ", ".join(map(repr, known[:5])) + (", ..." if len(known) > 5 else "")
             raise InputError(f"The model already has {listed}. Pass replace=True to redefine.")
         self.lexicon = self.lexicon_with(words)
@@ -137,20 +131,24 @@ class LanguageModel:
         network, lexicon = self.network, self.lexicon
         network.save(folder, lexicon.rows)
         lexicon.vocabulary.standalone().save_pretrained(folder)
-        lexicon.vocabulary.with_words([]).standalone().save_pretrained(folder / BASE_TOKENIZER)
+        self.maker.vocabulary.standalone().save_pretrained(folder / BASE_TOKENIZER)
         self.maker.save(folder / MAKER)
+        save_file({"digests": torch.tensor(sorted(self.seen), dtype=torch.long)}, folder / SEEN)
         if network.adapters:
             save_file(network.adapters.state_dict(), folder / ADAPTERS)
         reduction = network.adapters.reduction if network.adapters else None
         update = {"words": self.words, "adapter_reduction": reduction}
         self.layout.model_copy(update=update).write(folder)
 
+    def empty_lexicon(self) -> Lexicon:
+        """The lexicon of this model before it learnt any word."""
+        return Lexicon(self.maker.vocabulary, (), self.network.no_vectors(), self.maker.form_shifts)
+
     @torch.no_grad()
-    def lexicon_with(self, words: Mapping[str, str]) -> Lexicon:
-        """The lexicon with some checked words more. The model's own stays as it is."""
-        if not words:
-            return self.lexicon
-        return self.lexicon.adding(words, self.maker(list(words.values())))
+    def lexicon_with(self, words: Mapping[str, str], lexicon: Lexicon | None = None) -> Lexicon:
+        """The model's lexicon, or another, with some checked words more. Neither is changed."""
+        lexicon = lexicon or self.lexicon
+        return lexicon.adding(words, self.maker(list(words.values()))) if words else lexicon
 
     def scores(
         self,
@@ -183,14 +181,15 @@ def load_language_model(model: str | os.PathLike[str]) -> LanguageModel:
     vocabulary = base.with_words(list(layout.words))
     if len(tables_of(weights).inputs) != base.base_size + len(vocabulary.forms):
         raise InputError(f"{folder}: the weights do not match the words in {FILE}.")
-    rows = [vocabulary.token_id(number, spaced=True) for number in range(len(layout.words))]
+    rows = [vocabulary.token_ids(number)[1] for number in range(len(layout.words))]
     vectors = [table.detach()[rows] for table in tables_of(weights)]
     network = Network(weights, base.base_size)
     if layout.adapter_reduction:
         adapters = network.add_adapters(layout.adapter_reduction).requires_grad_(False)
         adapters.load_state_dict(load_file(folder / ADAPTERS))
     maker = MAKERS[layout.method].load(folder / MAKER, network, base)
-    taught = LanguageModel(network, base, maker, layout)
+    taught = LanguageModel(network, maker, layout)
     learnt = Vectors(*(table.to(network.device) for table in vectors))
     taught.lexicon = Lexicon(vocabulary, tuple(layout.words.values()), learnt, maker.form_shifts)
+    taught.seen = frozenset(load_file(folder / SEEN)["digests"].tolist())
     return taught

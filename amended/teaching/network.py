@@ -15,7 +15,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, Cache
 from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
-from amended.encoders.backbone import _quiet as quiet
+from amended.encoders.backbone import quiet
 from amended.errors import InputError
 from amended.hardware import default_device, has_bfloat16
 from amended.storage.models import backbone_location

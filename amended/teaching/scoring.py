@@ -40,9 +40,9 @@ class Cloze:
         """The tokens before the first blank, which are the same for every choice."""
         return self.ids[: self.ids.index(SLOT)]
 
-    def filled(self, vocabulary: Vocabulary, word: int) -> list[int]:
-        """The tokens from the first blank on, with a new word in every blank."""
-        tokens = iter([vocabulary.token_id(word, spaced=spaced) for spaced in self.spaced])
+    def filled(self, bare: int, spaced: int) -> list[int]:
+        """The tokens from the first blank on, with one of a word's two tokens in every blank."""
+        tokens = iter([spaced if space else bare for space in self.spaced])
         return [next(tokens) if t == SLOT else t for t in self.ids[self.ids.index(SLOT) :]]
 
 
@@ -52,7 +52,7 @@ def token_scores(
     """Log p(the text from its first blank on), with the word's token in every blank."""
     _check_length(network, max(len(cloze.ids) for cloze in clozes))
     filled = [
-        [cloze.filled(lexicon.vocabulary, word) for word in words]
+        [cloze.filled(*lexicon.vocabulary.token_ids(word)) for word in words]
         for cloze, words in zip(clozes, choices, strict=True)
     ]
     return score_continuations(network, lexicon.rows, [cloze.prefix for cloze in clozes], filled)
@@ -70,9 +70,9 @@ def prompt_scores(
     for cloze, words in zip(clozes, choices, strict=True):
         for word in words:
             definition = vocabulary.base_ids("", f" {lexicon.definitions[word]}")[1:]
-            prompt = [vocabulary.start_id, vocabulary.token_id(word, spaced=False), *opening]
+            prompt = [vocabulary.start_id, vocabulary.token_ids(word)[0], *opening]
             prompt += definition[:MAX_DEFINITION_TOKENS] + closing[1:]
-            sequences.append(prompt + cloze.prefix[1:] + cloze.filled(vocabulary, word))
+            sequences.append(prompt + cloze.prefix[1:] + cloze.filled(*vocabulary.token_ids(word)))
             starts.append(len(prompt))
     _check_length(network, max(map(len, sequences)))
     return score_sequences(network, lexicon.rows, sequences, starts).view(len(clozes), -1)
@@ -81,7 +81,7 @@ def prompt_scores(
 def listed_prompt(
     vocabulary: Vocabulary, text: str, entries: Sequence[tuple[str, str]]
 ) -> tuple[list[int], list[list[int]]]:
-    """The report's format (section 4.4): words with definitions, a text, and each word as answer."""
+    """The report's format (section 4.4): words with definitions, a text, and the answers."""
     prompt = [vocabulary.start_id]
     for word, definition in entries:
         prompt += vocabulary.base_ids(f"Word: {word}\nDefinition:")

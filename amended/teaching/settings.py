@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from amended.settings import Settings
 from amended.training.settings import TrainingSettings
@@ -18,6 +18,8 @@ Method = Literal[
     "predictor",
     "in-context",
 ]
+Mode = Literal["token", "prompt"]
+GPT2 = "openai-community/gpt2"
 TUNED_ON_DEFINITIONS: tuple[Method, ...] = ("noise-tuned", "gaussian-tuned", "adapters")
 
 # The report's settings (section 5.3). It stops on the validation loss and names no batch size.
@@ -54,7 +56,7 @@ class TeachingSettings(Settings):
 
     method: Method = "generator"
     """Ours is `generator`; with too few examples it becomes `token-mean`, which needs none."""
-    backbone: str = "openai-community/gpt2"
+    backbone: str = GPT2
     """Any Hugging Face causal language model."""
     model: str | None = None
     """An already taught MODEL to add the words to, with no training."""
@@ -64,27 +66,50 @@ class TeachingSettings(Settings):
     """Drop entries with fewer votes. Entries that have no count are kept."""
     block_list: str | None = None
     """A table of words and phrases. An entry that holds one anywhere is dropped."""
+    replace: bool = False
+    """Whether words that the model already has get the dictionary's meaning, or are skipped."""
     add_words: bool = True
     """Whether the saved model has the dictionary's words, or is only ready to learn words."""
     max_words: PositiveInt | None = None
-    """Use a seeded sample of this many words."""
+    """Use a seeded sample of this many words, drawn before any filter."""
     split: SplitSettings = SplitSettings()
     """Which words are held out."""
-    training: TrainingSettings = TrainingSettings()
-    """Keys that are left out take the method's own defaults."""
+    training: dict[str, Any] = {}
+    """Changes to the method's own training settings, such as `weight_decay`."""
     adapter_reduction: PositiveInt = 16
     """How many times narrower than the model an adapter's bottleneck is."""
 
-    @model_validator(mode="before")
+    @field_validator("training")
     @classmethod
-    def _method_defaults(cls, values: Any) -> Any:
-        if isinstance(values, dict) and isinstance(given := values.get("training", {}), dict):
-            defaults = _TRAINING.get(str(values.get("method", "generator")), {})  # type: ignore
-            return values | {"training": defaults | given}
-        return values
+    def _known_keys(cls, training: dict[str, Any]) -> dict[str, Any]:
+        return TrainingSettings(**training).model_dump(exclude_unset=True)
+
+    @model_validator(mode="after")
+    def _check_combinations(self) -> Self:
+        if self.model and (self.method != "generator" or self.backbone != GPT2):
+            raise ValueError("a taught model has its own method and backbone; leave those out")
+        if not self.add_words and (self.model or self.method in TUNED_ON_DEFINITIONS):
+            raise ValueError("add_words cannot be false here: adding the words is all that it does")
+        return self
+
+    @property
+    def schedule(self) -> TrainingSettings:
+        """The method's training settings, with the changes in `training`."""
+        return TrainingSettings(**_TRAINING.get(self.method, {}) | self.training)
 
     @property
     def definition_encoder(self) -> str:
         if self.method == "predictor":
             return self.encoder or "google-bert/bert-base-uncased"
         return self.encoder or "sentence-transformers/all-MiniLM-L6-v2"
+
+
+class ClozeSettings(Settings):
+    """The recipe's `evaluate.cloze` section."""
+
+    data: str
+    """A dictionary with examples."""
+    questions: int = Field(1000, ge=2)
+    """The most questions to ask, each about another word."""
+    method: Mode | None = None
+    """Score only with the new token, or only with definitions in the prompt."""

@@ -6,6 +6,7 @@ corpus and suits any language.
 """
 
 import logging
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -20,8 +21,10 @@ from amended.teaching.vocabulary import Vocabulary
 logger = logging.getLogger(__name__)
 
 MAX_DEFINITION_TOKENS = 64
-# A new word's mean probability in ordinary text. A thousand words then take about 0.5% of it.
-PROBABILITY_AFTER_SPACE, PROBABILITY_WITHOUT_SPACE = 3e-6, 5e-7
+# A new word's mean probability in ordinary text. A thousand words then take about 0.3% of it.
+PROBABILITY_AFTER_SPACE, PROBABILITY_WITHOUT_SPACE = 2e-6, 3e-7
+# No single word gets more, however unusual its definition.
+MAX_PROBABILITY = 1e-5
 OTHER_CASE_PENALTY = 2.0
 SAMPLED_TEXTS, SAMPLED_TOKENS = 32, 48
 
@@ -41,7 +44,7 @@ def sample_ordinary_text(network: Network, vocabulary: Vocabulary, seed: int) ->
     generator, nothing = torch.Generator().manual_seed(seed), network.no_vectors()
     ids, cache = torch.full((SAMPLED_TEXTS, 1), vocabulary.start_id, device=network.device), None
     states, normalisers, shares = [], [], torch.zeros(network.base_size, device=network.device)
-    for _ in range(min(SAMPLED_TOKENS, network.max_tokens)):
+    for _ in range(SAMPLED_TOKENS):
         state, cache = network.states(ids[:, -1:], nothing, cache=cache)
         logits = network.logits(state[:, 0], nothing)
         probabilities = logits.softmax(dim=-1)
@@ -75,11 +78,21 @@ class TokenMean(Maker):
         self.typical_state = nn.Buffer(torch.zeros(self.width))
         # Its product with any state is close to 1. It stands in for the bias that GPT-2 lacks.
         self.constant = nn.Buffer(torch.zeros(self.width))
+        self.ordinary_states = nn.Buffer(torch.zeros(SAMPLED_TEXTS * SAMPLED_TOKENS, self.width))
+        self.log_normalisers = nn.Buffer(torch.full((len(self.ordinary_states),), torch.inf))
+        self._finish, self._logit_scale = network.finish, network.logit_scale
 
     def forward(self, definitions: Sequence[str]) -> Vectors:
         means = self.token_means(definitions) - self.typical_tokens
         inputs = self.input_base + self.INPUT_STEP * self.input_radius * means[:, 0]
-        return Vectors(inputs, self.output_base + self.centred(self.output_gain * means[:, 1]))
+        return Vectors(inputs, self.outputs(self.centred(self.output_gain * means[:, 1])))
+
+    def outputs(self, meanings: Tensor) -> Tensor:
+        """Output vectors from what their definitions add, lowered where a word is too common."""
+        rows = self.output_base + meanings
+        means = self._log_probabilities(rows).logsumexp(dim=0) - math.log(len(self.ordinary_states))
+        excess = (means - math.log(MAX_PROBABILITY)).clamp(min=0)
+        return rows - excess[:, None] / self._logit_scale * self.constant
 
     def token_means(self, texts: Sequence[str]) -> Tensor:
         """Unit-length, rarity-weighted means of the texts' rows: (texts, two tables, width)."""
@@ -125,32 +138,35 @@ class TokenMean(Maker):
         self.output_gain.copy_(self.LOGIT_SPREAD / logits.std())
 
     @torch.no_grad()
-    def calibrate(
-        self, network: Network, ordinary: OrdinaryText, definitions: Sequence[str]
-    ) -> None:
+    def calibrate(self, ordinary: OrdinaryText, definitions: Sequence[str]) -> None:
         """Make words with such definitions rare in ordinary text. Their order is not affected.
 
         A form starts from the mean row of the existing words that are written like it, so it is
         least likely where no such word could stand.
         """
+        self.log_normalisers.fill_(torch.inf)  # So that no word counts as too common yet.
         meanings = self(definitions).outputs - self.output_base
+        self.ordinary_states.copy_(ordinary.states)
+        self.log_normalisers.copy_(ordinary.log_normalisers)
         shifts = torch.linspace(-40, 40, 801, device=meanings.device)
         shifted = shifts[:, None] * (ordinary.states @ self.constant)  # (shifts, states)
         bases = []
         targets = PROBABILITY_AFTER_SPACE, PROBABILITY_WITHOUT_SPACE
         for tokens, target in zip(self._word_tokens(), targets, strict=True):
             base = self.tables.outputs[tokens].mean(dim=0)
-            logits = network.finish(ordinary.states @ (base + meanings).T)
-            per_state = logits.logsumexp(dim=1) - ordinary.log_normalisers
-            means = (per_state + shifted).logsumexp(dim=1).exp() / logits.numel()
+            shares = self._log_probabilities(base + meanings)
+            means = (shares.logsumexp(dim=1) + shifted).logsumexp(dim=1).exp() / shares.numel()
             if means.min() > target:  # `constant` is only nearly so, hence also the search.
                 logger.warning("In this model a new word's probability stays at %.0e.", means.min())
             shift = shifts[means <= means.min().clamp(min=target)].max()
-            bases.append(base + shift / network.logit_scale * self.constant)
+            bases.append(base + shift / self._logit_scale * self.constant)
         self.output_base.copy_(bases[0])
         self.form_shifts.zero_()
         self.form_shifts[0] += bases[1] - bases[0]
-        self.form_shifts[:, 0] -= OTHER_CASE_PENALTY / network.logit_scale * self.constant
+        self.form_shifts[:, 0] -= OTHER_CASE_PENALTY / self._logit_scale * self.constant
+
+    def _log_probabilities(self, rows: Tensor) -> Tensor:
+        return self._finish(self.ordinary_states @ rows.T) - self.log_normalisers[:, None]
 
     def _word_tokens(self) -> list[list[int]]:
         """The tokens that start a word after a space, and those that start a line."""
@@ -165,5 +181,5 @@ def untrained(network: Network, vocabulary: Vocabulary, seed: int) -> TokenMean:
     maker = TokenMean(network, vocabulary).to(network.device)
     ordinary = sample_ordinary_text(network, vocabulary, seed)
     maker.measure(ordinary)
-    maker.calibrate(network, ordinary, ordinary.texts)
+    maker.calibrate(ordinary, ordinary.texts)
     return maker

@@ -86,9 +86,13 @@ class Vocabulary:
         """The position of a new word, in whatever case it is written."""
         return self._numbers.get(identity(word))
 
-    def token_id(self, number: int, *, spaced: bool) -> int:
-        """The id of a new word as it was given."""
-        return self._ids[" " * spaced + self.words[number]]
+    def has(self, word: str) -> bool:
+        """Whether the word is a new word, or one token of the base tokenizer already."""
+        return self.number(word) is not None or self.base_token(word) is not None
+
+    def token_ids(self, number: int) -> tuple[int, int]:
+        """The ids of a new word as it was given: without a space before it, and with one."""
+        return self._ids[self.words[number]], self._ids[f" {self.words[number]}"]
 
     def base_token(self, word: str) -> int | None:
         """The id that the base tokenizer already has for this word in running text, if any."""

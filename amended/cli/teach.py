@@ -1,0 +1,100 @@
+"""`amended teach` and `amended evaluate cloze`."""
+
+import argparse
+from typing import TYPE_CHECKING, Any
+
+from amended.cli import options
+
+if TYPE_CHECKING:
+    from amended.cli.printing import Reply
+
+METHODS = (
+    "generator (default), token-mean, or the report's noise, gaussian, noise-tuned, "
+    "gaussian-tuned, adapters, predictor and in-context"
+)
+
+
+def add_parser(commands: options.Commands) -> None:
+    """Add the command."""
+    parser = options.add_command(
+        commands,
+        "teach",
+        run,
+        "teach a dictionary's words to a language model",
+        "amended teach jargon.csv --model runs/slang/language-model --out my-gpt2",
+    )
+    parser.add_argument(
+        "dictionary", metavar="DICTIONARY", help="words, definitions and any examples"
+    )
+    options.add_output(parser, "the folder for the language model")
+    start = parser.add_mutually_exclusive_group()
+    start.add_argument("--backbone", help="a Hugging Face causal model (default: GPT-2)")
+    start.add_argument("--model", help="a taught model to add the words to, with no training")
+    parser.add_argument("--method", metavar="NAME", help=METHODS)
+    parser.add_argument("--min-votes", type=int, metavar="N", help="drop entries with fewer votes")
+    parser.add_argument("--block-list", metavar="TABLE", help="drop entries that hold these words")
+    parser.add_argument(
+        "--replace", action="store_true", help="redefine words that the model already has"
+    )
+    options.add_columns(parser)
+    options.add_data(parser)
+    options.add_resources(parser)
+
+
+def add_benchmark(benchmarks: options.Commands) -> None:
+    """Add `cloze` to the subcommands of `evaluate`."""
+    parser = options.add_command(
+        benchmarks,
+        "cloze",
+        evaluate,
+        "choose which unseen word fills the blank in a dictionary's example",
+        "amended evaluate cloze urban --model runs/slang/language-model",
+    )
+    options.add_benchmark(parser)
+    parser.add_argument("--method", metavar="NAME", help="only `token` or `prompt` (default: both)")
+    parser.add_argument(
+        "--questions", dest="count", type=int, metavar="N", help="the most to ask (default: 1000)"
+    )
+    options.add_columns(parser)
+
+
+def run(arguments: argparse.Namespace) -> "Reply":
+    """Teach the words, and show a few of them at work."""
+    from amended.cli.stages import run_stage
+    from amended.pipeline.inputs import Inputs
+    from amended.pipeline.teach import teach_stage
+    from amended.teaching.settings import TeachingSettings
+
+    inputs = Inputs(arguments.data, options.columns(arguments))
+    settings = options.settings(TeachingSettings, arguments)
+    stage = teach_stage(inputs, [arguments.dictionary], arguments.out, settings)
+    finished, reply = run_stage(arguments, stage)
+    reply.blocks[:0] = taught_blocks(finished.manifest.details)
+    return reply
+
+
+def evaluate(arguments: argparse.Namespace) -> "Reply":
+    """Score a taught model."""
+    from amended.cli.stages import run_stage
+    from amended.pipeline.cloze import cloze_stage
+    from amended.pipeline.inputs import Inputs
+    from amended.settings import parse
+    from amended.teaching.settings import ClozeSettings
+
+    given = {"data": arguments.questions, "questions": arguments.count, "method": arguments.method}
+    settings = parse(
+        ClozeSettings, {key: value for key, value in given.items() if value is not None}
+    )
+    inputs = Inputs(arguments.data, options.columns(arguments))
+    return run_stage(arguments, cloze_stage(inputs, arguments.model, arguments.out, settings))[1]
+
+
+def taught_blocks(details: dict[str, Any]) -> list[Any]:
+    """What a `teach` stage added, and the choices that the model then made among those words."""
+    from amended.cli.printing import table
+
+    summary = f"Added {details['words_added']:,} words, with the {details['method']} method."
+    samples = [sample for sample in details["samples"] if "choice" in sample]
+    rows = [[sample["text"], sample["word"], sample["choice"]] for sample in samples]
+    title = f"Filling blanks, with a choice of {len(details['samples'])} new words"
+    return [*([table(title, ["example", "word", "chosen"], rows)] if rows else []), summary]

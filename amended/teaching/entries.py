@@ -1,0 +1,174 @@
+"""From a dictionary's rows to clean entries: filtered, one meaning a word, and split by word."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from amended.teaching import headwords
+from amended.teaching.checks import MAX_TEXT_CHARACTERS, word_problem
+from amended.teaching.headwords import BLANK
+from amended.teaching.settings import SplitSettings
+
+ENTRIES = pa.schema(
+    [
+        ("word", pa.string()),
+        ("definition", pa.string()),  # Without the word.
+        ("text", pa.string()),  # An example with the word blanked, or null.
+        ("example_digest", pa.int64()),
+        ("split", pa.string()),
+    ]
+)
+COLUMNS = ["concept", "definition", "example", "votes"]
+CONTEXT_CHARACTERS = 200
+
+_TOKEN = re.compile(r"\w+|[^\w\s]")
+Row = dict[str, Any]
+
+
+@dataclass
+class Account:
+    """Why rows were dropped, and why some that were kept lost their example."""
+
+    dropped: Counter[str] = field(default_factory=Counter)
+    unused_examples: Counter[str] = field(default_factory=Counter)
+
+
+class Cleaner:
+    """Cleans any rows, as long as all those of one word come together."""
+
+    def __init__(
+        self, split: SplitSettings, min_votes: int | None = None, blocked: Iterable[str] = ()
+    ) -> None:
+        self.split, self.min_votes = split, min_votes
+        self.blocked = {_tokens(phrase) for phrase in blocked}
+        self.blocked_lengths = {len(phrase) for phrase in self.blocked} - {0}
+
+    def __call__(self, dictionary: pa.Table) -> tuple[pa.Table, Account]:
+        account, by_word = Account(), dict[str, list[Row]]()
+        for row in dictionary.select(COLUMNS).to_pylist():
+            if reason := self._problem(row):
+                account.dropped[reason] += 1
+            else:
+                by_word.setdefault(headwords.identity(row["word"]), []).append(row)
+        entries = [row for rows in by_word.values() for row in self._best_meaning(rows, account)]
+        return pa.Table.from_pylist(entries, ENTRIES), account
+
+    def _problem(self, row: Row) -> str | None:
+        """Cleans the row in place, and says why it is to be dropped, if it is."""
+        texts = [row[column] or "" for column in COLUMNS[:3]]
+        if max(map(len, texts)) > MAX_TEXT_CHARACTERS:
+            return f"text of over {MAX_TEXT_CHARACTERS:,} characters"
+        word, definition, example = map(headwords.clean, texts)
+        if None not in (self.min_votes, row["votes"]) and row["votes"] < self.min_votes:
+            return "too few votes"
+        if problem := word_problem(word):
+            return problem
+        if self.blocked and any(map(self._is_blocked, (word, definition, example))):
+            return "on the block list"
+        text = headwords.blanked(example, word)
+        row["word"], row["example"], row["text"] = word, example, text and _near_blank(text)
+        row["definition"] = headwords.without_headword(definition, word)
+        return None if row["definition"] else "definition only repeats the word"
+
+    def _is_blocked(self, text: str) -> bool:
+        tokens = _tokens(text)
+        return any(
+            tokens[start : start + length] in self.blocked
+            for length in self.blocked_lengths
+            for start in range(len(tokens))
+        )
+
+    def _best_meaning(self, rows: list[Row], account: Account) -> list[Row]:
+        """The best-voted definition, once for each of its examples."""
+        best = max(
+            rows, key=lambda r: (-math.inf if r["votes"] is None else r["votes"], bool(r["text"]))
+        )
+        meaning = headwords.key(best["definition"])
+        examples: dict[int | None, str | None] = {}
+        for row in rows:
+            if row["text"] and headwords.key(row["definition"]) == meaning:
+                examples.setdefault(headwords.digest(row["example"]), row["text"])
+        if not examples and best["example"]:
+            account.unused_examples["does not hold the word"] += 1
+        examples = examples or {None: None}
+        account.dropped["duplicate word"] += len(rows) - len(examples)
+        split = split_at(headwords.position(best["word"], self.split.seed), self.split)
+        return [
+            best | {"text": text, "example_digest": digest, "split": split}
+            for digest, text in examples.items()
+        ]
+
+
+def split_at(position: float, split: SplitSettings) -> str:
+    """The split of the word at a position. Test words come first."""
+    if position < split.test_share:
+        return "test"
+    return "validation" if position < split.test_share + split.validation_share else "train"
+
+
+def positions(words: Sequence[str], seed: int) -> np.ndarray:
+    """Each word's `headwords.position`."""
+    return np.array([headwords.position(word, seed) for word in words])
+
+
+def sampled(places: np.ndarray, split: SplitSettings, max_words: int | None) -> np.ndarray:
+    """Which rows belong to the first words of each split, in proportion to the splits' shares."""
+    distinct = np.unique(places)
+    if max_words is None or max_words >= len(distinct):
+        return np.ones(len(places), dtype=bool)
+    edges = np.cumsum([0, split.test_share, split.validation_share])
+    quotas = np.diff(np.round(np.append(edges, 1) * max_words)).astype(int)
+    parts = np.split(distinct, np.searchsorted(distinct, edges[1:]))
+    return np.isin(places, np.concatenate([p[:n] for p, n in zip(parts, quotas, strict=True)]))
+
+
+def without_shared_examples(entries: pa.Table, account: Account) -> pa.Table:
+    """One sentence may be the example of two words. Only the most held-out keeps it."""
+    digests, split = entries["example_digest"], entries["split"]
+    leaks = pa.array(np.zeros(len(entries), dtype=bool))
+    for held_out, others in [("test", ["validation", "train"]), ("validation", ["train"])]:
+        protected = digests.filter(pc.equal(split, held_out)).drop_null()
+        shared = pc.and_(pc.is_in(digests, protected), pc.is_in(split, pa.array(others)))
+        leaks = pc.or_(leaks, shared)
+    account.unused_examples["also a held-out word's example"] += pc.sum(leaks, min_count=0).as_py()
+    for name in ("text", "example_digest"):
+        emptied = pc.if_else(leaks, None, entries[name])
+        entries = entries.set_column(ENTRIES.get_field_index(name), name, emptied)
+    return entries
+
+
+def examples_in(entries: pa.Table, *splits: str) -> pa.Table:
+    """The entries of some splits that have an example."""
+    return entries.filter(pc.field("split").isin(splits) & pc.field("text").is_valid())
+
+
+def definitions_of(entries: pa.Table) -> dict[str, str]:
+    """Each word once, with its definition."""
+    return dict(zip(entries["word"].to_pylist(), entries["definition"].to_pylist(), strict=True))
+
+
+def digests_of(entries: pa.Table) -> frozenset[int]:
+    """What a model that was trained on these entries has seen."""
+    words = map(headwords.digest, entries["word"].to_pylist())
+    return frozenset([*words, *entries["example_digest"].drop_null().to_pylist()])
+
+
+def _tokens(text: str) -> tuple[str, ...]:
+    return tuple(_TOKEN.findall(text.casefold()))
+
+
+def _near_blank(text: str) -> str:
+    """Some examples are whole stories. Keep the words around the first blank."""
+    before, _, after = text.partition(BLANK)
+    if len(before) > CONTEXT_CHARACTERS:
+        before = before[-CONTEXT_CHARACTERS:].split(" ", 1)[-1]
+    if len(after) > CONTEXT_CHARACTERS:
+        after = after[:CONTEXT_CHARACTERS].rsplit(" ", 1)[0]
+    return before + BLANK + after

@@ -1,0 +1,191 @@
+"""Every method, from a dictionary through the training loop to cloze scores."""
+
+import numpy as np
+import pyarrow.compute as pc
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from amended.errors import InputError
+from amended.evaluation import cloze
+from amended.teaching import entries
+from amended.teaching.model import load_language_model
+from amended.teaching.network import open_backbone
+from amended.teaching.plan import plan_teaching
+from amended.teaching.settings import TeachingSettings
+from amended.training.loop import train
+from tests.tiny_language_model import PROSE, make_causal_backbone, make_dictionary
+
+SPLIT = {"validation_share": 0.1, "test_share": 0.2}
+
+
+@pytest.fixture(scope="module")
+def backbone(tmp_path_factory):
+    return str(make_causal_backbone(tmp_path_factory.mktemp("causal")))
+
+
+@pytest.fixture
+def plan(backbone, tiny_backbone):
+    def make(dictionary, **changes):
+        defaults = {"backbone": backbone, "encoder": str(tiny_backbone), "split": SPLIT}
+        settings = TeachingSettings(**defaults | changes)
+        return plan_teaching(settings, entries.Cleaner(settings.split)(dictionary)[0])
+
+    return make
+
+
+def taught(plan, folder):
+    """The saved model, and the last phase's validation losses."""
+    course = plan.build_course()
+    curve = train(course, plan.phases).progress.curve
+    course.save(folder)
+    last = plan.phases[-1].name if plan.phases else None
+    losses = [p.value for p in curve if p.metric == "validation_loss" and p.phase == last]
+    return load_language_model(folder), losses
+
+
+def scores_of(model, dictionary, only=None):
+    quiz = cloze.make_quiz(model, dictionary, 1000)
+    return cloze.evaluate(model, quiz, cloze.lexicon_for(model, quiz.words), only)
+
+
+def with_known_words(dictionary):
+    known = sorted({word for word in PROSE.lower().split() if word.isalpha()})
+    words = known + dictionary["concept"].to_pylist()[len(known) :]
+    return dictionary.set_column(0, "concept", [words])
+
+
+@pytest.mark.parametrize("family", ["gpt2", "llama"])
+def test_the_generator_teaches_unseen_words_and_the_control_is_at_chance(plan, family, tmp_path):
+    dictionary = make_dictionary(1600)
+    backbone = str(make_causal_backbone(tmp_path / "base", family))
+    made = plan(dictionary, backbone=backbone, add_words=False, training={"max_steps": 15})
+    model, losses = taught(made, tmp_path)
+    assert (made.method, model.words) == ("generator", {})
+    assert losses[-1] < losses[0]
+    for saved, original in zip(
+        model.network.tables, open_backbone(backbone)[0].tables, strict=True
+    ):
+        assert torch.equal(saved, original)
+
+    scores = scores_of(model, dictionary, "token")
+    # One distractor in eleven has the right topic too, so 95 is the most to expect.
+    assert scores.metrics["accuracy_2"] > 75
+    assert 40 < scores.baselines["shuffled definitions"]["accuracy_2"] < 60
+    places = entries.positions(scores.predictions["word"].to_pylist(), seed=0)
+    assert len(places) > 250
+    assert places.max() < SPLIT["test_share"]
+
+
+@pytest.mark.parametrize(
+    "method", ["generator", "noise-tuned", "adapters", "predictor", "in-context"]
+)
+def test_no_phase_has_a_test_words_example(plan, method):
+    dictionary = with_known_words(make_dictionary(1600))
+    is_test = entries.positions(dictionary["concept"].to_pylist(), 0) < SPLIT["test_share"]
+    is_test[:60] = False  # Words that are tokens already are never asked about.
+    for name, mark in [("example", "EXAMPLE"), ("definition", "DEFINITION")]:
+        marked = pc.binary_join_element_wise(dictionary[name], np.where(is_test, mark, ""), " ")
+        dictionary = dictionary.set_column(dictionary.column_names.index(name), name, marked)
+    made = plan(dictionary, method=method)
+    rows = str([(p.train.to_pylist(), p.validation.to_pylist()) for p in made.phases])
+    rows += str(made.build_course.args[0].typical_definitions)
+    assert "EXAMPLE" not in rows
+    assert ("DEFINITION" in rows) == (method in ("noise-tuned", "adapters"))
+
+
+@pytest.mark.parametrize("method", ["noise-tuned", "gaussian-tuned", "adapters"])
+def test_fine_tuning_lowers_perplexity_and_survives_saving(plan, backbone, method, tmp_path):
+    dictionary = make_dictionary(80)
+    made = plan(dictionary, method=method, training={"epochs": 2, "learning_rate": 3e-3})
+    course = made.build_course()
+    curve = train(course, made.phases).progress.curve
+    losses = [point.value for point in curve if point.metric == "validation_loss"]
+    assert min(losses) < losses[0] - 0.1
+    course.save(tmp_path)
+    model = load_language_model(tmp_path)
+    assert len(model.words) == 80
+    torch.testing.assert_close(model.lexicon.vectors.inputs, course.tuning.inputs.detach())
+    ids, new = torch.tensor([[0, 40, 50, 60]]), model.network.no_vectors()
+    trained, saved, base = (
+        network.states(ids, new)[0]
+        for network in (course.network, model.network, open_backbone(backbone)[0])
+    )
+    torch.testing.assert_close(saved, trained)
+    assert not torch.allclose(saved, base, atol=1e-3)
+
+    before, after = (
+        load_file(f"{backbone}/model.safetensors"),
+        load_file(tmp_path / "model.safetensors"),
+    )
+    blocks_frozen = all(torch.equal(before[name], after[name]) for name in before if ".h." in name)
+    assert blocks_frozen == (method == "adapters") == (tmp_path / "adapters.safetensors").exists()
+    assert "shuffled definitions" not in scores_of(model, dictionary).baselines
+
+
+def test_the_predictor_fits_the_rows_of_known_words(plan, tmp_path):
+    dictionary = with_known_words(make_dictionary(100))
+    made = plan(dictionary, method="predictor", training={"epochs": 2})
+    course = made.build_course()
+    objective, rows = course.objective("predictor").eval(), made.phases[0].train
+    optimizer, first = torch.optim.Adam(objective.parameters(), 3e-3), objective(rows).item()
+    for _ in range(20):
+        optimizer.zero_grad()
+        objective(rows).backward()
+        optimizer.step()
+    assert objective(rows).item() < 0.9 * first
+    course.save(tmp_path)
+    saved, definitions = load_language_model(tmp_path).maker, ["is soup", "is a dog"]
+    torch.testing.assert_close(saved(definitions), course.predictor(definitions))
+    assert not torch.allclose(*saved(definitions).inputs)
+
+
+def test_in_context_training_is_scored_on_unseen_words_with_two_choices(plan, tmp_path):
+    dictionary = make_dictionary(100)
+    training = {
+        "epochs": 2,
+        "learning_rate": 3e-3,
+        "gradient_accumulation": 2,
+        "max_gradient_norm": 1,
+    }
+    made = plan(dictionary, method="in-context", add_words=False, training=training)
+    assert set(made.phases[0].train["answer"].to_pylist()) == {0, 1}
+    model, losses = taught(made, tmp_path)
+    assert losses[-1] < losses[0]
+    scores = scores_of(model, dictionary)
+    assert list(scores.metrics) == ["prompt_accuracy_2"]
+    trained_on = {word for pair in made.phases[0].train["words"].to_pylist() for word in pair}
+    assert trained_on.isdisjoint(scores.predictions["word"].to_pylist())
+
+
+def test_the_baselines_draw_from_their_distributions(plan, tmp_path):
+    dictionary = make_dictionary(600)
+    noise, gaussian = (
+        taught(plan(dictionary, method=name), tmp_path / name)[0] for name in ("noise", "gaussian")
+    )
+    definitions = [f"meaning {number}" for number in range(5000)]
+    assert noise.maker(definitions).inputs.std() == pytest.approx(0.02, rel=0.02)
+    drawn, table = gaussian.maker(definitions).inputs, gaussian.network.tables.inputs
+    torch.testing.assert_close(drawn.mean(dim=0), table.mean(dim=0), atol=0.012, rtol=0)
+    torch.testing.assert_close(drawn.T.cov(), table.T.cov(), atol=0.003, rtol=0)
+
+
+def test_a_few_words_need_no_examples_and_more_can_be_added(plan, tmp_path):
+    dictionary = make_dictionary(20).set_column(2, "example", [[None] * 20])
+    made = plan(dictionary[:10])
+    assert (made.method, made.phases) == ("token-mean", [])
+    first, _ = taught(made, tmp_path / "first")
+    settings = TeachingSettings(model=str(tmp_path / "first"))
+    cleaned = entries.Cleaner(settings.split)(dictionary)[0]
+    more = plan_teaching(settings, cleaned)
+    assert more.dropped == {"the model already has the word": 10}
+    second, _ = taught(more, tmp_path / "second")
+    assert list(second.words) == dictionary["concept"].to_pylist()
+    assert torch.equal(second.lexicon.vectors.outputs[:10], first.lexicon.vectors.outputs)
+    with pytest.raises(InputError, match="--replace"):
+        plan_teaching(settings, cleaned[:10])
+
+
+def test_a_trained_method_refuses_too_few_entries(plan):
+    with pytest.raises(InputError, match="Too few entries for the predictor"):
+        plan(make_dictionary(20), method="predictor")
