@@ -10,6 +10,7 @@ from amended.pipeline.recipe import Recipe
 from amended.pipeline.recipe_files import HEADER
 from amended.pipeline.stage import backbone_locations, model_locations, pin_model
 from amended.pipeline.teach import check_teaching
+from amended.pipeline.train import backbones_of
 from amended.storage import uris
 from amended.storage.models import check_backbone
 from amended.storage.outputs import LITTER
@@ -47,9 +48,9 @@ def check_recipe(recipe: Recipe, inputs: Inputs, *, train_only: bool) -> list[st
         for benchmark in sources.exclude:
             read_benchmark(inputs, benchmark, benchmark)
         models.append(recipe.train.start)
-        if not recipe.train.start:
-            check_backbone(recipe.train.backbone)
-            locations += backbone_locations(recipe.train.backbone)
+        for backbone in backbones_of(recipe.train):
+            check_backbone(backbone)
+            locations += backbone_locations(backbone)
     if recipe.teach:
         locations += check_teaching(inputs, sources.dictionary, recipe.teach)
     if not train_only:

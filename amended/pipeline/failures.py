@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from ray import exceptions
-from ray.train import WorkerGroupError
+from ray.train import ControllerError, WorkerGroupError
 from ray.train.v2._internal.exceptions import WorkerHealthCheckFailedError
 
 from amended.errors import AmendedError
@@ -56,6 +56,8 @@ def root_cause(error: BaseException) -> BaseException:
     if isinstance(error, WorkerGroupError):
         causes = [root_cause(failure) for failure in error.worker_failures.values()]
         return min(causes, key=_is_loss, default=error)
+    if isinstance(error, ControllerError):
+        return root_cause(error.controller_failure)
     if isinstance(error, exceptions.RayTaskError):
         return root_cause(error.cause)
     return getattr(error, "_base_exc", error)

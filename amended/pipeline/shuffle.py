@@ -63,7 +63,7 @@ def run_by_concept(
 def _shuffle(
     pieces: Sequence[Piece], read: Reader, buckets: int, names: list[str]
 ) -> ray.data.Dataset:
-    """Rows cross Ray as one opaque value per piece and bucket, so users' columns keep their types."""
+    """Rows cross Ray as opaque values, so that users' columns keep their types."""
 
     def split(batch: pa.Table) -> pa.Table:
         (row,) = batch.to_pylist()

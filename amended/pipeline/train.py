@@ -13,6 +13,11 @@ from amended.storage.manifest import Rows
 BENCHMARK_TEXTS = {"coda21": coda21.texts, "wic-tsv": wic_tsv.texts}
 
 
+def backbones_of(settings: SpaceSettings) -> list[str]:
+    """The BACKBONEs that training loads. A MODEL to start from brings its own."""
+    return [] if settings.start else [settings.backbone, *settings.language_models]
+
+
 def train_stage(
     inputs: Inputs, sources: InputSettings, mined: Sequence[str], out: str, settings: SpaceSettings
 ) -> Stage:
@@ -48,6 +53,6 @@ def train_stage(
 
     files = {role: inputs.locate(*names) for role, (names, _) in roles.items()}
     files["excluded"] = inputs.locate(*sources.exclude)
-    files["backbone"] = backbone_locations(settings.backbone)
+    files["backbone"] = backbone_locations(*backbones_of(settings))
     described = settings.model_dump(mode="json", exclude={"start"}) | inputs.settings()
     return Stage("train", out, build, files, described, start, registers="")

@@ -214,7 +214,7 @@ def test_training_outlives_the_mlflow_server_and_is_recorded_later(
     runs = {each.info.run_name: each for each in tracked(mlflow_server, bucket)}
     assert [each.info.status for each in runs.values()] == ["FINISHED"] * 2
     client = mlflow.MlflowClient(mlflow_server.url)
-    assert len(client.get_metric_history(runs["train"].info.run_id, "name/validation_loss")) == 3
+    assert len(client.get_metric_history(runs["train"].info.run_id, "names/validation_loss")) == 3
     assert client.get_model_version_by_alias("outage", "newest").run_id == runs["train"].info.run_id
 
 

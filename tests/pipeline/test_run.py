@@ -86,7 +86,7 @@ def test_mlflow_has_one_child_per_stage(run):
     score = children["evaluate coda21"].data.metrics["accuracy_nouns"]
     assert parent.data.metrics["coda21/accuracy_nouns"] == score
     client, train = mlflow.MlflowClient(), children["train"]
-    assert len(client.get_metric_history(train.info.run_id, "mention/validation_loss")) == 3
+    assert len(client.get_metric_history(train.info.run_id, "mentions/validation_loss")) == 3
     assert train.data.metrics["rows_per_second"] > 0
     assert {"data.pairs", "data.mentions"} <= train.data.params.keys()
     artifacts = {artifact.path for artifact in client.list_artifacts(parent.info.run_id)}
