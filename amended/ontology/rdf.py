@@ -1,5 +1,6 @@
 """Parses RDF/XML and Turtle, reading nothing but the file itself."""
 
+import io
 import re
 from pathlib import Path
 from urllib.parse import quote
@@ -13,7 +14,7 @@ from rdflib.exceptions import ParserError
 from amended.errors import InputError
 from amended.storage import uris
 
-MAX_BYTES = 64 * 2**20
+MAX_BYTES = 32 * 2**20
 CONVERT = "Save it as RDF/XML or Turtle, for example with Protégé or `robot convert`."
 
 # A Turtle file can start with `<` too, but an IRI holds no white space.
@@ -38,7 +39,8 @@ def parse(uri: str) -> tuple[Graph, int]:
         except (expat.ExpatError, SAXException, ParserError, ValueError, LookupError) as error:
             raise InputError(f"{uri} is not valid RDF/XML: {error}.") from None
     try:
-        return graph.parse(data=content.decode("utf-8-sig"), format="turtle", publicID=base), 0
+        text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()
+        return graph.parse(data=text, format="turtle", publicID=base), 0
     except Exception as error:  # rdflib's Turtle parser raises anything on a damaged file.
         if _OTHER_SYNTAX.search(content):
             raise InputError(f"{uri} is neither RDF/XML nor Turtle. {CONVERT}") from None

@@ -73,7 +73,10 @@ def ontology_stage(
         return outcome
 
     described = settings.model_dump() | strategy.model_dump() | inputs.settings()
-    described |= {"per_concept": source.mining.per_concept} if source else {}
+    if source:
+        described["per_concept"] = source.mining.per_concept
+        if not sources["mentions"]:  # A data set on the hub has no files here to fingerprint.
+            described["corpus"] = source.uri
     return Stage("evaluate ontology", out, build, sources, described, model)
 
 

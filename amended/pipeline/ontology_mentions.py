@@ -10,7 +10,6 @@ import pyarrow as pa
 
 from amended.concepts.settings import ConceptSettings
 from amended.concepts.vectors import concept_vectors
-from amended.data.corpora import plan_shards
 from amended.data.records import MENTIONS
 from amended.mining.sampling import hashes, sample
 from amended.mining.settings import MiningSettings
@@ -36,12 +35,11 @@ class MentionSource:
 
     def check(self, inputs: Inputs) -> list[str]:
         """Refuse what cannot be read, without Ray, and give the URIs behind the source."""
-        files = inputs.locate(self.uri)
         if self.is_table:
             inputs.load(self.uri, "mentions")
-        else:
-            plan_shards(files, inputs.columns.get("text"))
-        return files
+            return inputs.locate(self.uri)
+        inputs.shards([self.uri], self.mining.language)
+        return inputs.locate_stored([self.uri])
 
     def embed(self, work: Work, inputs: Inputs, names: Sequence[str], model: str) -> str | None:
         """The URI of the embedded mentions of these names; None if there are none."""

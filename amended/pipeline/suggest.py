@@ -6,6 +6,7 @@ from collections import Counter
 from pathlib import PurePosixPath
 
 from amended.concepts.settings import ConceptSettings
+from amended.data.columns import Roles
 from amended.errors import InputError
 from amended.ontology import writing
 from amended.ontology.model import Ontology
@@ -87,10 +88,17 @@ def _with_terms(
     if terms is None:
         return ontology, Counter()
     listed = inputs.load(terms, "concepts")
-    rows = listed.table.to_pylist()
-    extended = ontology.with_terms({row["concept"]: row.get("definition") for row in rows})
+    table = listed.table
+    column = Roles("glossary", inputs.columns).match(table.column_names).get("definition")
+    if column is None and "definition" in inputs.columns:
+        raise InputError(f"{terms}: no {inputs.columns['definition']!r} column.")
+    texts = [None] * len(table) if column is None else table[column].to_pylist()
+    definitions = [" ".join(str(text or "").split()) or None for text in texts]
+    extended = ontology.with_terms(
+        dict(zip(table["concept"].to_pylist(), definitions, strict=True))
+    )
     check_size(len(extended.entries), terms)
-    known = len(rows) - (len(extended.concepts) - len(ontology.concepts))
+    known = len(table) - (len(extended.concepts) - len(ontology.concepts))
     dropped = listed.dropped + Counter({"repeated or already in the ontology": known})
     return extended, Counter({f"terms: {reason}": count for reason, count in dropped.items()})
 

@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+
+from amended.ontology import methods, rgcn
+from amended.ontology.folds import Training, read_folds
+from amended.ontology.names import phrase
+from amended.ontology.templates import Labels
+from tests import toy_ontology
+
+
+def prepare(folder, **options):
+    training = read_folds(toy_ontology.write_folds(folder, **options))[0].training
+    vectors = toy_ontology.vectors()
+    return training, np.array([vectors[phrase(node)] for node in training.labels.nodes])
+
+
+def everything(training):
+    return np.arange(len(training.labels.nodes)), np.arange(len(training.labels.templates))
+
+
+@pytest.mark.parametrize("method", [methods.ranker, methods.similar_names])
+def test_a_prediction_does_not_depend_on_which_cells_are_asked_for(tmp_path, method):
+    training, vectors = prepare(tmp_path)
+    predict, (nodes, templates) = method(training, vectors, 0), everything(training)
+    whole = predict(nodes, templates)
+    assert whole[::2, ::3].any()
+    np.testing.assert_array_equal(predict(nodes[::2], templates[::3]), whole[::2, ::3])
+
+
+def test_the_ranker_reads_nothing_from_typed_tails(tmp_path):
+    def predicted(training, vectors):
+        """The plain and typed templates of each node, told apart by who else has them."""
+        known = training.labels.matrix()
+        cells = np.argwhere(methods.ranker(training, vectors, 0)(*everything(training)))
+        return sorted((node, *np.flatnonzero(known[:, column])) for node, column in cells)
+
+    true = predicted(*prepare(tmp_path / "true"))
+    opaque = predicted(*prepare(tmp_path / "opaque", tail=lambda parent, _: [f"Under{parent}"]))
+    assert true
+    assert true == opaque
+
+
+def test_edges_go_both_ways_and_only_connected_nodes_get_any():
+    labels = Labels(list("abcd"), [], np.empty((0, 2), int))
+    directed, symmetric = np.array([(0, 0, 2), (1, 0, 2)]), np.array([(0, 1, 1), (0, 1, 3)])
+    edges = rgcn.build_edges(Training(labels, directed, symmetric, parts=3))
+    columns = (edges.sources.tolist(), edges.targets.tolist(), edges.weights.tolist())
+    assert sorted(zip(*columns, strict=True)) == [
+        *[(0, 0, 1), (0, 1, 1), (0, 2, 0.5)],
+        *[(1, 0, 1), (1, 1, 1), (1, 2, 0.5)],
+        *[(2, 0, 1), (2, 1, 1), (2, 2, 1)],
+    ]
+
+
+def test_the_network_learns_the_labels_of_validation_nodes_from_their_edges(tmp_path, monkeypatch):
+    # In the toy grid all leaves are joined through siblings, so the penalty would make them equal.
+    monkeypatch.setattr(rgcn, "SIBLING_PENALTY", 0)
+    training, vectors = prepare(tmp_path)
+    validation = np.flatnonzero(["Leaf" in node for node in training.labels.nodes])[::6]
+    probabilities = rgcn.fit_network(training, vectors, validation, seed=0).probabilities(
+        validation
+    )
+    labels = training.labels.matrix()[validation]
+    assert probabilities[labels].mean() > 4 * probabilities[~labels].mean()
