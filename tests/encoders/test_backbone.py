@@ -1,0 +1,93 @@
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from amended.data.records import Mention
+from amended.encoders.backbone import Backbone
+from amended.encoders.batching import Batch, by_length, run_batched
+from amended.encoders.prompts import Tokens
+from amended.encoders.substitutes import Substitutes, language_model_head
+from amended.errors import InputError
+from tests.tiny import make_backbone
+
+CPU = torch.device("cpu")
+PACKED = ["bert", "distilbert", "roberta", "xlm-roberta"]
+MENTIONS = [Mention("a dog is an animal", 2, 5), Mention("cat", 0, 3), Mention("red bird", 4, 8)]
+
+
+def load(folder, family, **options):
+    return Backbone.load(str(make_backbone(folder, family)), torch.float32, 128, **options)
+
+
+@pytest.mark.parametrize("family", [*PACKED, "modernbert", "electra"])
+def test_readouts_equal_plain_transformers(tmp_path, family):
+    backbone = load(tmp_path, family)
+    assert backbone.is_packed == (family in PACKED)
+    masks = backbone.read(MENTIONS, "{text}", ["mask"])
+    both = backbone.read(MENTIONS, "{text}", ["sentence", "mask"])
+    for row, prompt in enumerate(backbone.prompter(MENTIONS, "{text}")):
+        states = backbone.model(torch.tensor([prompt.ids])).last_hidden_state[0]
+        torch.testing.assert_close(masks[row], states[prompt.mask])
+        torch.testing.assert_close(both[row], torch.cat([states.mean(0), states[prompt.mask]]))
+
+
+@pytest.mark.parametrize("family", ["bert", "distilbert"])
+def test_packed_gradients_equal_padded_ones(tmp_path, family):
+    backbone = load(tmp_path, family)
+    batch = Batch.of(backbone.prompter(MENTIONS, "{text}"), CPU)
+    gradients = []
+    for backbone.is_packed in (True, False):
+        loss = backbone(batch, ["mask"]).sin().sum()
+        gradients.append(torch.autograd.grad(loss, list(backbone.parameters())))
+    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("family", [*PACKED, "modernbert"])
+def test_the_head_alone_gives_the_model_s_logits(tmp_path, family):
+    model = load(tmp_path, family, with_head=True).model
+    ids = torch.tensor([[2, 9, 4, 3]])
+    logits = language_model_head(model)(model.base_model(ids).last_hidden_state)
+    torch.testing.assert_close(logits, model(ids).logits)
+
+
+def test_substitutes_average_the_anchors_of_likely_words():
+    substitutes = Substitutes(3, 3)
+    substitutes.tokens.copy_(torch.tensor([1, 2, 3]))
+    substitutes.anchors.copy_(torch.eye(3))
+    # Token 0 is no word. At temperature 2 the others weigh 4:2:1, and 3:1:0 above the cut.
+    logits = torch.tensor([[1000.0, 16, 4, 1]]).log()
+    torch.testing.assert_close(substitutes(logits), torch.tensor([[0.75, 0.25, 0]]))
+
+
+def test_only_the_last_layers_are_trained(tmp_path):
+    backbone = load(tmp_path, "bert")
+    backbone.train_last_layers(1)
+    trained = {name for name, value in backbone.named_parameters() if value.requires_grad}
+    assert {name[:21] for name in trained} == {"model.encoder.layer.1"}
+
+
+def test_a_folder_without_a_model_is_refused(tmp_path):
+    with pytest.raises(InputError, match="Cannot load the backbone"):
+        Backbone.load(str(tmp_path), torch.float32, 128)
+
+
+@settings(derandomize=True)
+@given(st.lists(st.integers(1, 50)), st.integers(1, 200))
+def test_batches_hold_every_row_once_within_the_budget(lengths, budget):
+    batches = list(by_length(lengths, budget))
+    assert sorted(row for rows in batches for row in rows) == list(range(len(lengths)))
+    for rows in batches:
+        assert len(rows) == 1 or len(rows) * max(lengths[row] for row in rows) <= budget
+
+
+def test_a_batch_that_runs_out_of_memory_is_halved():
+    def first_ids(batch):
+        if len(batch.ids) > 9:
+            raise torch.OutOfMemoryError
+        return batch.ids[batch.masks]
+
+    prompts = [Tokens([row] * (1 + row % 4), 0) for row in range(20)]
+    assert run_batched(first_ids, prompts, CPU).tolist() == list(range(20))
+    with pytest.raises(torch.OutOfMemoryError):
+        run_batched(first_ids, [Tokens([0] * 10, 0)], CPU)

@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+
+from amended.data.records import Mention
+from amended.encoders.plan import plan_training
+from amended.encoders.settings import SpaceSettings
+from amended.encoders.space import load
+from amended.errors import InputError
+from amended.training.loop import train
+from tests.training_data import tables
+
+
+def fit(folder, data=None, **settings):
+    settings = {"epochs": 3, "batch_size": 24, "learning_rate": 3e-3, **settings}
+    plan = plan_training(SpaceSettings(validation_share=0.2, **settings), *(data or tables()))
+    course = plan.build_course()
+    curves = {}
+    for point in train(course, plan.phases).progress.curve:
+        if point.metric == "validation_loss":
+            curves.setdefault(point.phase, []).append(point.value)
+    course.save(folder)
+    return curves
+
+
+def changed(before, after):
+    def vectors(space):
+        return {
+            "name": space.encode_names(["dog"]),
+            "property": space.encode_properties(["red"]),
+            "mention": space.encode_mentions([Mention("a dog is red", 2, 5)]),
+            "definition": space.encode_definitions(["a red fruit"]),
+        }
+
+    old, new = vectors(load(before)), vectors(load(after))
+    return {kind for kind in old if not np.allclose(old[kind], new[kind], atol=1e-4)}
+
+
+@pytest.mark.parametrize(
+    "variant",
+    [
+        {"negatives": "batch"},
+        {"loss": "bce", "negatives": "batch"},
+        {"joint": True},
+        {"joint": True, "loss": "bce"},
+        {"readout": "sentence", "trained_layers": 1, "senses": {}},
+    ],
+    ids=str,
+)
+def test_each_variant_lowers_the_held_out_loss(tiny_backbone, tmp_path, variant):
+    curves = fit(tmp_path, backbone=str(tiny_backbone), **variant)
+    assert all(min(curve) < curve[0] for curve in curves.values()), curves
+
+
+def test_anchors_stay_frozen_unless_training_is_joint(tiny_space, tmp_path):
+    data = [None, None, tables()[2]]
+    fit(tmp_path / "anchored", data, start=str(tiny_space))
+    fit(tmp_path / "joint", data, start=str(tiny_space), joint=True)
+    assert changed(tiny_space, tmp_path / "anchored") == {"definition"}
+    assert changed(tiny_space, tmp_path / "joint") == {"definition", "name"}
+    assert load(tmp_path / "joint").calibration != load(tiny_space).calibration
+
+
+def test_a_substitutes_space_trains_its_heads_and_keeps_its_names(tiny_substitutes, tmp_path):
+    fit(tmp_path, start=str(tiny_substitutes), senses={})
+    assert changed(tiny_substitutes, tmp_path) == {"property", "mention", "definition"}
+    weights = "sentence-encoder/model.safetensors"
+    assert (tmp_path / weights).read_bytes() == (tiny_substitutes / weights).read_bytes()
+
+
+def test_heads_cannot_use_bce(tiny_substitutes, tmp_path):
+    with pytest.raises(InputError, match="loss: infonce"):
+        fit(tmp_path, start=str(tiny_substitutes), loss="bce")

@@ -1,0 +1,22 @@
+"""Small tables in which a tiny model can find a pattern."""
+
+import pyarrow as pa
+
+from tests.tiny import WORDS
+
+THINGS = WORDS.split()[-15:-3]
+COLOURS = ["red", "green", "small", "large"]
+CONCEPTS = [f"{colour} {thing}" for colour in COLOURS for thing in THINGS]
+
+
+def tables():
+    """Pairs, sense-labelled mentions and definitions, each of which gives its concept away."""
+    pairs, mentions, definitions = [], [], []
+    for concept in CONCEPTS:
+        colour, thing = concept.split()
+        definitions.append({"concept": concept, "definition": f"a {thing} that is {colour}"})
+        for word, other in [(colour, thing), (thing, colour)]:
+            pairs.append({"concept": concept, "property": word})
+            mention = {"text": f"{concept} is {word} as {other}", "start": 0, "end": len(concept)}
+            mentions.append({"concept": concept, "definition": f"to be {word}", **mention})
+    return [pa.Table.from_pylist(rows) for rows in (pairs, mentions, definitions)]
