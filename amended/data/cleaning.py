@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
-from amended.data import forms, limits
+from amended.data import files, forms, limits
 from amended.data.columns import Roles, normalise
 from amended.data.records import MENTIONS
 from amended.data.sheets import Sheet, to_text
@@ -36,11 +36,17 @@ def clean(sheet: Sheet, roles: Roles, language: str, seen: set[tuple[str, ...]])
         normalise(sheet.table.column_names[sheet.positions["text"]]) in _EXAMPLE_COLUMNS
     )
     _name_roles(sheet)
+    for role in roles.required:
+        _spread_lists(sheet, role)
     for role in sheet.positions:
         if role not in ("start", "end", "votes"):
             sheet.put(role, _as_text(sheet, role))
         if role not in ("start", "end", "votes", "text"):
             sheet.put(role, _tidy(sheet.table[role]))
+    if "concept" in sheet.positions:
+        limit = limits.MAX_CONCEPT_CHARACTERS
+        is_long = pc.greater(pc.utf8_length(sheet.table["concept"]), limit).fill_null(False)
+        sheet.reject(is_long, f"the concept is longer than {limit:,} characters")
     if roles.kind == "mentions":
         sheet.reject(sheet.table["concept"].is_null(), "no concept")
         _clean_mentions(sheet, is_examples, language)
@@ -50,6 +56,8 @@ def clean(sheet: Sheet, roles: Roles, language: str, seen: set[tuple[str, ...]])
             sheet.reject(sheet.table[role].is_null(), f"no {role}")
         if "definition" in roles.all:
             _clean_entries(sheet)
+        if roles.kind == "glossary" and "sense_id" in sheet.positions:
+            _check_sense_ids(sheet)
         if roles.kind != "dictionary":  # There, the votes decide which duplicate stays.
             _skip_duplicates(sheet, [role for role in roles.all if role != "votes"], seen)
         first = list(roles.all)
@@ -69,13 +77,22 @@ def _name_roles(sheet: Sheet) -> None:
     sheet.table = sheet.table.rename_columns(names)
 
 
+def _spread_lists(sheet: Sheet, name: str) -> None:
+    """A word with a list of definitions, properties or sentences becomes a row for each."""
+    if pa.types.is_list(sheet.table[name].type):
+        lists = [items or [None] for items in sheet.table[name].to_pylist()]
+        sheet.take([row for row, items in enumerate(lists) for _ in items])
+        sheet.put(name, pa.array([to_text(item) for items in lists for item in items], pa.string()))
+
+
 def _as_text(sheet: Sheet, name: str) -> pa.ChunkedArray:
     column = sheet.table[name]
-    if pa.types.is_list(column.type):  # Several examples or definitions in one JSON value.
-        joined = ["; ".join(map(to_text, items or [])) for items in column.to_pylist()]
+    if pa.types.is_list(column.type):  # Several examples.
+        joined = [" ".join(map(to_text, items or [])) for items in column.to_pylist()]
         column = pa.chunked_array([joined], pa.string())
     elif pa.types.is_large_string(column.type) or pa.types.is_binary(column.type):
-        column = column.cast(pa.string())
+        with files.naming_damage(sheet.file):
+            column = column.cast(pa.string())
     elif not pa.types.is_string(column.type):
         column = pa.chunked_array([[to_text(value) for value in column.to_pylist()]], pa.string())
     limit = limits.MAX_FIELD_CHARACTERS
@@ -132,6 +149,16 @@ def _clean_entries(sheet: Sheet) -> None:
         for given, concept, definition in zip(*columns, strict=True)
     ]
     sheet.put("sense_id", pa.array(identifiers, pa.string()))
+
+
+def _check_sense_ids(sheet: Sheet) -> None:
+    meanings: dict[tuple[str, str], str] = {}
+    columns = (sheet.table[name].to_pylist() for name in ("concept", "sense_id", "definition"))
+    clashes = [
+        meanings.setdefault((concept, sense_id), definition) != definition
+        for concept, sense_id, definition in zip(*columns, strict=True)
+    ]
+    sheet.refuse(clashes, "an earlier row gives the same concept and sense_id another definition")
 
 
 def _skip_duplicates(sheet: Sheet, names: list[str], seen: set[tuple[str, ...]]) -> None:

@@ -133,9 +133,11 @@ class Roles:
         roles = [role for role in (self.required if found else self.all) if role not in found]
         if "sense_id" in roles and any(" " in row[2].strip() for row in rows if len(row) > 2):
             roles.remove("sense_id")  # Sentences in the third column are examples.
-        is_too_wide = len(free) > len(roles) and not found and len(self.all) > 1
+        # Only a list of concepts can be taken from a wider table, unless that starts with ids.
+        has_ids = width > len(self.required) and all(row[0].strip().isdigit() for row in rows)
+        is_unclear = not found and (has_ids or (width > len(roles) and self.kind != "concepts"))
         found |= dict(zip(roles, free, strict=False))
-        if is_too_wide or any(role not in found for role in self.required):
+        if is_unclear or any(role not in found for role in self.required):
             raise InputError(
                 f"{place}: expected the columns {', '.join(self.required)}, but found {width} "
                 f"and no header that names them: {_quote(first)}. Add a header, or say which is "

@@ -31,6 +31,9 @@ from amended.storage import uris
 
 logger = logging.getLogger(__name__)
 
+# Not `splitlines`, which also breaks at characters that a cell may hold.
+_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]+")
+
 
 def read_sheets(uri: str, roles: Roles) -> list[Sheet]:
     """The file's table; a workbook can hold several."""
@@ -55,11 +58,18 @@ def read_sheets(uri: str, roles: Roles) -> list[Sheet]:
 
 
 def _content(uri: str) -> bytes:
-    content = io.BytesIO()
+    content, line_bytes = io.BytesIO(), 0
+    has_lines = files.suffix(uri) not in (".json", ".parquet", ".xlsx", ".xlsm")
     with files.open_bytes(uri) as stream:
         while block := stream.read(files.BLOCK_BYTES):
             content.write(block)
             _check_size(content.tell(), uri)
+            # Seen while reading, so that an endless line is refused before it fills the memory.
+            last_break = max(block.rfind(b"\n"), block.rfind(b"\r"))
+            line_bytes = len(block) - last_break - 1 + (line_bytes if last_break < 0 else 0)
+            if has_lines and line_bytes > limits.MAX_LINE_BYTES:
+                row = content.getvalue().count(b"\n") + 1
+                raise limits.too_long(f"{uri}, row {row}", "line", limits.MAX_LINE_BYTES)
     return content.getvalue()
 
 
@@ -69,7 +79,7 @@ def _check_size(size: int, uri: str) -> None:
 
 
 def _lines(text: str, uri: str) -> list[str]:
-    lines = io.StringIO(text, newline="").readlines() or [""]
+    lines = _LINE.findall(text) or [""]
     for number, line in enumerate(lines, 1):
         if len(line) > limits.MAX_LINE_BYTES:
             raise limits.too_long(f"{uri}, row {number}", "line", limits.MAX_LINE_BYTES)
@@ -171,9 +181,12 @@ def _entries(document: Any, roles: Roles) -> list[Any]:
 
 def _column(values: list[Any]) -> pa.Array:
     """JSON values with their type if they share one, and as text if they do not."""
+    kinds = {type(value) for value in values} - {type(None)}
     try:
-        if len({type(value) for value in values} - {type(None), int}) <= 1:
+        if dict not in kinds and (len(kinds) <= 1 or kinds == {int, float}):
             return pa.array(values)
+        if kinds == {str, list}:  # One definition here, several there.
+            return pa.array([[value] if isinstance(value, str) else value for value in values])
     except (pa.ArrowException, OverflowError, UnicodeEncodeError):
         pass
     return pa.array([None if value is None else files.mended(to_text(value)) for value in values])

@@ -7,6 +7,9 @@ MEBIBYTE = 2**20
 MAX_FIELD_CHARACTERS = 1_000_000
 """One cell of a table."""
 
+MAX_CONCEPT_CHARACTERS = 1000
+"""A row with a longer concept is malformed."""
+
 MAX_TABLE_BYTES = 1024 * MEBIBYTE
 """One table that is read whole, after decompression. Kaggle's Urban Dictionary is a quarter."""
 

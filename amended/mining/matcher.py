@@ -40,10 +40,9 @@ class Matcher:
         owners = self._forms(inflections, language)
         self._trie = Trie(list(owners))
         self._owners = list(owners.values())
-        self._first_owner = np.array([each[0] for each in self._owners], int)
-        self._depends_on_case = np.array(
-            [len(owners) > 1 or not self._acronyms.isdisjoint(owners) for owners in self._owners],
-            bool,
+        # Nearly every match has one possible concept, given the case of its first letter.
+        self._sure = np.array([self._sure_owners(each) for each in self._owners], int).reshape(
+            -1, 2
         )
 
     def find(self, sentences: Sequence[str]) -> Matches:
@@ -54,15 +53,14 @@ class Matcher:
         first = _without_overlaps(np.flatnonzero(forms >= 0), last)
         starts, ends, forms = tokens.starts[first], tokens.ends[last[first]], forms[first]
 
-        plain = np.flatnonzero(~self._depends_on_case[forms])
-        cased = np.flatnonzero(self._depends_on_case[forms])
+        as_written = np.frombuffer(text.encode("utf-32-le"), np.uint32)
+        sure = self._sure[forms, (as_written[starts] != tokens.codes[starts]).astype(int)]
+        plain, cased = np.flatnonzero(sure >= 0), np.flatnonzero(sure < 0)
         spans = (values[cased].tolist() for values in (forms, starts, ends))
         by_case = functools.cache(self._by_case)
         chosen = [by_case(form, text[s:e]) for form, s, e in zip(*spans, strict=True)]
         rows = np.concatenate([plain, np.repeat(cased, np.array([*map(len, chosen)], int))])
-        concepts = np.concatenate(
-            [self._first_owner[forms[plain]], np.fromiter(itertools.chain(*chosen), int)]
-        )
+        concepts = np.concatenate([sure[plain], np.fromiter(itertools.chain(*chosen), int)])
         order = np.argsort(rows, kind="stable")
         starts, ends, concepts = starts[rows[order]], ends[rows[order]], concepts[order]
 
@@ -90,6 +88,13 @@ class Matcher:
             )
         inflected.pop("", None)
         return dict(inflected)
+
+    def _sure_owners(self, owners: list[int]) -> tuple[int, int]:
+        """A form's concept when written small, and when with a capital; -1 if that depends."""
+        if len(owners) == 1 and owners[0] not in self._acronyms:
+            return owners[0], owners[0]
+        small = [index for index in owners if self._concepts[index][0].islower()]
+        return small[0] if len(small) == 1 else -1, -1
 
     def _by_case(self, form: int, written: str) -> list[int]:
         """Tell `Polish` from `polish` when both are listed, and `US` from `us` always."""

@@ -1,4 +1,4 @@
-"""One shard to its sampled mentions: read, split, match, sample."""
+"""Shards to their sampled mentions: read, split, match, sample."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,11 +9,24 @@ import pyarrow as pa
 from amended.data.documents import read_documents
 from amended.data.shards import Shard
 from amended.mining.matcher import Matcher
-from amended.mining.sampling import CANDIDATES, Cutoffs, hashes, mix, sample
+from amended.mining.sampling import CANDIDATES, Cutoffs, choose, hashes, mix, ranks
 from amended.mining.sentences import sentence_batches
 from amended.mining.settings import MiningSettings
 
 BATCHES_BETWEEN_PRUNINGS = 16
+
+# Until a mention is chosen, its sentence and concept are numbers: a sentence can have dozens.
+_FOUND = np.dtype(
+    [
+        ("sentence", "i4"),
+        ("concept", "i4"),
+        ("start", "i4"),
+        ("end", "i4"),
+        ("id", "u8"),
+        ("key", "u8"),
+    ]
+)
+_SENTENCES = pa.schema([("text", pa.string()), ("source", pa.string())])
 
 
 class Miner:
@@ -24,7 +37,7 @@ class Miner:
     """
 
     def __init__(self, concepts: Sequence[str], settings: MiningSettings) -> None:
-        concepts = list(dict.fromkeys(concepts))
+        concepts = sorted(set(concepts))
         self._settings = settings
         self._names = pa.array(concepts, pa.string())
         self._concept_hashes = hashes(concepts)
@@ -33,48 +46,42 @@ class Miner:
         self._cutoffs = Cutoffs(len(concepts), settings.per_concept)
 
     def mine(self, *shards: Shard) -> tuple[pa.Table, Counter[str]]:
-        """The shards' `CANDIDATES`, and counts: sentences `read`, and the rest by reason."""
+        """The shards' `CANDIDATES` in concept order, and counts: sentences `read`, and drops."""
         counts: Counter[str] = Counter()
-        tables = []
         documents = (document for shard in shards for document in read_documents(shard, counts))
+        found, sentences = np.empty(0, _FOUND), _SENTENCES.empty_table()
         for number, batch in enumerate(sentence_batches(documents, self._settings, counts), 1):
-            tables.append(self._candidates(batch, counts))
+            texts = list(batch)
+            found = np.concatenate([found, self._find(texts, len(sentences), counts)])
+            sentences = pa.concat_tables(
+                [sentences, pa.table([texts, [*batch.values()]], schema=_SENTENCES)]
+            )
             if number % BATCHES_BETWEEN_PRUNINGS == 0:
-                tables = [self._prune(tables)]
-        if not tables:
-            return CANDIDATES.empty_table(), +counts
-        table = self._prune(tables)
-        table = table.set_column(0, "concept", self._names.take(table["concept"]))
-        table = table.set_column(1, "id", _hexadecimal(table["id"].to_numpy()))
-        return sample(table.select(CANDIDATES.names), self._settings.per_concept), +counts
+                found = found[self._cutoffs.allow(found["concept"], found["key"])]
+                needed, found["sentence"] = np.unique(found["sentence"], return_inverse=True)
+                sentences = sentences.take(needed)
+        return self._sample(found, sentences), +counts
 
-    def _candidates(self, batch: dict[str, str], counts: Counter[str]) -> pa.Table:
-        texts = list(batch)
-        found = self._matcher.find(texts)
-        counts["no concept"] += len(texts) - int(np.count_nonzero(np.bincount(found.sentence)))
-        identifiers = mix(hashes(texts)[found.sentence], self._concept_hashes[found.concept])
-        keys = mix(identifiers, self._seed)
-        self._cutoffs.add(found.concept, keys)
-        kept = self._cutoffs.allow(found.concept, keys)
-        return pa.table(
-            {
-                "concept": found.concept[kept],
-                "id": identifiers[kept],
-                "text": pa.array(texts, pa.string()).take(found.sentence[kept]),
-                "start": found.start[kept].astype(np.int32),
-                "end": found.end[kept].astype(np.int32),
-                "source": pa.array(batch.values(), pa.string()).take(found.sentence[kept]),
-                "key": keys[kept],
-            }
-        )
+    def _find(self, texts: list[str], first: int, counts: Counter[str]) -> np.ndarray:
+        sentence, concept, start, end = self._matcher.find(texts)
+        counts["no concept"] += len(texts) - int(np.count_nonzero(np.bincount(sentence)))
+        identifier = mix(hashes(texts)[sentence], self._concept_hashes[concept])
+        key = mix(identifier, self._seed)
+        self._cutoffs.add(concept, key)
+        kept = np.flatnonzero(self._cutoffs.allow(concept, key))
+        columns = (first + sentence, concept, start, end, identifier, key)
+        return np.rec.fromarrays([column[kept] for column in columns], dtype=_FOUND)
 
-    def _prune(self, tables: list[pa.Table]) -> pa.Table:
-        table = pa.concat_tables(tables)
-        return table.filter(
-            self._cutoffs.allow(table["concept"].to_numpy(), table["key"].to_numpy())
-        )
-
-
-def _hexadecimal(numbers: np.ndarray) -> pa.Array:
-    digits = numbers.astype(">u8").tobytes().hex().encode()
-    return pa.array(np.frombuffer(digits, "S16")).cast(pa.string())
+    def _sample(self, found: np.ndarray, sentences: pa.Table) -> pa.Table:
+        found = found[self._cutoffs.allow(found["concept"], found["key"])]
+        sources = ranks(sentences["source"])[found["sentence"]]
+        found = found[choose(found["concept"], found["key"], sources, self._settings.per_concept)]
+        sentences = sentences.take(found["sentence"])
+        digits = np.frombuffer(found["id"].astype(">u8").tobytes().hex().encode(), "S16")
+        columns = {name: found[name] for name in ("start", "end", "key")} | {
+            "id": pa.array(digits).cast(pa.string()),
+            "concept": self._names.take(found["concept"]),
+            "text": sentences["text"],
+            "source": sentences["source"],
+        }
+        return pa.table(columns, schema=CANDIDATES)

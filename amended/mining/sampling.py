@@ -37,13 +37,24 @@ def sample(table: pa.Table, per_concept: int) -> pa.Table:
     """Each concept's distinct candidates with the smallest keys, ordered by concept and key."""
     if not len(table):
         return table
-    concepts, keys = _ranks(table["concept"]), table["key"].to_numpy()
+    concepts, sources = ranks(table["concept"]), ranks(table["source"])
+    return table.take(choose(concepts, table["key"].to_numpy(), sources, per_concept))
+
+
+def choose(
+    concepts: np.ndarray, keys: np.ndarray, sources: np.ndarray, per_concept: int
+) -> np.ndarray:
+    """The rows that `sample` keeps, given the `ranks` of their concepts and sources."""
+    order = np.argsort(keys)
     # The source decides between duplicates, so that the order of arrival does not.
-    columns = pa.table({"concept": concepts, "key": keys, "source": _ranks(table["source"])})
-    order = pc.sort_indices(columns, [(name, "ascending") for name in columns.column_names])
-    order = order.to_numpy()
+    is_repeat = ~_differs(keys[order])
+    tied = np.flatnonzero(is_repeat | np.roll(is_repeat, -1))
+    order[tied] = order[tied][np.lexsort([sources[order[tied]], keys[order[tied]]])]
+    # A concept and a place in one number, to sort by concept and keep the keys' order.
+    packed = (concepts[order].astype(np.uint64) << _HALF) | np.arange(len(order), dtype=np.uint64)
+    order = order[np.sort(packed) & _LOW_HALF]
     order = order[_differs(concepts[order]) | _differs(keys[order])]
-    return table.take(order[_places(concepts[order]) < per_concept])
+    return order[_places(concepts[order]) < per_concept]
 
 
 class Cutoffs:
@@ -69,7 +80,7 @@ class Cutoffs:
         """Note mentions, and tighten the cutoffs when enough have come to pay for a sort."""
         packed = (concepts.astype(np.uint64) << _HALF) | (keys >> _HALF)
         self._waiting.append(packed[self.allow(concepts, keys)])
-        if 8 * sum(map(len, self._waiting)) < len(self._smallest):
+        if 4 * sum(map(len, self._waiting)) < len(self._smallest):
             return
         packed = np.sort(np.concatenate([self._smallest, *self._waiting]))
         packed = packed[_differs(packed)]
@@ -79,7 +90,7 @@ class Cutoffs:
         self._cutoffs[last >> _HALF] = last & _LOW_HALF
 
 
-def _ranks(column: pa.ChunkedArray) -> np.ndarray:
+def ranks(column: pa.ChunkedArray) -> np.ndarray:
     """Each string's place among the distinct ones: integers sort faster."""
     distinct = pc.unique(column)
     return pc.index_in(column, distinct.take(pc.sort_indices(distinct))).to_numpy()

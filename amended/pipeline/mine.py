@@ -1,25 +1,23 @@
-"""Mining: sample each shard of a corpus by itself, then merge the samples concept by concept."""
+"""Mining: sample each shard by itself, then merge the samples by ranges of concepts."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
-
-import pyarrow as pa
 
 from amended.data import hub
 from amended.data.corpora import group_shards
 from amended.data.records import MENTIONS
 from amended.data.shards import Shard
+from amended.mining.merging import ConceptRange, plan_ranges, write_candidates
 from amended.mining.miner import Miner
 from amended.mining.sampling import sample
 from amended.mining.settings import MiningSettings
 from amended.pipeline.inputs import Inputs
-from amended.pipeline.shuffle import run_by_concept
 from amended.pipeline.stage import Outcome, Stage, Work
-from amended.pipeline.tasks import run_tasks
+from amended.pipeline.tasks import Worker, run_tasks
 from amended.storage import uris
 from amended.storage.manifest import Rows, digest
-from amended.storage.parquet import part_uri, plan_pieces, write_table
+from amended.storage.parquet import part_uri, write_table
 
 NOT_FOUND = "_not_found.txt"
 
@@ -35,32 +33,34 @@ def mine_stage(
     def build(work: Work) -> Outcome:
         candidates, staging = uris.join(work.scratch, "candidates"), work.staging
 
-        def make_miner() -> Callable[[tuple[int, list[Shard]]], dict[str, int]]:
+        def make_miner() -> Worker:
             miner = Miner(words, settings)
 
-            def mine(task: tuple[int, list[Shard]]) -> dict[str, int]:
+            def mine(task: tuple[str, list[Shard]]) -> dict[str, Any]:
                 mentions, counts = miner.mine(*task[1])
-                write_table(part_uri(candidates, task[0]), mentions)
-                return dict(counts)
+                return {"counts": counts, "firsts": write_candidates(task[0], mentions)}
 
             return mine
 
-        def merge(bucket: int, rows: pa.Table) -> dict[str, Any]:
-            mentions = sample(rows, settings.per_concept).select(MENTIONS.names)
-            write_table(part_uri(staging, bucket), mentions)
+        def merge(task: tuple[str, ConceptRange]) -> dict[str, Any]:
+            mentions = sample(task[1].read(), settings.per_concept).select(MENTIONS.names)
+            write_table(task[0], mentions)
             return {"rows": mentions.num_rows, "found": mentions["concept"].unique().to_pylist()}
 
-        tasks = {str(number): (number, group) for number, group in enumerate(group_shards(shards))}
-        counts: Counter[str] = Counter()
-        for result in run_tasks(work, "mine", make_miner, tasks, runs_model=False).values():
-            counts.update(result)
-        pieces = plan_pieces(candidates)
-        merged = run_by_concept(work, "sample", lambda: merge, pieces, runs_model=False)
+        groups = {
+            str(number): (uris.join(candidates, f"{number}.arrow"), group)
+            for number, group in enumerate(group_shards(shards))
+        }
+        mined = run_tasks(work, "mine", make_miner, groups, runs_model=False)
+        counts = sum((Counter(result["counts"]) for result in mined.values()), Counter())
+        ranges = plan_ranges({uri: mined[name]["firsts"] for name, (uri, _) in groups.items()})
+        parts = {str(n): (part_uri(staging, n), each) for n, each in enumerate(ranges)}
+        merged = run_tasks(work, "sample", lambda: merge, parts, runs_model=False).values()
 
-        found = {concept for bucket in merged for concept in bucket["found"]}
+        found = {concept for result in merged for concept in result["found"]}
         missing = [word for word in words if word not in found]
         uris.write_bytes(uris.join(staging, NOT_FOUND), "".join(f"{w}\n" for w in missing).encode())
-        written = sum(bucket["rows"] for bucket in merged)
+        written = sum(result["rows"] for result in merged)
         read = counts.pop("read", 0)
         dropped = counts + work.account({"concepts": listed})
         return Outcome(

@@ -36,5 +36,5 @@ def test_the_example_needs_no_root():
 def test_a_missing_set_says_how_to_fetch_it(tmp_path):
     with pytest.raises(InputError, match=f"amended fetch wordnet --data {tmp_path}"):
         catalogue.locate("wordnet", str(tmp_path))
-    with pytest.raises(InputError, match="Did you mean wordnet?"):
+    with pytest.raises(InputError, match=r"Did you mean wordnet\?"):
         catalogue.locate("wordnett", str(tmp_path))

@@ -12,6 +12,7 @@ from amended.data import corpora, files, limits
 from amended.data.corpora import group_shards, plan_shards
 from amended.data.documents import read_documents
 from amended.errors import InputError
+from amended.storage import uris
 from tests.publishers import DUMP_HEAD, dump, page
 
 ARTICLES = {f"Café & {n}": f"Article {n} is about a café. It has {n} tables." for n in range(200)}
@@ -261,3 +262,12 @@ def test_the_real_multistream_dump(shared_data, small_shards):
     assert len(shards) > 1
     assert len(articles) + counts.total() == 120
     assert articles[0].text.startswith("Anarchism is a political philosophy that advocates")
+
+
+def test_shards_are_read_by_range_from_s3(tmp_path, bucket, small_shards):
+    multistream(tmp_path, "a-multistream.xml.bz2", "a-multistream-index.txt.bz2")
+    for name in ("rows.jsonl", "groups.parquet"):
+        write(tmp_path / name, CORPORA[name])
+    uris.copy_folder(str(tmp_path), bucket)
+    assert read(bucket) == list(ARTICLES.items()) * 3
+    assert len(plan_shards([f"{bucket}/*.xml.bz2"])) > 4

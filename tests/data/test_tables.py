@@ -211,6 +211,9 @@ def test_too_many_malformed_rows_stop_the_reading(read):
         ("a.csv", "word,blurb\ncat,furry\n", r"a.csv, row 1: no 'definition' .*--column"),
         ("a.csv", "word,meaning,Meaning\ncat,a,b\n", "row 1: two columns are called 'meaning'"),
         ("a.csv", "cat\ndog\n", "row 1: expected the columns concept, definition, but found 1"),
+        ("a.csv", "1,cat,furry\n2,dog,loyal\n", "row 1: expected the columns .* found 3"),
+        ("a.csv", "word,gloss,sense\ncat,a,1\ncat,b,1\n", "row 3: an earlier row gives the same"),
+        ("a.csv", "x" * 1001 + ",long\n", "row 1: the concept is longer than 1,000"),
         ("a.csv", "word,meaning\n", "no usable rows"),
         ("a.csv", "\n\n", "a.csv is empty"),
         ("a.csv", "", "a.csv is empty"),
@@ -222,7 +225,7 @@ def test_too_many_malformed_rows_stop_the_reading(read):
         ("a.parquet", parquet(RECORDS)[:-9], "a.parquet is truncated"),
         ("a.csv.gz", gzip.compress(PLAIN.encode())[:-5], "a.csv.gz is truncated"),
     ],
-    ids=range(13),
+    ids=range(16),
 )
 def test_what_cannot_be_read_is_explained(read, name, content, message):
     with pytest.raises(InputError, match=message):
@@ -244,6 +247,15 @@ def test_columns_can_be_chosen_by_name_or_number(read):
 def test_a_third_column_without_a_header_is_a_sense_or_an_example(read):
     assert read("a.tsv", "cat\tfeline\tcat.1\n").table["sense_id"].to_pylist() == ["cat.1"]
     assert read("a.tsv", "cat\tfeline\tA cat sat.\n").table["example"].to_pylist() == ["A cat sat."]
+
+
+def test_a_list_of_definitions_is_a_row_for_each(read):
+    entries = [
+        {"word": "bank", "gloss": ["a lender", "a shore"]},
+        {"word": "cat", "gloss": "a pet"},
+    ]
+    expected = [["bank", "a lender"], ["bank", "a shore"], ["cat", "a pet"]]
+    assert cells(read("a.json", json.dumps(entries))) == expected
 
 
 def test_generated_sense_ids_survive_reordering(read):

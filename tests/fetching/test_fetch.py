@@ -60,6 +60,12 @@ def publish(site, monkeypatch):
     return publish
 
 
+def test_a_root_can_be_on_s3(bucket, publish):
+    publish("wordnet-database", wordnet_archive())
+    fetch(["wordnet"], bucket, no_bar)
+    assert catalogue.load("wordnet", "glossary", bucket).read == 3
+
+
 def test_a_set_is_fetched_once_and_then_loads_by_name(tmp_path, publish, mirror):
     publish("conceptnet", b"cat\tfurry\n")
     progress = []

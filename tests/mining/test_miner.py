@@ -45,8 +45,8 @@ def test_spans_refer_to_the_tidied_sentence(tmp_path):
 
 def test_no_markup_or_hole_reaches_a_sentence_of_a_dump(tmp_path):
     wikitext = (
-        "The '''[[cat]]''' is small.<ref>A cat wrote this note.</ref> A cat is {{convert|1|m}} long. "
-        "A cat has [[broken markup here.\n* A list of cat things\n"
+        "The '''[[cat]]''' is small.<ref>A cat wrote this note.</ref> A cat is {{convert|1|m}} "
+        "long. A cat has [[broken markup here.\n* A list of cat things\n"
     )
     table, counts = mine(tmp_path / "a.xml", dump(page("Cat", wikitext)))
     assert table.select(["text", "source"]).to_pylist() == [

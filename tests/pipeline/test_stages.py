@@ -7,7 +7,6 @@ import pytest
 
 import amended
 from amended.data.catalogue import EXAMPLE
-from amended.pipeline import shuffle
 from amended.storage.parquet import to_matrix
 
 pytestmark = [pytest.mark.ray, pytest.mark.usefixtures("ray_instance")]
@@ -24,7 +23,9 @@ def test_the_sample_is_the_same_for_any_workers_and_buckets(tmp_path, amended_co
         (tmp_path / "corpus" / f"{number}.txt").write_text("\n".join(lines[number::5]))
     command = ["mine", "corpus", "--concepts", "example-concepts", "--per-concept", 3]
     reply = amended_command(*command, "--out", "one", "--workers", 1)
-    monkeypatch.setattr(shuffle, "BYTES_PER_BUCKET", 8_000)
+    monkeypatch.setattr("amended.mining.merging.ROWS_PER_BATCH", 8)
+    monkeypatch.setattr("amended.mining.merging.BATCHES_PER_RANGE", 4)
+    monkeypatch.setattr("amended.data.corpora.MIN_SHARD_BYTES", 2_000)
     amended_command(*command, "--out", "two", "--workers", 2)
 
     assert len(list((tmp_path / "two").glob("*.parquet"))) > 2
