@@ -4,6 +4,7 @@ This reads mwparserfromhell's tokens and builds no tree, which would take severa
 """
 
 import html
+import itertools
 import re
 from collections.abc import Iterable, Iterator
 
@@ -26,7 +27,16 @@ _APPENDIX = re.compile(
 )
 _STYLE = re.compile(r"''(?:'''|'(?!'))?|__[A-Z]+__")
 _ITALIC_POSSESSIVE = re.compile(r"''(?<!''')([^'\n]{1,80})'''s\b")
-_PAIRED_TAG = re.compile(r"<(/?)(?!(?:br|hr|wbr)\b)[a-zA-Z](?![^<>]{0,200}/>)")
+# A "<" that begins no whole tag is text, as in MediaWiki. The parser would search on for its end.
+_STRAY_ANGLE = re.compile(
+    r"""<(?!/?[a-zA-Z](?:[^<>=]++|=\s*+(?:"[^<>"]*+"|'[^<>']*+'|(?!["'])))*+>)"""
+)
+_PAIRS = [
+    (re.compile(r"\{\{|\}\}"), "}}"),
+    (re.compile(r"[\[\]]"), "]"),
+    (re.compile(r"\n *(\{\||\|\})"), "|}"),
+    (re.compile(r"<(/?)(?![bh]r\b)[a-zA-Z][^<>]*+(?<!/)>"), "/"),
+]
 _SENTENCE_END = re.compile(r"[.!?][\"'”’)]*$")
 _OTHER_LANGUAGE = re.compile(r"[a-z]{2,3}(?:-[a-z-]+)?|simple")
 
@@ -58,6 +68,7 @@ class Renderer:
     def plain_text(self, wikitext: str) -> str | None:
         """The page's prose, a paragraph to a line; None if it is too broken to parse."""
         wikitext = _APPENDIX.sub("", _COMMENTS_AND_FOOTNOTES.sub("", wikitext))
+        wikitext = _STRAY_ANGLE.sub("&lt;", wikitext)
         if _unclosed(wikitext) > MAX_UNCLOSED:
             return None
         try:
@@ -159,10 +170,13 @@ def _skip(stream: _Tokens, opening: type, *closings: type) -> None:
 
 
 def _unclosed(wikitext: str) -> int:
-    pairs = [("{{", "}}"), ("[", "]"), ("{|", "|}")]
-    brackets = sum(max(0, wikitext.count(left) - wikitext.count(right)) for left, right in pairs)
-    tags = _PAIRED_TAG.findall(wikitext)
-    return brackets + max(0, tags.count("") - tags.count("/"))
+    """How many brackets and tags are opened and not closed afterwards."""
+    total = 0
+    for pattern, closing in _PAIRS:
+        steps = (-1 if mark == closing else 1 for mark in pattern.findall(wikitext))
+        depths = list(itertools.accumulate(steps, initial=0))
+        total += depths[-1] - min(depths)
+    return total
 
 
 def _paragraphs(text: str) -> str:

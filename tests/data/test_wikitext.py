@@ -39,7 +39,11 @@ def test_rendering(wikitext, expected):
 
 @pytest.mark.parametrize("opening", ["{{a|", "[[a|", "<b>", "{|\n"])
 def test_a_page_of_unclosed_markup_is_given_up(opening):
-    assert Renderer().plain_text(opening * 10_000) is None
+    assert Renderer().plain_text("}} ]] </b>\n|}\n" * 1000 + opening * 1000) is None
+
+
+def test_a_tag_that_never_ends_is_text():
+    assert Renderer().plain_text('If a <b and c <i x="') == 'If a <b and c <i x="'
 
 
 PIECES = (
