@@ -3,12 +3,14 @@
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from amended.encoders.prompts import Tokens
+if TYPE_CHECKING:
+    from amended.encoders.prompts import Tokens
 
 # A processor is fastest while a batch's activations fit its cache; a GPU needs far more to be full.
 TOKENS_PER_BATCH = {"cpu": 2048, "cuda": 65536}
@@ -25,7 +27,7 @@ class Batch:
     present: Tensor  # (rows, width)
 
     @classmethod
-    def of(cls, prompts: Sequence[Tokens], device: torch.device) -> "Batch":
+    def of(cls, prompts: Sequence["Tokens"], device: torch.device) -> "Batch":
         lengths = np.array([len(prompt.ids) for prompt in prompts])
         present = np.arange(lengths.max()) < lengths[:, None]
         slots = np.flatnonzero(present)
@@ -62,7 +64,7 @@ def by_length(lengths: Sequence[int], budget: int) -> Iterator[np.ndarray]:
 
 
 def run_batched(
-    function: Callable[[Batch], Tensor], prompts: Sequence[Tokens], device: torch.device
+    function: Callable[[Batch], Tensor], prompts: Sequence["Tokens"], device: torch.device
 ) -> Tensor:
     """One row of the function's output per prompt, in the prompts' order."""
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -74,9 +75,18 @@ def final_states(model: Any, batch: Batch, masks_only: bool) -> Tensor:
         states = states[batch.masks] if narrow else states
         queries = layer.query(states)[:, None] if narrow else batch.pad(layer.query(states))
         dropout = layer.attention_dropout.p if model.training else 0.0
-        attended = functional.scaled_dot_product_attention(
-            heads(queries), heads(keys), heads(values), visible, dropout
-        )
+        attended = _attend(heads(queries), heads(keys), heads(values), visible, dropout)
         attended = attended.transpose(1, 2).flatten(2)
         states = layer.finish(attended[:, 0] if narrow else batch.unpad(attended), states)
     return states
+
+
+def _attend(
+    queries: Tensor, keys: Tensor, values: Tensor, visible: Tensor | None, dropout: float
+) -> Tensor:
+    if queries.is_cuda:
+        return functional.scaled_dot_product_attention(queries, keys, values, visible, dropout)
+    # On prompts this short, the processor's fused kernel is slower: up to four times, backwards.
+    scores = (queries * queries.shape[-1] ** -0.5) @ keys.mT
+    scores = scores if visible is None else scores.masked_fill(~visible, -torch.inf)
+    return functional.dropout(scores.softmax(dim=-1), dropout) @ values

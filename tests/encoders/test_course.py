@@ -51,13 +51,20 @@ def test_each_variant_lowers_the_held_out_loss(tiny_backbone, tmp_path, variant)
     assert all(min(curve) < curve[0] for curve in curves.values()), curves
 
 
-def test_anchors_stay_frozen_unless_training_is_joint(tiny_space, tmp_path):
-    data = [None, None, tables()[2]]
-    fit(tmp_path / "anchored", data, start=str(tiny_space))
-    fit(tmp_path / "joint", data, start=str(tiny_space), joint=True)
-    assert changed(tiny_space, tmp_path / "anchored") == {"definition"}
-    assert changed(tiny_space, tmp_path / "joint") == {"definition", "name"}
-    assert load(tmp_path / "joint").calibration != load(tiny_space).calibration
+@pytest.mark.parametrize(("joint", "expected"), [(False, {"mention"}), (True, {"mention", "name"})])
+def test_anchors_are_frozen_unless_training_is_joint(tiny_space, joint, expected):
+    plan = plan_training(SpaceSettings(start=str(tiny_space), joint=joint), None, tables()[1], None)
+    course, (phase,) = plan.build_course(), plan.phases
+    objective = course.objective(phase.name)
+    objective.prepare(phase.train, phase.validation)
+    objective(phase.train).backward()
+    backbones = course.space.backbones.items()
+    assert {n for n, each in backbones if next(each.parameters()).grad is not None} == expected
+
+
+def test_a_fine_tuned_space_is_calibrated_anew(tiny_space, tmp_path):
+    fit(tmp_path, start=str(tiny_space), epochs=1)
+    assert load(tmp_path).calibration != load(tiny_space).calibration
 
 
 def test_a_substitutes_space_trains_its_heads_and_keeps_its_names(tiny_substitutes, tmp_path):
