@@ -16,9 +16,11 @@ COMMANDS = (
     "concepts",
     "senses",
     "teach",
+    "suggest",
     "evaluate",
     "query",
     "export",
+    "serve",
     "fetch",
 )
 INTERRUPTED = 130

@@ -1,0 +1,127 @@
+"""The HTTP routes and the page. The models are elsewhere, so this needs neither Ray nor PyTorch."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from importlib.metadata import version
+from importlib.resources import files
+from typing import Annotated, Any, Protocol
+
+from fastapi import APIRouter, Depends, FastAPI, Query, Response
+from fastapi.security import HTTPBearer
+
+from amended.serving import replies, requests
+from amended.serving.errors import AbsentError, explain_errors
+from amended.serving.guard import LimitBody, RequireToken
+
+PAGE_FILES = {
+    "/": ("serving/page/index.html", "text/html"),
+    "/page/page.js": ("serving/page/page.js", "text/javascript"),
+    "/page/map.js": ("serving/page/map.js", "text/javascript"),
+    "/page/page.css": ("serving/page/page.css", "text/css"),
+    "/page/report.css": ("evaluation/report.css", "text/css"),
+}
+PAGE_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-cache",
+}
+PUBLIC_PATHS = {*PAGE_FILES, "/healthz", "/docs", "/openapi.json"}
+
+
+class Backend(Protocol):
+    """A model, wherever it runs. Both methods may raise `UnavailableError`."""
+
+    async def answer(self, request: requests.Request) -> Any:
+        """The reply to a request, or `InputError`."""
+
+    async def status(self) -> replies.Status:
+        """What has been loaded."""
+
+
+def create_api(
+    space: Backend | None, language_model: Backend | None, token_digest: bytes | None = None
+) -> FastAPI:
+    """The whole HTTP surface, in front of the models that the server has."""
+    api = FastAPI(title="amended", version=version("amended"), redoc_url=None)
+    explain_errors(api)
+    api.add_middleware(LimitBody)
+    if token_digest:
+        api.add_middleware(RequireToken, digest=token_digest, public=PUBLIC_PATHS)
+    v1 = APIRouter(
+        prefix="/v1",
+        responses={"4XX": {"model": replies.Error}, 503: {"model": replies.Error}},
+        # The middleware checks the token. This only tells OpenAPI about it.
+        dependencies=[Depends(HTTPBearer(auto_error=False))] if token_digest else [],
+    )
+    ask_space = _asking(space, "concept space", "--model")
+    ask_language_model = _asking(language_model, "language model", "--language-model")
+
+    @v1.post("/embeddings")
+    async def embeddings(request: requests.Embed) -> replies.Embeddings:
+        """Vectors of names, properties, definitions or mentions."""
+        return await ask_space(request)
+
+    @v1.post("/verify")
+    async def verify(request: requests.Verify) -> replies.Verdict:
+        """Which definition a word has in a text, if any."""
+        return await ask_space(request)
+
+    @v1.post("/search")
+    async def search(request: requests.Search) -> replies.Hits:
+        """The run's concepts that are nearest to a name, a definition or a mention."""
+        return await ask_space(request)
+
+    @v1.get("/concepts")
+    async def concepts(request: Annotated[requests.LookUp, Query()]) -> replies.Concept:
+        """A concept's best sentences, its neighbours and its likely properties."""
+        return await ask_space(request)
+
+    @v1.post("/cloze")
+    async def cloze(request: requests.Cloze) -> replies.Choice:
+        """Which of some newly defined words fills a blank."""
+        return await ask_language_model(request)
+
+    @v1.post("/completions")
+    async def completions(request: requests.Complete) -> replies.Completions:
+        """The text that follows a prompt, which may use newly defined words."""
+        return await ask_language_model(request)
+
+    @api.get("/page/status", include_in_schema=False)
+    async def statuses() -> dict[str, replies.Status]:
+        backends = {"space": space, "language_model": language_model}
+        asked = {name: backend.status() for name, backend in backends.items() if backend}
+        return dict(zip(asked, await asyncio.gather(*asked.values()), strict=True))
+
+    @v1.get("/models")
+    async def models() -> replies.Models:
+        """The versions of the models that are being served."""
+        return replies.Models(data=[status.model for status in (await statuses()).values()])
+
+    @api.get("/healthz", responses={503: {"model": replies.Error}})
+    async def health() -> dict[str, str]:
+        """200 while every model is loaded and can take a request."""
+        await statuses()
+        return {"status": "ok"}
+
+    api.include_router(v1)
+    for path, (name, media_type) in PAGE_FILES.items():
+        api.get(path, include_in_schema=False)(_page_file(name, media_type))
+    return api
+
+
+def _asking(
+    backend: Backend | None, what: str, flag: str
+) -> Callable[[requests.Request], Awaitable[Any]]:
+    async def absent(request: requests.Request) -> None:
+        raise AbsentError(f"This server has no {what}. Serve a run that has one, or give {flag}.")
+
+    return backend.answer if backend else absent
+
+
+def _page_file(name: str, media_type: str) -> Callable[[], Awaitable[Response]]:
+    content = files("amended").joinpath(name).read_bytes()
+
+    async def send() -> Response:
+        return Response(content, media_type=media_type, headers=PAGE_HEADERS)
+
+    return send

@@ -1,0 +1,167 @@
+"""The Ray Serve application: the API in front of one deployment for each model."""
+
+import asyncio
+from dataclasses import dataclass
+from typing import Any
+
+import ray
+from fastapi import FastAPI
+from ray import serve
+from ray.serve._private import replica
+from ray.serve.exceptions import BackPressureError, DeploymentUnavailableError
+from ray.serve.handle import DeploymentHandle
+
+from amended.errors import InputError
+from amended.serving.api import create_api
+from amended.serving.contents import Contents, resolve
+from amended.serving.errors import UnavailableError
+from amended.serving.guard import token_digest
+from amended.serving.replies import Status
+from amended.serving.requests import Request
+
+API, SPACE, LANGUAGE_MODEL = "api", "concept-space", "language-model"
+MAX_BATCH_SIZE = {SPACE: 32, LANGUAGE_MODEL: 8}
+MAX_QUEUED_REQUESTS = 64
+# Far more than the models admit, so that it is the API that refuses, in JSON, and not Ray's proxy.
+MAX_API_REQUESTS = 1024
+SECONDS_TO_ANSWER = 120
+SECONDS_TO_REPORT_STATUS = 5
+
+
+@dataclass(frozen=True)
+class Scale:
+    """How many replicas each model has, and what one gets. A Serve config can override it."""
+
+    min_replicas: int = 1
+    max_replicas: int = 4
+    cpus: float = 1
+    gpus: float = 0
+    threads: int | None = None
+    """By default, Ray gives a replica one thread for each of its CPUs."""
+
+
+class ModelReplica:
+    """Hands whatever has arrived to a model as one batch."""
+
+    def __init__(self, role: str, model: str, run: str | None, threads: int | None) -> None:
+        _keep_to_loopback()
+        # Imported here, so that the API's replicas and the command never load PyTorch.
+        import torch
+
+        from amended.serving.concept_space import ConceptSpaceService
+        from amended.serving.language_model import LanguageModelService
+
+        if threads:
+            torch.set_num_threads(threads)
+        self.service: Any = (
+            ConceptSpaceService(model, run) if role == SPACE else LanguageModelService(model)
+        )
+
+    async def reconfigure(self, config: dict[str, int]) -> None:
+        """Serve calls this with `user_config`, at the start and whenever that changes."""
+        self._answer.set_max_batch_size(config["max_batch_size"])  # type: ignore[attr-defined]
+
+    async def status(self) -> Status:
+        return self.service.status
+
+    async def answer(self, request: Request) -> Any:
+        reply = await self._answer(request)
+        # A bad request travels back as a value; only real failures are logged and counted.
+        if isinstance(reply, Exception) and not isinstance(reply, InputError):
+            raise reply
+        return reply
+
+    # No waiting: a lone request starts at once, and a batch forms while the model is busy.
+    @serve.batch(batch_wait_timeout_s=0)
+    async def _answer(self, batch: list[Request]) -> list[Any]:
+        return await asyncio.to_thread(self.service.answer, batch)
+
+
+class RemoteModel:
+    """A model's deployment, as the API's `Backend`."""
+
+    def __init__(self, handle: DeploymentHandle) -> None:
+        self.name = handle.deployment_name.replace("-", " ")
+        self._answer, self._status = handle.answer, handle.status
+
+    async def answer(self, request: Request) -> Any:
+        reply = await self._wait(self._answer.remote(request), SECONDS_TO_ANSWER)
+        if isinstance(reply, InputError):
+            raise reply
+        return reply
+
+    async def status(self) -> Status:
+        return await self._wait(self._status.remote(), SECONDS_TO_REPORT_STATUS)
+
+    async def _wait(self, response: Any, seconds: float) -> Any:
+        try:
+            async with asyncio.timeout(seconds):
+                return await response
+        except BackPressureError:
+            raise UnavailableError(f"The {self.name} is overloaded. Try again soon.") from None
+        except (TimeoutError, ray.exceptions.RayActorError, DeploymentUnavailableError):
+            response.cancel()
+            raise UnavailableError(
+                f"The {self.name} is starting, restarting or too busy. Try again soon."
+            ) from None
+
+
+@serve.ingress()
+class ApiReplica:
+    """Validates requests and passes them on. It holds no model."""
+
+    def __init__(self, models: dict[str, DeploymentHandle], digest: bytes | None) -> None:
+        _keep_to_loopback()
+        remote = {role: RemoteModel(handle) for role, handle in models.items()}
+        self.api = create_api(remote.get(SPACE), remote.get(LANGUAGE_MODEL), digest)
+
+    def __serve_build_asgi_app__(self) -> FastAPI:
+        return self.api
+
+
+def build(args: Contents) -> serve.Application:
+    """The application of a Serve config whose `import_path` names this function."""
+    return bind(resolve(args), Scale())
+
+
+def bind(contents: Contents, scale: Scale) -> serve.Application:
+    """The application for contents that have been resolved."""
+    models = {
+        role: _model_deployment(role, scale).bind(role, model, contents.run, scale.threads)
+        for role, model in [(SPACE, contents.model), (LANGUAGE_MODEL, contents.language_model)]
+        if model
+    }
+    api = serve.deployment(
+        name=API,
+        ray_actor_options={"num_cpus": 0},
+        max_ongoing_requests=MAX_API_REQUESTS,
+        max_queued_requests=MAX_API_REQUESTS,
+    )
+    return api(ApiReplica).bind(models, token_digest())
+
+
+def _model_deployment(role: str, scale: Scale) -> serve.Deployment:
+    batch = MAX_BATCH_SIZE[role]
+    return serve.deployment(
+        name=role,
+        ray_actor_options={"num_cpus": scale.cpus, "num_gpus": scale.gpus},
+        user_config={"max_batch_size": batch},
+        # One batch runs while the next one forms.
+        max_ongoing_requests=2 * batch,
+        max_queued_requests=MAX_QUEUED_REQUESTS,
+        autoscaling_config={
+            "min_replicas": scale.min_replicas,
+            "max_replicas": scale.max_replicas,
+            "target_ongoing_requests": batch,
+        },
+    )(ModelReplica)
+
+
+def _keep_to_loopback() -> None:
+    """On a private Ray, bind this replica's gRPC port to loopback.
+
+    Ray binds it to every interface once `__init__` returns, and has no setting for that.
+    """
+    if ray.util.get_node_ip_address() == "127.0.0.1":
+        add_port = replica.add_port_to_grpc_server
+        replica.add_port_to_grpc_server = lambda server, address: add_port(server, "127.0.0.1:0")

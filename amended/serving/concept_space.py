@@ -1,0 +1,164 @@
+"""The concept space's answers. All the texts of a batch go through each encoder together."""
+
+import base64
+import contextlib
+import itertools
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow.compute as pc
+
+from amended.concepts.embeddings import best_first
+from amended.concepts.run import Run
+from amended.encoders.layout import Kind
+from amended.encoders.space import load
+from amended.errors import InputError
+from amended.serving import replies
+from amended.serving.batches import in_groups, isolated
+from amended.serving.contents import describe
+from amended.serving.errors import AbsentError
+from amended.serving.requests import Embed, LookUp, Request, Search, Span, Verify
+
+
+class Input(NamedTuple):
+    """A text or mention for one encoder. A definition may name the word to remove from it."""
+
+    kind: Kind
+    text: Any
+    headword: str | None = None
+
+
+class ConceptSpaceService:
+    """A loaded concept space, with the tables of its run if there is one."""
+
+    def __init__(self, model: str, run: str | None = None) -> None:
+        self.space = load(model)
+        self.run = Run(run, self.space) if run else None
+        self.status = replies.Status(model=describe(model, "concept-space"))
+        self.version = self.status.model.id
+        if self.run and self.run.has("concepts") and self.run.concepts.labels.num_rows:
+            labels = self.run.concepts.labels
+            commonest = pc.index(labels["mention_count"], pc.max(labels["mention_count"]))
+            self.status.concept = labels["concept"][commonest.as_py()].as_py()
+            self.status.definition = pc.last(labels["definition"]).as_py()
+            # Opens every table, so that no user's request waits for that.
+            self._look_up(LookUp(name=self.status.concept))
+
+    def answer(self, batch: list[Request]) -> list[replies.Reply | Exception]:
+        """Each request's reply or error, in order."""
+        return isolated(self._answer, batch)
+
+    def _answer(self, batch: list[Request]) -> list[replies.Reply]:
+        inputs = [self._inputs(request) for request in batch]
+        together = list(itertools.chain.from_iterable(inputs))
+        vectors = iter(in_groups(self._encode, together, key=lambda each: each.kind))
+        return [
+            self._reply(request, np.array([next(vectors) for _ in own]))
+            for request, own in zip(batch, inputs, strict=True)
+        ]
+
+    def _inputs(self, request: Request) -> list[Input]:
+        """What a request needs encoded. Refusing it here costs its batch no model time."""
+        match request:
+            case Embed(dimensions=asked) if asked not in (None, self.space.dimension):
+                raise InputError(f"dimensions: this model has {self.space.dimension}, no other.")
+            case Embed():
+                return [Input(request.kind, _text(item)) for item in request.input]
+            case Verify():
+                word = request.text[request.start : request.end]
+                definitions = [Input("definition", text, word) for text in _distinct(request)]
+                return [Input("mention", request.mention), *definitions]
+            case Search():
+                self._run_with("concepts")
+                kinds: list[Kind] = ["name", "definition", "mention"]
+                return [Input(k, _text(getattr(request, k))) for k in kinds if getattr(request, k)]
+        self._run_with("concepts", "embeddings")
+        return []
+
+    def _encode(self, inputs: list[Input]) -> list[np.ndarray]:
+        space, texts = self.space, [each.text for each in inputs]
+        match inputs[0].kind:
+            case "name":
+                return list(space.encode_names(texts))
+            case "property":
+                return list(space.encode_properties(texts))
+            case "mention":
+                return list(space.encode_mentions(texts))
+            case "definition":
+                return list(space.encode_definitions(texts, [each.headword for each in inputs]))
+
+    def _reply(self, request: Request, vectors: np.ndarray) -> replies.Reply:
+        match request:
+            case Embed():
+                return self._embeddings(request, vectors)
+            case Verify():
+                return self._verdict(_distinct(request), vectors[:1] @ vectors[1:].T)
+            case Search():
+                hits = self._run_with("concepts").search(vectors[0], request.k)
+                return replies.Hits(model=self.version, concepts=[replies.Hit(**h) for h in hits])
+        assert isinstance(request, LookUp)
+        return self._look_up(request)
+
+    def _embeddings(self, request: Embed, vectors: np.ndarray) -> replies.Embeddings:
+        rows = vectors.tolist()
+        if request.encoding_format == "base64":
+            rows = [base64.b64encode(vector.astype("<f4")).decode() for vector in vectors]
+        encoder = self.space.encoders[request.kind]
+        prompter, prompt = encoder.backbones[0].prompter, encoder.views[0].prompt
+        tokens = sum(len(each.ids) for each in prompter(list(map(_text, request.input)), prompt))
+        return replies.Embeddings(
+            model=self.version,
+            data=[replies.Embedding(index=index, embedding=row) for index, row in enumerate(rows)],
+            usage=replies.Usage(prompt_tokens=tokens, total_tokens=tokens),
+        )
+
+    def _verdict(self, definitions: list[str], similarities: np.ndarray) -> replies.Verdict:
+        shares = self.space.calibration.probabilities(similarities)[0]
+        senses = [
+            replies.LikelySense(definition=definitions[row], probability=shares[row])
+            for row in best_first(shares[:-1], len(definitions))
+        ]
+        return replies.Verdict(model=self.version, senses=senses, none_probability=shares[-1])
+
+    def _look_up(self, request: LookUp) -> replies.Concept:
+        run = self._run_with("concepts", "embeddings")
+        name, k, sense_id = request.name.strip(), request.k, request.sense_id
+        known = run.senses(name) if run.has("concepts") else []
+        if sense_id and sense_id not in (sense.sense_id for sense in known):
+            raise InputError(f"sense_id: {name!r} has no sense {sense_id!r}.")
+        found = {"senses": [sense._asdict() for sense in known]}
+        if run.has("embeddings"):
+            with contextlib.suppress(InputError):  # A word that the corpus never mentions.
+                found["examples"] = run.examples(name, k, sense_id)
+        if run.has("concepts"):
+            centre = run.vector(name, sense_id)
+            hits = run.search(centre, k, without=name)
+            around = [run.vector(hit["concept"], hit["sense_id"]) - centre for hit in hits]
+            places = zip(hits, flatten(np.reshape(around, (-1, len(centre)))), strict=True)
+            found["neighbours"] = [hit | {"position": place.tolist()} for hit, place in places]
+            if run.has("properties"):
+                found["properties"] = run.properties(name, k, sense_id)
+        return replies.Concept.model_validate(found | {"model": self.version})
+
+    def _run_with(self, *tables: str) -> Run:
+        """The run, if it has any of these tables."""
+        if self.run and any(map(self.run.has, tables)):
+            return self.run
+        raise AbsentError("This server has no concept vectors. Serve a run that has concepts/.")
+
+
+def flatten(offsets: np.ndarray) -> np.ndarray:
+    """Points as (x, y) along the two directions in which they differ most from each other."""
+    if len(offsets) < 2:
+        return np.zeros((len(offsets), 2))
+    directions = np.linalg.svd(offsets - offsets.mean(axis=0), full_matrices=False).Vh[:2]
+    return offsets @ directions.T
+
+
+def _text(item: str | Span) -> Any:
+    return item.mention if isinstance(item, Span) else item
+
+
+def _distinct(request: Verify) -> list[str]:
+    """A definition given twice would halve its own probability."""
+    return list(dict.fromkeys(request.definitions))

@@ -1,0 +1,185 @@
+"""The requests of the HTTP API, and their limits."""
+
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Discriminator,
+    Field,
+    Tag,
+    field_validator,
+    model_validator,
+)
+
+from amended.data.records import Mention
+
+MAX_BODY_BYTES = 1 << 20
+MAX_TEXT_CHARACTERS = 8192
+MAX_INPUTS = 256
+MAX_DEFINITIONS = 64
+MAX_PROMPTS = 8
+MAX_STOPS = 4
+MAX_K = 100
+MAX_NEW_TOKENS = 256
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("the text is empty")
+    return text
+
+
+AnyText = Annotated[str, Field(max_length=MAX_TEXT_CHARACTERS)]
+Text = Annotated[AnyText, AfterValidator(_not_blank)]
+Stop = Annotated[AnyText, Field(min_length=1)]
+Glossary = Annotated[dict[Text, Text], Field(max_length=MAX_DEFINITIONS)]
+
+
+class Request(BaseModel):
+    """An unknown field is refused, because ignoring it would answer another question."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+class Span(Request):
+    """A word in context: `text[start:end]`, counted in Unicode code points."""
+
+    text: Text
+    start: int = Field(ge=0, strict=True)
+    end: int = Field(ge=0, strict=True)
+
+    @model_validator(mode="after")
+    def _marks_a_word(self) -> Self:
+        span = f"the span {self.start}:{self.end}"
+        if self.end > len(self.text):
+            raise ValueError(f"{span} is outside the text of {len(self.text)} characters")
+        if not self.text[self.start : self.end].strip():
+            raise ValueError(f"{span} holds no word")
+        return self
+
+    @property
+    def mention(self) -> Mention:
+        return Mention(self.text, self.start, self.end)
+
+
+class OpenAiRequest(Request):
+    """Clients send null, or a default, for fields that their user never set."""
+
+    UNSUPPORTED: ClassVar[dict[str, Any]] = {}
+    """OpenAI's fields that are accepted only with the value that does nothing."""
+
+    model: AnyText | None = None
+    """Ignored. The reply names the one model that the server has."""
+    user: AnyText | None = None
+    """Ignored."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_defaults(cls, fields: Any) -> Any:
+        if not isinstance(fields, dict):
+            return fields
+        return {k: v for k, v in fields.items() if v not in (None, cls.UNSUPPORTED.get(k))}
+
+
+def _as_list(value: Any) -> Any:
+    """OpenAI takes one item or a list. It also takes its own tokenizer's ids, which we cannot."""
+    items = value if isinstance(value, list) else [value]
+    if any(isinstance(item, int | list) for item in items):
+        raise ValueError("expected text; token ids are not supported")
+    return items
+
+
+Input = Annotated[
+    Annotated[Text, Tag("[text]")] | Annotated[Span, Tag("[mention]")],
+    Discriminator(lambda item: "[mention]" if isinstance(item, dict | Span) else "[text]"),
+]
+
+
+class Embed(OpenAiRequest):
+    """OpenAI's request for embeddings, plus `kind`."""
+
+    input: list[Input] = Field(min_length=1, max_length=MAX_INPUTS)
+    """Texts, or for mentions `{text, start, end}`. A single one needs no list."""
+    kind: Literal["name", "property", "definition", "mention"] = "name"
+    """Which encoder reads the input."""
+    encoding_format: Literal["float", "base64"] = "float"
+    dimensions: int | None = None
+    """Must be the model's own: its vectors cannot be shortened."""
+
+    _listed = field_validator("input", mode="before")(_as_list)
+
+    @model_validator(mode="after")
+    def _matches_its_kind(self) -> Self:
+        for row, item in enumerate(self.input):
+            if isinstance(item, Span) != (self.kind == "mention"):
+                wanted = "{text, start, end}" if self.kind == "mention" else "a string"
+                raise ValueError(f"input.{row} must be {wanted}, because kind is {self.kind!r}")
+        return self
+
+
+class Verify(Span):
+    """Which definition a word has in a text."""
+
+    definitions: list[Text] = Field(min_length=1, max_length=MAX_DEFINITIONS)
+
+
+class Search(Request):
+    """The concepts nearest to one name, definition or mention."""
+
+    name: Text | None = None
+    definition: Text | None = None
+    mention: Span | None = None
+    k: int = Field(default=10, ge=1, le=MAX_K, strict=True)
+
+    @model_validator(mode="after")
+    def _asks_one_thing(self) -> Self:
+        if [self.name, self.definition, self.mention].count(None) != 2:
+            raise ValueError("give exactly one of name, definition and mention")
+        return self
+
+
+class LookUp(Request):
+    """What the run knows of one concept."""
+
+    name: Text
+    sense_id: Text | None = None
+    """One of the concept's senses. Left out, the reply is about the concept as a whole."""
+    k: int = Field(default=10, ge=1, le=MAX_K)
+    """The length of each list."""
+
+
+class Cloze(Request):
+    """Which of some words fills a blank."""
+
+    text: Text
+    """Has `___` where the word goes."""
+    words: Glossary = Field(min_length=1)
+    """Words and their definitions, which hold for this request only."""
+
+
+class Complete(OpenAiRequest):
+    """OpenAI's request for a completion, plus `words`."""
+
+    UNSUPPORTED = {
+        "best_of": 1,
+        "echo": False,
+        "frequency_penalty": 0,
+        "logit_bias": {},
+        "n": 1,
+        "presence_penalty": 0,
+        "stream": False,
+    }
+
+    prompt: list[AnyText] = Field(min_length=1, max_length=MAX_PROMPTS)
+    """A single prompt needs no list."""
+    words: Glossary = {}
+    """Words and their definitions, which hold for this request only."""
+    max_tokens: int = Field(default=16, ge=0, le=MAX_NEW_TOKENS, strict=True)
+    temperature: float = Field(default=1, ge=0, le=2)
+    top_p: float = Field(default=1, ge=0, le=1)
+    seed: int | None = None
+    stop: list[Stop] = Field(default=[], max_length=MAX_STOPS)
+
+    _listed = field_validator("prompt", "stop", mode="before")(_as_list)

@@ -1,0 +1,136 @@
+"""`amended serve` as a real process. One server answers every test, and the last one stops it."""
+
+import contextlib
+import ipaddress
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor, as_completed
+
+import httpx2
+import psutil
+import pytest
+
+from amended.serving.application import MAX_QUEUED_REQUESTS
+from tests.servers import ROOT, free_port, kill_tree, wait_until
+from tests.serving.hosts import TOKEN, Client, refusal
+from tests.serving.test_api import *  # noqa: F403
+from tests.serving.test_page import test_every_panel_opens_with_the_apis_answer  # noqa: F401
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def server(tiny_run, tmp_path_factory):
+    folder, port = tmp_path_factory.mktemp("server"), free_port()
+    with Client(f"http://127.0.0.1:{port}") as client, (folder / "errors").open("w") as errors:
+        client.errors = folder / "errors"
+        client.process = process = subprocess.Popen(
+            [sys.executable, "-m", "amended", "serve", tiny_run, "--port", str(port), "--json"],
+            env=os.environ | {"AMENDED_API_TOKEN": TOKEN, "RAY_metrics_report_interval_ms": "2000"},
+            cwd=folder,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+        )
+        try:
+            wait_until(lambda: process.poll() is not None or "Serving" in client.errors.read_text())
+            assert process.poll() is None, client.errors.read_text()
+            yield client
+        finally:
+            kill_tree(process)
+
+
+def family(server):
+    return psutil.Process(server.process.pid).children(recursive=True)
+
+
+def replica(server, deployment):
+    for process in family(server):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if f"ServeReplica:amended:{deployment}" in " ".join(process.cmdline()):
+                return process
+    pytest.fail(f"No replica of {deployment}.")
+
+
+def test_everything_listens_on_loopback(server):
+    addresses = set()
+    for process in family(server):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            addresses |= {connection.laddr.ip for connection in process.net_connections()}
+    assert addresses
+    assert all(ipaddress.ip_address(ip.removeprefix("::ffff:")).is_loopback for ip in addresses)
+
+
+def test_overload_is_refused_at_once_and_spares_the_other_model(server):
+    body, surplus = {"prompt": "We", "max_tokens": 1}, 40
+    stalled = replica(server, "language-model")
+    with ThreadPoolExecutor(MAX_QUEUED_REQUESTS + 2 * surplus) as pool:
+        stalled.suspend()
+        try:
+            sent = [
+                pool.submit(server.post, "/v1/completions", json=body)
+                for _ in range(MAX_QUEUED_REQUESTS + 2 * surplus)
+            ]
+            # These come back while the model still does nothing at all.
+            for _, future in zip(range(surplus), as_completed(sent, timeout=20), strict=False):
+                assert "overloaded" in refusal(future.result(), 503)
+                assert future.result().headers["Retry-After"] == "1"
+            assert server.ask("embeddings", input="dog")
+        finally:
+            stalled.resume()
+    statuses = [future.result().status_code for future in sent]
+    assert set(statuses) == {200, 503}
+    assert statuses.count(200) >= MAX_QUEUED_REQUESTS
+
+
+def test_the_documented_metrics_exist_and_show_batches(server):
+    url = re.search(r"Metrics: (\S+)", server.errors.read_text())[1]
+    documented = set(re.findall(r"`(ray_serve_\w+)`", (ROOT / "docs/serving.md").read_text()))
+    assert documented
+
+    def scrape():
+        text = httpx2.get(url, timeout=30, trust_env=False).text
+        return re.findall(r"^(ray_serve_\w+)\{(.*)\} (\S+)$", text, re.MULTILINE)
+
+    def missing():
+        samples = scrape()
+        return {n for n in documented if not any(name.startswith(n) for name, _, _ in samples)}
+
+    with contextlib.suppress(AssertionError):
+        wait_until(lambda: not missing(), seconds=15)
+    assert missing() == set()
+    for deployment in ["concept-space", "language-model"]:
+        own = {name: float(value) for name, labels, value in scrape() if deployment in labels}
+        batches = own["ray_serve_actual_batch_size_count"]
+        assert own["ray_serve_actual_batch_size_sum"] > batches > 0
+
+
+def test_a_killed_replica_comes_back(server):
+    before = server.ask("embeddings", input="dog")
+    victim = replica(server, "concept-space")
+    victim.kill()
+    assert "restarting" in refusal(server.get("/healthz"), 503)
+    assert server.ask("completions", prompt="We")
+    wait_until(lambda: server.get("/healthz").status_code == 200)
+    assert server.ask("embeddings", input="dog") == before
+    assert replica(server, "concept-space").pid != victim.pid
+
+
+def test_sigterm_leaves_no_process_behind(server, tiny_run):
+    processes = family(server)
+    server.process.send_signal(signal.SIGTERM)
+    output, _ = server.process.communicate(timeout=60)
+    errors = server.errors.read_text()
+    assert server.process.returncode == 0, errors
+    assert json.loads(output)["model"] == str(tiny_run / "model")
+    assert errors.endswith("Stopping.\n")
+    assert TOKEN not in errors
+
+    def is_alive(process):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            return process.status() != psutil.STATUS_ZOMBIE
+
+    wait_until(lambda: not any(map(is_alive, processes)), seconds=20)
