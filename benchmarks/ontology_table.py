@@ -63,7 +63,7 @@ def main() -> None:
     parser.add_argument("--model", default="builtin:base")
     parser.add_argument("--method", choices=list(ontology.METHODS), default="ranker")
     parser.add_argument("--mentions")
-    parser.add_argument("--per-concept", type=int, default=30)
+    parser.add_argument("--per-concept", type=int, default=20)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--folds", type=int)
     arguments = parser.parse_args()

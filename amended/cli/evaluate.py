@@ -3,7 +3,7 @@
 import argparse
 from typing import TYPE_CHECKING
 
-from amended.cli import options, teach
+from amended.cli import options, suggest, teach
 
 if TYPE_CHECKING:
     from amended.cli.printing import Reply
@@ -30,6 +30,7 @@ def add_parser(commands: options.Commands) -> None:
         options.add_benchmark(benchmark)
         benchmark.set_defaults(benchmark=name)
     teach.add_benchmark(benchmarks)
+    suggest.add_benchmark(benchmarks)
 
 
 def run(arguments: argparse.Namespace) -> "Reply":

@@ -63,13 +63,20 @@ def verify(
     """For one mention, each definition's probability, best first, and that of none fitting."""
     word = word or mention.text[mention.start : mention.end]
     # A definition given twice would halve its own probability.
-    senses = [Sense(word, definition=definition) for definition in dict.fromkeys(definitions)]
-    similarities = space.encode_mentions([mention]) @ encode_senses(space, senses).T
-    probabilities = space.calibration.probabilities(similarities)[0]
+    distinct = list(dict.fromkeys(definitions))
+    vectors = space.encode_definitions(distinct, [word] * len(distinct))
+    return verdict(space, distinct, vectors @ space.encode_mentions([mention])[0])
+
+
+def verdict(
+    space: "ConceptSpace", definitions: Sequence[str], similarities: np.ndarray
+) -> dict[str, Any]:
+    """What `verify` says, from one mention's cosine to each of these distinct definitions."""
+    probabilities = space.calibration.probabilities(similarities[None])[0]
     return {
         "senses": [
-            {"definition": senses[row].definition, "probability": float(probabilities[row])}
-            for row in best_first(probabilities[:-1], len(senses))
+            {"definition": definitions[row], "probability": float(probabilities[row])}
+            for row in best_first(probabilities[:-1], len(definitions))
         ],
         "none_probability": float(probabilities[-1]),
     }

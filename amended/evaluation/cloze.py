@@ -94,7 +94,7 @@ def lexicon_for(model: LanguageModel, words: dict[str, str]) -> Lexicon:
     if model.layout.method not in TUNED_ON_DEFINITIONS:
         return model.lexicon_with(words, empty)
     numbers = [learnt.vocabulary.number(word) for word in words]
-    return empty.adding(words, Vectors(*(rows[numbers] for rows in learnt.vectors)))  # type: ignore[index]
+    return empty.adding(words, Vectors(*(rows[numbers] for rows in learnt.vectors)))
 
 
 def evaluate(

@@ -18,7 +18,7 @@ from amended.storage.manifest import MANIFEST, Manifest, read_manifest
 
 STAGE_ORDER = ["mentions", "model", "embeddings", "concepts", "properties", "senses"]
 BENCHMARKS = {"coda21": "CoDA21", "wic-tsv": "WiC-TSV"}
-WORDS_SHOWN = 12
+WORDS_SHOWN = 9
 
 
 def render(run_uri: str) -> str:

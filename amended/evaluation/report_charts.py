@@ -45,7 +45,7 @@ def loss_charts(curve: Sequence[Mapping[str, Any]]) -> list[Chart]:
 def _chart(phase: str, metrics: Mapping[str, Mapping[int, float]]) -> Chart:
     series = {name: _thinned(np.array(sorted(each.items()))) for name, each in metrics.items()}
     every = np.concatenate(list(series.values()))
-    last_step = max(every[:, 0].max(), 4)
+    last_step = max(every[:, 0].max(), 5)
     steps = [step for step in _ticks(0, last_step) if step <= last_step]
     losses = _ticks(every[:, 1].min(), every[:, 1].max())
 
@@ -77,7 +77,7 @@ def _ticks(low: float, high: float) -> list[float]:
     """A few round numbers that enclose the range."""
     if math.isclose(low, high, abs_tol=1e-9):
         high = low + 1
-    rough = (high - low) / 4
+    rough = (high - low) / 5
     power = 10 ** math.floor(math.log10(rough))
     step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
     return [step * n for n in range(math.floor(low / step), math.ceil(high / step) + 1)]

@@ -142,8 +142,8 @@ class Axioms:
             return expression
         value = self.graph.value
         property_, filler = value(expression, OWL.onProperty), value(expression, OWL.someValuesFrom)
-        least = value(expression, OWL.minQualifiedCardinality | OWL.qualifiedCardinality)
-        if least is not None and str(least) != "0":
+        counts = self.graph.objects(expression, OWL.minQualifiedCardinality | OWL.qualifiedCardinality)
+        if any(str(count) != "0" for count in counts):
             filler = value(expression, OWL.onClass)
         individual = value(expression, OWL.hasValue)
         if _is_named(property_) and _is_named(target := filler or individual):

@@ -1,7 +1,8 @@
 """Reads the concepts and axioms of an OWL, RDFS or SKOS file."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
+from typing import Any
 
 import numpy as np
 from rdflib import OWL, RDF, RDFS, SKOS, Graph, Literal, URIRef
@@ -50,7 +51,7 @@ def from_graph(graph: Graph, source: str) -> Ontology:
         known = {(numbers[a], numbers[b]) for a, b in pairs if a in numbers and b in numbers}
         return np.array(sorted(known), dtype=np.int64).reshape(-1, 2)
 
-    superproperties = {
+    superproperties: dict[Hashable, set[Any]] = {
         property_: set(graph.transitive_objects(property_, RDFS.subPropertyOf))
         for property_ in {some.property for some in somes}
     }

@@ -77,7 +77,7 @@ def suggest(ontology: Ontology, vectors: np.ndarray, seed: int = 0) -> list[Sugg
     parents_of_kind = {skos: _parents_of_kind(ontology, skos) for skos in (False, True)}
     children = np.flatnonzero([not concept.deprecated for concept in concepts])
     suggestions = []
-    for child, scores in zip(children, ranker.probabilities(features, children), strict=True):
+    for child, scores in zip(children.tolist(), ranker.probabilities(features, children), strict=True):
         allowed = constraints.allowed_parents(child) & parents_of_kind[concepts[child].skos]
         candidates = np.flatnonzero(allowed & (scores > 0))
         similarities = lexicon.similarities(np.array([child]))[0]
@@ -85,7 +85,7 @@ def suggest(ontology: Ontology, vectors: np.ndarray, seed: int = 0) -> list[Sugg
             holders = _row(stated.descendants, parent)
             holders = holders[(holders != parent) & (holders < len(concepts))]
             evidence = tuple(holders[best_first(similarities[holders], EVIDENCE)].tolist())
-            suggestions.append(Suggestion(int(child), int(parent), float(scores[parent]), evidence))
+            suggestions.append(Suggestion(child, int(parent), float(scores[parent]), evidence))
     return _without_cycles(sorted(suggestions, key=lambda each: -each.score), constraints)
 
 

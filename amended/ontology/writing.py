@@ -29,7 +29,7 @@ def to_table(ontology: Ontology, suggestions: Sequence[Suggestion]) -> pa.Table:
         if isinstance(parent, Restriction):
             kind, iris = "restriction", (child.iri, parent.property, parent.filler)
         else:
-            kind, iris = "broader" if child.skos else "subclass", (child.iri, None, parent.iri)
+            kind, iris = "broader" if child.skos else "subclass", (child.iri, "", parent.iri)
         names = (child.name, parent.name, _evidence(ontology, suggestion))
         values = (_score(suggestion), f"{kind} (new term)" if child.new else kind, *names, *iris)
         rows.append(dict(zip(COLUMNS.names, values, strict=True)))

@@ -65,7 +65,7 @@ def _invalid(problem: Mapping[str, Any]) -> tuple[str, str | None]:
         return f"{field} is not supported.", field
     if not field and not isinstance(problem["input"], dict | str):
         return "The body must be a JSON object, sent with Content-Type: application/json.", None
-    message = problem["msg"].removeprefix("Value error, ")
+    message = problem["msg"].removeprefix("Value error, ").replace(" after validation", "")
     return f"{field or 'The request'}: {message}.", field or None
 
 

@@ -37,7 +37,8 @@ def checked_definitions(words: Mapping[str, str]) -> dict[str, str]:
     """Words with single spaces, and definitions that no longer hold their own word."""
     if not isinstance(words, Mapping):
         raise InputError(f"Expected a dict of words and definitions, not {type(words).__name__}.")
-    checked, seen = {}, {}
+    checked: dict[str, str] = {}
+    seen: dict[str, str] = {}
     for given, definition in words.items():
         check_text(given, "A word")
         word = " ".join(given.split())

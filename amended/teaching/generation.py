@@ -53,7 +53,7 @@ class Sampling:
             return int(logits.argmax())
         scaled = (logits.cpu().double() - float(logits.max())) / self.temperature
         if self.top_p < 1:
-            scaled = TopPLogitsWarper(self.top_p)(None, scaled[None])[0]  # type: ignore[arg-type]
+            scaled = TopPLogitsWarper(self.top_p)(None, scaled[None])[0]
         return int(torch.multinomial(scaled.softmax(dim=0), 1, generator=generator))
 
 

@@ -89,8 +89,8 @@ class OutputObjective(_FrozenModelObjective):
         for first in range(0, len(rows), ROWS_PER_CHUNK):
             chunk = rows.slice(first, ROWS_PER_CHUNK)
             reading, states = self._observe(chunk)
-            contexts = [text.replace(BLANK, "") for text in chunk["text"].to_pylist()]
-            topics = generator.token_means(contexts)[:, 0]
+            texts = [text.replace(BLANK, "") for text in chunk["text"].to_pylist()]
+            topics = generator.token_means(texts)[:, 0]
             joint = torch.cat([reading.features, states, topics, reading.tokens[:, 1]], 1).double()
             sums, products = sums + joint.sum(dim=0), products + joint.T @ joint[:, :-width]
         count = len(rows) * distributed.world_size()
@@ -104,14 +104,14 @@ class OutputObjective(_FrozenModelObjective):
         generator.typical_tokens.copy_(torch.stack([tokens / TOKEN_FEATURE_WEIGHT, output_tokens]))
         generator.typical_state.copy_(state)
 
-        features, states = slice(-2 * width), slice(-2 * width, -width)
+        features, contexts = slice(-2 * width), slice(-2 * width, -width)
         # `Generator.centred` on a direction is this map on the states.
         centring = generator.centred(torch.eye(width, device=mean.device)).double()
-        cross = (covariance[features, states] @ centring.T).float()
+        cross = (covariance[features, contexts] @ centring.T).float()
         ridge = (RIDGE_ROWS / count) ** 0.5
         left = matrix_power(covariance[features, features], -0.5, DEFINITION_RIDGE * ridge)
         right = matrix_power(
-            centring @ covariance[states, states] @ centring.T, -0.5, STATE_RIDGE * ridge
+            centring @ covariance[contexts, contexts] @ centring.T, -0.5, STATE_RIDGE * ridge
         )
         inward, correlations, outward = torch.linalg.svd(left @ cross @ right, full_matrices=False)
         kept = len(generator.correlations)

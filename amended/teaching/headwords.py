@@ -72,7 +72,7 @@ def _occurrences(text: str, word: str) -> Iterator[tuple[int, int, bool]]:
         return
     target, opening, closing = key(word), word[: own[0].start()], word[own[-1].end() :]
     forms = _inflections(target)
-    runs = [(*run.span(), identity(run[0])) for run in _RUN.finditer(text)]
+    runs = [(run.start(), run.end(), identity(run[0])) for run in _RUN.finditer(text)]
     for first, (start, end, joined) in enumerate(runs):
         for following in range(first + 1, len(runs)):
             if joined == target or not target.startswith(joined):

@@ -34,7 +34,7 @@ def continuation_likelihoods(
     if targets.shape[1] == 1:
         return total
     owner = torch.arange(len(prefixes), device=device).repeat_interleave(choices)
-    cache.reorder_cache(owner)
+    cache.reorder_cache(owner)  # type: ignore[arg-type]
     # Padding comes last, where nothing that is scored can attend to it.
     present = functional.pad(present[owner], (0, targets.shape[1] - 1), value=True)
     states, _ = network.states(targets[:, :-1].clamp(min=0), new, present, cache)

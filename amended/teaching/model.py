@@ -121,10 +121,13 @@ class LanguageModel:
             raise InputError(f"{uri} already holds other files. Save to a new folder.")
         with tempfile.TemporaryDirectory() as folder:
             self.write(Path(folder))
-            # They describe the weights that are about to be replaced.
-            for stale in (FILE, MANIFEST, MAKER, ADAPTERS):
-                uris.delete(uris.join(uri, stale))
+            # Deleted, not overwritten: a loaded model may still map the old weights into memory.
+            for name in (FILE, MANIFEST, ADAPTERS, *(path.name for path in Path(folder).iterdir())):
+                uris.delete(uris.join(uri, name))
+            layout = Path(folder, FILE).read_bytes()
+            Path(folder, FILE).unlink()
             uris.copy_folder(folder, uri)
+            uris.write_bytes(uris.join(uri, FILE), layout)  # Last, since it marks a whole model.
 
     def write(self, folder: Path) -> None:
         """`save`, to an empty local folder."""

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from transformers import AutoModelForCausalLM, AutoTokenizer, Cache
+from transformers import AutoModelForCausalLM, AutoTokenizer, Cache, PreTrainedTokenizerFast
 from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
@@ -183,9 +183,14 @@ def read_vocabulary(location: str) -> Vocabulary:
     """The tokenizer of a hub name or a folder."""
     try:
         with quiet():
-            return Vocabulary(AutoTokenizer.from_pretrained(backbone_location(location)))
+            tokenizer = AutoTokenizer.from_pretrained(backbone_location(location))
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot load the tokenizer of {location}: {error}") from error
+    if not isinstance(tokenizer, PreTrainedTokenizerFast):
+        raise InputError(f"{location} has no tokenizer.json, which new words are added to.")
+    if tokenizer.bos_token_id is None and tokenizer.eos_token_id is None:
+        raise InputError(f"{location} is not a causal language model: no token starts a text.")
+    return Vocabulary(tokenizer)
 
 
 def read_causal_model(location: str) -> Any:

@@ -127,6 +127,7 @@ def _generator_phases(entries: pa.Table, schedule: TrainingSettings) -> list[Pha
         epochs=40,
         batch_size=256,
         learning_rate=0.05,
+        warmup_share=0.1,
         weight_decay=0,
         patience=40,
         seed=schedule.seed,
@@ -154,8 +155,10 @@ def _fine_tuning_phase(added: pa.Table, schedule: TrainingSettings) -> Phase:
     defining = [
         {"number": numbers[w], "text": f"{BLANK} means {text}"} for w, text in words.items()
     ]
-    tables = map(pa.Table.from_pylist, [[*defining, *examples("train")], examples("validation")])
-    return Phase("fine-tuning", *tables, settings=schedule)
+    train, validation = [*defining, *examples("train")], examples("validation")
+    return Phase(
+        "fine-tuning", pa.Table.from_pylist(train), pa.Table.from_pylist(validation), schedule
+    )
 
 
 def _predictor_phase(

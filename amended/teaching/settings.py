@@ -39,9 +39,9 @@ class SplitSettings(Settings):
 
     seed: NonNegativeInt = 0
     """Decides the split, and which rows are used when there are too many."""
-    validation_share: float = Field(0.04, gt=0, lt=1)
+    validation_share: float = Field(default=0.04, gt=0, lt=1)
     """The share of words that choose the best weights."""
-    test_share: float = Field(0.05, ge=0, lt=1)
+    test_share: float = Field(default=0.05, ge=0, lt=1)
     """The share of words whose examples are kept for `evaluate cloze`."""
 
     @model_validator(mode="after")
@@ -109,7 +109,7 @@ class ClozeSettings(Settings):
 
     data: str
     """A dictionary with examples."""
-    questions: int = Field(1000, ge=2)
+    questions: int = Field(default=1000, ge=2)
     """The most questions to ask, each about another word."""
     method: Mode | None = None
     """Score only with the new token, or only with definitions in the prompt."""

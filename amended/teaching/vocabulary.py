@@ -57,7 +57,7 @@ class Vocabulary:
         # Users' text stays text: "<|endoftext|>" in a prompt is not the control token.
         self._backend.encode_special_tokens = True
         self._backend.add_tokens([AddedToken(_SLOT, normalized=False)])
-        self._slot_id = self._backend.token_to_id(_SLOT)
+        [self._slot_id] = self._backend.encode(_SLOT, add_special_tokens=False).ids
 
     @property
     def start_id(self) -> int:

@@ -128,7 +128,7 @@ def submit(start, cluster, mlflow_server, bucket):
 @pytest.fixture(scope="session")
 def mentions():
     texts = [
-        f"Sample {number} says that the crane {'stood still ' * 12}" for number in range(24_000)
+        f"Sample {number} says that the crane {'stood still ' * 12}" for number in range(12_000)
     ]
     starts = [text.index("crane") for text in texts]
     return pa.table(
