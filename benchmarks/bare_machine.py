@@ -68,7 +68,8 @@ def main(arguments: argparse.Namespace) -> None:
     model.eval().to(torch.bfloat16)
     rate = compare("embedding", embed, len(prompts))
     operations = 2 * config.hidden_size**2 * (12 * (arguments.layers - 1) + 2) * lengths.mean()
-    print(f"embedding reaches {rate * operations / matrix_rate(torch.bfloat16):.0%} of the matrix rate")
+    share = rate * operations / matrix_rate(torch.bfloat16)
+    print(f"embedding reaches {share:.0%} of the matrix rate")
 
 
 if __name__ == "__main__":

@@ -125,8 +125,13 @@ def report(arguments: argparse.Namespace) -> None:
         }
         results = referee(commands, arguments.rounds, arguments.threads)
 
-    tokenizer, config = AutoTokenizer.from_pretrained(arguments.backbone), _config(arguments.backbone)
-    tokens = sum(map(len, tokenizer(masked(mentions, tokenizer.mask_token))["input_ids"])) / len(mentions)
+    tokenizer, config = (
+        AutoTokenizer.from_pretrained(arguments.backbone),
+        _config(arguments.backbone),
+    )
+    tokens = sum(map(len, tokenizer(masked(mentions, tokenizer.mask_token))["input_ids"])) / len(
+        mentions
+    )
     weights = 4 * config.hidden_size**2 + 2 * config.hidden_size * config.intermediate_size
     whole = 2 * weights * config.num_hidden_layers * tokens
     # Our last layer computes keys and values for every token, and the rest for the mask alone.
@@ -135,13 +140,14 @@ def report(arguments: argparse.Namespace) -> None:
     limits = {name: matrix_rate(getattr(torch, name)) for name in ("float32", "bfloat16")}
     print(f"{len(mentions)} mentions of {tokens:.1f} tokens; GFLOP/s:", end=" ")
     print(", ".join(f"{rate / 1e9:.0f} in {name}" for name, rate in limits.items()))
-    print(f"{'':32} {'per second':>10} {'ours, same precision':>21} {'ours, bfloat16':>15} {'GB':>5} {'matrix rate':>12}")
+    print(f"{'':32} per second  ours, same precision  ours, bfloat16    GB  matrix rate")
     for name, result in results.items():
         build, precision = CONTENDERS[name]
         precision = precision.replace("onnx", "float32")
         share = result.rate * (whole - skipped * (build is ours)) / limits[precision]
         same, best = (results[f"amended, {p}"].rate / result.rate for p in (precision, "bfloat16"))
-        print(f"{name:32} {result.rate:10.1f} {same:20.2f}x {best:14.2f}x {result.gigabytes:5.1f} {share:12.0%}")
+        ratios = f"{same:20.2f}x {best:14.2f}x"
+        print(f"{name:32} {result.rate:10.1f} {ratios} {result.gigabytes:5.1f} {share:12.0%}")
 
 
 def _config(backbone: str) -> object:

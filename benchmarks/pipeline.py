@@ -83,7 +83,9 @@ def scale(arguments: argparse.Namespace, folder: Path) -> None:
         choose = random.Random(size).choices
         texts = [f"x {' '.join(choose(WORDS.split(), k=6))}" for _ in range(size)]
         concepts = [f"c{row % (size // 100)}" for row in range(size)]
-        table = pa.table({"concept": concepts, "text": texts, "start": [0] * size, "end": [1] * size})
+        table = pa.table(
+            {"concept": concepts, "text": texts, "start": [0] * size, "end": [1] * size}
+        )
         pq.write_table(table, folder / f"{size}.parquet", row_group_size=50_000)
         stages = {
             "embed": ["embed", f"{size}.parquet", "--model", "model"],
@@ -96,7 +98,8 @@ def scale(arguments: argparse.Namespace, folder: Path) -> None:
         (fixed, _), (small, small_peak), (large, large_peak) = (measured[name, n] for n in sizes)
         print(
             f"{name:9} {fixed:.1f} s, {small:.1f} s and {large:.1f} s at {sizes} rows: "
-            f"{(large - fixed) / (small - fixed):.1f}x; driver {small_peak:.2f} to {large_peak:.2f} GB"
+            f"{(large - fixed) / (small - fixed):.1f}x; "
+            f"driver {small_peak:.2f} to {large_peak:.2f} GB"
         )
 
 

@@ -44,7 +44,6 @@ class Layout(BaseModel):
     dimension: int
     frozen: bool = False
     """Whether training leaves the backbones alone, and fits a head on their readouts."""
-    head_width: int = 0
     max_tokens: int = 128
     calibration: Calibration = Calibration()
 

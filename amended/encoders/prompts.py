@@ -79,10 +79,11 @@ class Prompter:
         sides = [_sides(text, prompt, reach) for text in texts]
         pieces = [piece for left, right in sides for piece in left + right]
         encoded = iter(self._tokenizer.encode_batch_fast(pieces, add_special_tokens=False))
-        return [
-            self._crop(*(self._join([next(encoded).ids for _ in side]) for side in pair), pair[0])
-            for pair in sides
-        ]
+
+        def ids_of(side: list[str]) -> list[int]:
+            return self._join([next(encoded).ids for _ in side])
+
+        return [self._crop(ids_of(left), ids_of(right), bool(left)) for left, right in sides]
 
     def _join(self, pieces: list[list[int]]) -> list[int]:
         ids: list[int] = []
@@ -93,7 +94,7 @@ class Prompter:
             ids += [*piece, self._mask]
         return ids[:-1]
 
-    def _crop(self, left: list[int], right: list[int], masked: object) -> Tokens:
+    def _crop(self, left: list[int], right: list[int], masked: bool) -> Tokens:
         kept = min(len(left), max(self._room // 2, self._room - len(right)))
         before = self._opening + left[len(left) - kept :]
         mask = [self._mask] if masked else []

@@ -37,7 +37,7 @@ def read(uri: str) -> dict[str, Split]:
     """
     if not uris.is_folder(uri):
         raise InputError(f"{uri}: expected the folder of WiC-TSV's English files.")
-    files = {}
+    files: dict[str, str] = {}
     for file in uris.list_files(uri):
         name = file.uri.rpartition("/")[2].lstrip("_")
         if name.startswith(("dev_", "test_")) and files.setdefault(name, file.uri) != file.uri:

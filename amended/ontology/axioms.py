@@ -142,7 +142,9 @@ class Axioms:
             return expression
         value = self.graph.value
         property_, filler = value(expression, OWL.onProperty), value(expression, OWL.someValuesFrom)
-        counts = self.graph.objects(expression, OWL.minQualifiedCardinality | OWL.qualifiedCardinality)
+        counts = self.graph.objects(
+            expression, OWL.minQualifiedCardinality | OWL.qualifiedCardinality
+        )
         if any(str(count) != "0" for count in counts):
             filler = value(expression, OWL.onClass)
         individual = value(expression, OWL.hasValue)

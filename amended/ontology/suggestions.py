@@ -77,7 +77,9 @@ def suggest(ontology: Ontology, vectors: np.ndarray, seed: int = 0) -> list[Sugg
     parents_of_kind = {skos: _parents_of_kind(ontology, skos) for skos in (False, True)}
     children = np.flatnonzero([not concept.deprecated for concept in concepts])
     suggestions = []
-    for child, scores in zip(children.tolist(), ranker.probabilities(features, children), strict=True):
+    for child, scores in zip(
+        children.tolist(), ranker.probabilities(features, children), strict=True
+    ):
         allowed = constraints.allowed_parents(child) & parents_of_kind[concepts[child].skos]
         candidates = np.flatnonzero(allowed & (scores > 0))
         similarities = lexicon.similarities(np.array([child]))[0]

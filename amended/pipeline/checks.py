@@ -45,8 +45,8 @@ def check_recipe(recipe: Recipe, inputs: Inputs, *, train_only: bool) -> list[st
         tables += [(source, "pairs") for source in sources.pairs]
         tables += [(source, "mentions") for source in sources.mentions]
         tables += [(source, "glossary") for source in sources.definitions]
-        for benchmark in sources.exclude:
-            read_benchmark(inputs, benchmark, benchmark)
+        for excluded in sources.exclude:
+            read_benchmark(inputs, excluded, excluded)
         models.append(recipe.train.start)
         for backbone in backbones_of(recipe.train):
             check_backbone(backbone)

@@ -106,10 +106,11 @@ class Cluster:
         return [Node(int(each.get("CPU", 0)), int(each.get("GPU", 0))) for each in alive]
 
     def _local_node(self) -> Node:
-        gpus = ray._private.accelerators.get_accelerator_manager_for_resource("GPU")
+        manager = ray._private.accelerators.get_accelerator_manager_for_resource("GPU")
+        gpus = manager.get_current_node_num_accelerators() if manager else 0
         # Asking for more workers than cores is slow, but must not wait for CPUs for ever.
-        cpus = max(get_num_cpus(), self.resources.workers or 1)
-        return Node(cpus, gpus.get_current_node_num_accelerators())
+        cpus = max(int(get_num_cpus()), self.resources.workers or 1)
+        return Node(cpus, gpus)
 
     def _launchable(self) -> list[Node]:
         if self.is_private:

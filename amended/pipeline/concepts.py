@@ -10,6 +10,7 @@ import ray
 from amended.concepts import idiosyncratic
 from amended.concepts.settings import ConceptSettings
 from amended.concepts.vectors import concept_vectors
+from amended.data.columns import Kind
 from amended.pipeline.embedded import open_embedded
 from amended.pipeline.inputs import Inputs
 from amended.pipeline.shuffle import bucket_of, count_buckets, run_by_concept
@@ -34,8 +35,8 @@ def concepts_stage(
 ) -> Stage:
     """One vector for each concept that is mentioned or listed, or for each glossary sense."""
     embedded = open_embedded(embeddings)
-    given = {"concepts": concepts, "glossary": glossary}
-    tables = {kind: inputs.load(source, kind) for kind, source in given.items() if source}
+    given: dict[Kind, str | None] = {"concepts": concepts, "glossary": glossary}
+    tables = {str(kind): inputs.load(source, kind) for kind, source in given.items() if source}
     listed = sorted(
         {word for each in tables.values() for word in each.table["concept"].to_pylist()}
     )
@@ -69,7 +70,7 @@ def concepts_stage(
             details={"without_mentions": unmentioned},
         )
 
-    sources = {kind: inputs.locate(source) for kind, source in given.items()}
+    sources = {str(kind): inputs.locate(source) for kind, source in given.items()}
     return Stage(
         "concepts",
         out,

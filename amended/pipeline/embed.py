@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from amended.data.columns import Kind
 from amended.data.records import Mention
 from amended.errors import InputError
 from amended.pipeline.inputs import Inputs, combine
@@ -20,7 +21,7 @@ from amended.storage import uris
 from amended.storage.manifest import Rows, find_manifest
 from amended.storage.parquet import Piece, part_uri, plan_pieces, to_column, write_table
 
-TABLE_KINDS = {
+TABLE_KINDS: dict[str, Kind] = {
     "mention": "mentions",
     "definition": "glossary",
     "name": "concepts",

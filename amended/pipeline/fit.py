@@ -14,8 +14,9 @@ import numpy as np
 import pyarrow as pa
 import ray
 import ray.train
-from ray.train.torch import TorchTrainer
 from ray.train.v2._internal.callbacks.placement_group_callback import PlacementGroupCleanerCallback
+from ray.train.v2.api.config import CheckpointConfig, RunConfig, ScalingConfig
+from ray.train.v2.torch.torch_trainer import TorchTrainer
 from ray.util.queue import Queue
 
 from amended.errors import InputError
@@ -75,7 +76,7 @@ def _attempt(
     configure_ray_data()
     # Ray's own split deals blocks to whichever worker asks first. Fixed shards make a resumed
     # run see exactly the batches of an unbroken one.
-    datasets = {
+    datasets: dict[str, Any] = {
         f"{phase.name}-{split}-{rank}": ray.data.from_arrow(part)
         for phase in phases
         for split in SPLITS
@@ -97,16 +98,16 @@ def _attempt(
         },
         datasets=datasets,
         dataset_config=ray.train.DataConfig(datasets_to_split=[]),
-        scaling_config=ray.train.ScalingConfig(
+        scaling_config=ScalingConfig(
             num_workers=allocation.workers,
             use_gpu=allocation.gpus > 0,
             resources_per_worker={"CPU": allocation.threads, "GPU": allocation.gpus},
         ),
-        run_config=ray.train.RunConfig(
+        run_config=RunConfig(
             name="training",  # The same name and place is what makes Ray Train resume.
             storage_path=path,
             storage_filesystem=filesystem,
-            checkpoint_config=ray.train.CheckpointConfig(num_to_keep=1),
+            checkpoint_config=CheckpointConfig(num_to_keep=1),
             worker_runtime_env={"env_vars": thread_limits(allocation)},
         ),
     )
@@ -182,7 +183,7 @@ class _Reporter(Monitor):
 
     def send(self, *event: object) -> None:
         if distributed.rank() == 0:
-            self._sent = self.events.actor.put_nowait.remote(event)
+            self._sent = self.events.actor.put_nowait.remote(event)  # type: ignore[attr-defined]
 
     def flush(self) -> None:
         if self._sent is not None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from amended.data.columns import Kind
 from amended.encoders.settings import SpaceSettings
 from amended.evaluation import coda21, wic_tsv
 from amended.pipeline.inputs import Inputs, combine
@@ -22,7 +23,7 @@ def train_stage(
     inputs: Inputs, sources: InputSettings, mined: Sequence[str], out: str, settings: SpaceSettings
 ) -> Stage:
     """Train on the recipe's pairs, definitions and mentions, the mined ones among them."""
-    roles = {
+    roles: dict[str, tuple[list[str], Kind]] = {
         "pairs": (sources.pairs, "pairs"),
         "mentions": ([*sources.mentions, *mined], "mentions"),
         "definitions": (sources.definitions, "glossary"),

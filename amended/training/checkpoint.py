@@ -71,6 +71,9 @@ class TrainingState:
 def snapshot(module: nn.Module) -> Weights:
     """A copy of what training can change: trained parameters and persistent buffers."""
     persistent = module.state_dict().keys()
-    changing = [(name, value) for name, value in module.named_parameters() if value.requires_grad]
-    changing += [(name, value) for name, value in module.named_buffers() if name in persistent]
-    return {name: value.detach().to("cpu", copy=True).contiguous() for name, value in changing}
+    trained = [(name, value) for name, value in module.named_parameters() if value.requires_grad]
+    buffers = [(name, value) for name, value in module.named_buffers() if name in persistent]
+    return {
+        name: value.detach().to("cpu", copy=True).contiguous()
+        for name, value in [*trained, *buffers]
+    }

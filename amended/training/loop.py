@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Iterable
 from contextlib import nullcontext
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -78,11 +79,12 @@ class _PhaseTrainer:
         self.batch_size = math.ceil(self.settings.batch_size / distributed.world_size())
         self.epoch_batches = functools.lru_cache(maxsize=1)(self._batches)
         self.parameters = [value for value in objective.parameters() if value.requires_grad]
+        groups: list[dict[str, Any]] = [
+            {"params": [value for value in self.parameters if value.dim() > 1]},
+            {"params": [value for value in self.parameters if value.dim() <= 1], "weight_decay": 0},
+        ]
         self.optimizer = torch.optim.AdamW(
-            [
-                {"params": [value for value in self.parameters if value.dim() > 1]},
-                {"params": [p for p in self.parameters if p.dim() <= 1], "weight_decay": 0.0},
-            ],
+            groups,
             weight_decay=self.settings.weight_decay,
             fused=True,
         )
