@@ -25,9 +25,8 @@ COMMANDS = dict(commands(build_parser()))
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_each_commands_help_has_an_example_that_parses(name):
-    examples = [
-        line.strip() for line in COMMANDS[name].epilog.splitlines() if f"amended {name}" in line
-    ]
+    lines = COMMANDS[name].epilog.replace("\\\n", "").splitlines()
+    examples = [line.strip() for line in lines if f"amended {name}" in line]
     assert examples
     for example in examples:
         assert build_parser().parse_args(shlex.split(example)[1:]).run

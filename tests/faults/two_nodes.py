@@ -15,6 +15,7 @@ cluster = Cluster(
     head_node_args={
         "num_cpus": 1,
         "object_store_memory": MEMORY,
+        "dashboard_agent_listen_port": 0,  # The tests' shared Ray may hold the usual one.
         "include_dashboard": True,
         "dashboard_host": "127.0.0.1",
         "dashboard_port": int(dashboard_port),

@@ -1,0 +1,75 @@
+"""The guides' `sh` and `python` blocks, run as written but on tiny models."""
+
+import csv
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from rdflib import RDFS, Graph
+
+import amended
+from amended.data.catalogue import EXAMPLE
+from tests.servers import ROOT
+from tests.tiny_language_model import make_causal_backbone
+
+pytestmark = [pytest.mark.ray, pytest.mark.slow, pytest.mark.usefixtures("ray_instance")]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
+
+
+def commands(page, model=None):
+    script = "".join(blocks(page, "sh")).replace("\\\n", "")
+    script = re.sub(r"builtin:\w+", shlex.quote(str(model)), script)
+    return [shlex.split(line)[1:] for line in script.splitlines()]
+
+
+def read_csv(name):
+    with Path(name).open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_the_guide_to_senses(amended_command, tiny_space):
+    Path("texts").mkdir()
+    shutil.copy(EXAMPLE / "corpus.txt", "texts")
+    shutil.copy(EXAMPLE / "glossary.tsv", ".")
+    replies = [amended_command(*command) for command in commands("senses.md", tiny_space)]
+
+    tags = read_csv("senses.csv")
+    assert len(tags) == replies[0]["rows"]["written"] > 100
+    senses = {line.split("\t")[1] for line in Path("glossary.tsv").read_text().splitlines()[1:]}
+    assert {tag["sense_id"] for tag in tags} <= senses | {""}
+    vectors = Path("concepts.vec").read_text().splitlines()[1:]
+    assert {line.split()[0].partition("#")[2] for line in vectors} == senses
+
+
+def test_the_guide_to_teaching(amended_command, tmp_path):
+    shutil.copy(EXAMPLE / "dictionary.tsv", "words.tsv")
+    backbone = make_causal_backbone(tmp_path / "backbone")
+    for command in commands("teaching.md"):
+        amended_command(*command, "--backbone", backbone)
+    plain, ours = {}, {}
+    for code, names in zip(blocks("teaching.md", "python"), (plain, ours), strict=True):
+        exec(code, names)
+
+    assert plain["tokenizer"].decode(plain["inputs"]["input_ids"][0, -1:]) == " glorp"
+    words = amended.load_language_model("my-gpt2-more").words
+    assert len(words) == 21
+    assert {"glorp", "zindle"} <= words.keys()
+
+
+def test_the_guide_to_suggestions(amended_command, tiny_space):
+    Path("texts").mkdir()
+    shutil.copy(EXAMPLE / "corpus.txt", "texts")
+    shutil.copy(EXAMPLE / "ontology.ttl", "valley.ttl")
+    Path("new.txt").write_text("banjo\nsalmon trout\n")
+    for command in commands("ontology.md", tiny_space):
+        amended_command(*command)
+
+    assert "subclass" in {row["kind"] for row in read_csv("suggestions.csv")}
+    placed = {row["concept"] for row in read_csv("new-terms.csv") if "new term" in row["kind"]}
+    assert placed == {"banjo", "salmon trout"}
+    assert list(Graph().parse("new-axioms.ttl").subject_objects(RDFS.subClassOf))
