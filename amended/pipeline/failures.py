@@ -1,5 +1,6 @@
 """Telling a lost machine, which is worth another try, from an error that would only recur."""
 
+import gc
 import logging
 from collections.abc import Callable
 from typing import TypeVar
@@ -49,6 +50,10 @@ def surviving_losses(attempt: Callable[[], Result], progress: Callable[[], objec
                     f"Workers keep dying, which often means too little memory: {cause}"
                 ) from error
             logger.warning("Lost a worker; going on from what is saved. (%s)", reason)
+        # Ray ends the surviving actors only when nothing refers to them, and the traceback does.
+        # Until then they hold the CPUs that the next attempt needs.
+        del cause
+        gc.collect()
 
 
 def root_cause(error: BaseException) -> BaseException:

@@ -25,6 +25,11 @@ print("reply", cluster.address, flush=True)
 for number, _ in enumerate(sys.stdin):
     os.environ["AMENDED_CACHE"] = f"{folder}/cache-{number}"
     node = cluster.add_node(
-        wait=False, num_cpus=1, object_store_memory=MEMORY, dashboard_agent_listen_port=0
+        wait=False,
+        num_cpus=1,
+        object_store_memory=MEMORY,
+        dashboard_agent_listen_port=0,
+        # In a shared folder, unpacking a job's files would delete the head's working directory.
+        runtime_env_dir_name=f"runtime_resources_{number}",
     )
     print("reply", node.all_processes["raylet"][0].process.pid, flush=True)
