@@ -37,7 +37,9 @@ def open_space(model: str) -> amended.ConceptSpace:
 def cells(scores: Scores) -> list[str]:
     """Each metric, with its 95% interval if it has one."""
     intervals = {name: f" ({low:.0f}-{high:.0f})" for name, (low, high) in scores.intervals.items()}
-    return [f"{name} {value:.1f}{intervals.get(name, '')}" for name, value in scores.metrics.items()]
+    return [
+        f"{name} {value:.1f}{intervals.get(name, '')}" for name, value in scores.metrics.items()
+    ]
 
 
 def main() -> None:

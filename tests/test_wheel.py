@@ -10,7 +10,7 @@ import pytest
 
 from tests.servers import ROOT, free_port, kill_tree, wait_until
 from tests.serving.hosts import Client
-from tests.tiny import make_substitutes_space
+from tests.tiny import make_backbone
 from tests.tiny_language_model import make_causal_backbone
 
 pytestmark = pytest.mark.slow
@@ -42,11 +42,16 @@ def test_it_runs_queries_and_serves(installed, tmp_path):
     outside = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(installed)}}
 
     def output(*words):
-        return subprocess.run(words, stdout=subprocess.PIPE, text=True, check=True, **outside).stdout
+        return subprocess.run(
+            words, stdout=subprocess.PIPE, text=True, check=True, **outside
+        ).stdout
 
     assert str(installed) in output(sys.executable, "-c", "import amended; print(amended.__file__)")
-    settings = [f"--set=train.start={make_substitutes_space(tmp_path / 'space')}"]
-    settings += [f"--set=teach.backbone={make_causal_backbone(tmp_path / 'backbone')}"]
+    make_backbone(tmp_path / "masked")
+    make_causal_backbone(tmp_path / "causal")
+    # Relative, because training workers have a working directory of their own.
+    keys = ["start=null", "readout=substitutes", "backbone=masked", "language_models=[masked]"]
+    settings = [f"--set=train.{key}" for key in keys] + ["--set=teach.backbone=causal"]
     assert "runs/quickstart" in output(program, "run", "quickstart", *settings)
     examples = output(program, "query", "examples", "crane", "--run", "runs/quickstart", "--json")
     assert "crane" in json.loads(examples)["examples"][0]["text"].lower()

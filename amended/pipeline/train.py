@@ -8,7 +8,7 @@ from amended.encoders.settings import SpaceSettings
 from amended.evaluation import coda21, wic_tsv
 from amended.pipeline.inputs import Inputs, combine
 from amended.pipeline.recipe import InputSettings
-from amended.pipeline.stage import Outcome, Stage, Work, backbone_locations, pin_model
+from amended.pipeline.stage import Outcome, Stage, Work, backbone_locations, pin_backbone, pin_model
 from amended.storage.manifest import Rows
 
 BENCHMARK_TEXTS = {"coda21": coda21.texts, "wic-tsv": wic_tsv.texts}
@@ -29,7 +29,13 @@ def train_stage(
         "definitions": (sources.definitions, "glossary"),
     }
     start = pin_model(settings.start) if settings.start else None
-    settings = settings.model_copy(update={"start": start})
+    resolved = settings.model_copy(
+        update={
+            "start": start,
+            "backbone": pin_backbone(settings.backbone),
+            "language_models": list(map(pin_backbone, settings.language_models)),
+        }
+    )
 
     def build(work: Work) -> Outcome:
         from amended.encoders.plan import plan_training
@@ -42,7 +48,7 @@ def train_stage(
             for text in BENCHMARK_TEXTS[benchmark](inputs.locate(benchmark)[0])
         }
         pairs, mentions, definitions = map(combine, loaded)
-        plan = plan_training(settings, pairs, mentions, definitions, excluded)
+        plan = plan_training(resolved, pairs, mentions, definitions, excluded)
         outcome = fit(work, plan.build_course, plan.phases)
         tables = {role: rows for each in loaded for role, rows in each.items()}
         rows = Rows(

@@ -61,7 +61,8 @@ def running(contents: Contents, resources: Resources, host: str, port: int) -> I
         except (RuntimeError, serve.exceptions.RayServeException) as error:
             raise AmendedError(f"Cannot start the server: {_last_cause(error)}") from error
         if cluster.is_private:
-            logger.info("Metrics: http://127.0.0.1:%s/metrics", ray.nodes()[0]["MetricsExportPort"])
+            metrics = f"http://127.0.0.1:{ray.nodes()[0]['MetricsExportPort']}/metrics"
+            logger.info("Metrics: %s (with RAY_AUTH_TOKEN as the bearer token)", metrics)
         yield f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 

@@ -41,8 +41,10 @@ def test_an_alias_is_pinned_to_its_version_and_served(tiny_run):
 
     client = mlflow.MlflowClient()
     run_id = client.create_run(client.create_experiment("serving")).info.run_id
-    manifest = Manifest(stage="train", fingerprint="0")
-    alias = register_model(client, run_id, "served", str(tiny_run / "model"), manifest)
+    folder = tiny_run / "model"
+    files = [str(path.relative_to(folder)) for path in folder.rglob("*.*")]
+    manifest = Manifest(stage="train", fingerprint="0", files=files)
+    alias = register_model(client, run_id, "served", str(folder), manifest)
     found = resolve(Contents(run=str(tiny_run), model=alias))
     (reply,) = ConceptSpaceService(found.model, found.run).answer([Search(name="dog")])
     assert reply.model == "models:/served/1"

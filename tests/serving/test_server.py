@@ -22,6 +22,13 @@ from tests.serving.test_page import test_every_panel_opens_with_the_apis_answer 
 
 pytestmark = pytest.mark.slow
 
+RAY_TOKEN = "a-token-for-the-metrics"
+ENVIRONMENT = {
+    "AMENDED_API_TOKEN": TOKEN,
+    "RAY_AUTH_TOKEN": RAY_TOKEN,
+    "RAY_metrics_report_interval_ms": "2000",
+}
+
 
 @pytest.fixture(scope="module")
 def server(tiny_run, tmp_path_factory):
@@ -30,7 +37,7 @@ def server(tiny_run, tmp_path_factory):
         client.errors = folder / "errors"
         client.process = process = subprocess.Popen(
             [sys.executable, "-m", "amended", "serve", tiny_run, "--port", str(port), "--json"],
-            env=os.environ | {"AMENDED_API_TOKEN": TOKEN, "RAY_metrics_report_interval_ms": "2000"},
+            env=os.environ | ENVIRONMENT,
             cwd=folder,
             stdout=subprocess.PIPE,
             stderr=errors,
@@ -92,7 +99,8 @@ def test_the_documented_metrics_exist_and_show_batches(server):
     assert documented
 
     def scrape():
-        text = httpx2.get(url, timeout=30, trust_env=False).text
+        headers = {"Authorization": f"Bearer {RAY_TOKEN}"}
+        text = httpx2.get(url, headers=headers, timeout=30, trust_env=False).raise_for_status().text
         return re.findall(r"^(ray_serve_\w+)\{(.*)\} (\S+)$", text, re.MULTILINE)
 
     def missing():
