@@ -2,7 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install quickstart test test-slow lint
+DATA ?= data
+
+.PHONY: install quickstart test test-slow lint bench
 
 install: $(INSTALLED)
 
@@ -26,3 +28,10 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Needs `amended fetch wikipedia-mentions`, or DATA=ROOT. docs/performance.md has the others.
+bench: install
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[bench]"
+	$(BIN)/python benchmarks/encode.py --data $(DATA)
+	$(BIN)/python benchmarks/train.py --data $(DATA)
+	$(BIN)/python benchmarks/pipeline.py overhead --data $(DATA)

@@ -106,11 +106,6 @@ def model_locations(model: str | None) -> list[str]:
     return [model] if model and not model.startswith(schemes) else []
 
 
-def pin_backbone(backbone: str) -> str:
-    """A BACKBONE in a form that means the same in a worker's working directory."""
-    return next(iter(backbone_locations(backbone)), backbone)
-
-
 def backbone_locations(*backbones: str | None) -> list[str]:
     """Those of the BACKBONEs that are folders and not hub names."""
     given = [backbone for backbone in backbones if backbone]

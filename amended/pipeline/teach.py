@@ -18,7 +18,6 @@ from amended.pipeline.stage import (
     Work,
     backbone_locations,
     model_locations,
-    pin_backbone,
     pin_model,
 )
 from amended.pipeline.tasks import call, run_tasks
@@ -65,10 +64,13 @@ def teach_stage(
     """Clean the entries, train if the method does, and save the model with its new words."""
     check_teaching(inputs, dictionaries, settings)
     model = pin_model(settings.model) if settings.model else None
-    encoder = pin_backbone(settings.encoder) if settings.encoder else None
-    resolved = settings.model_copy(
-        update={"model": model, "backbone": pin_backbone(settings.backbone), "encoder": encoder}
-    )
+    folders = {
+        name: found[0]
+        for name in ("backbone", "encoder")
+        if (found := backbone_locations(getattr(settings, name)))
+    }
+    # Workers have a working directory of their own.
+    resolved = settings.model_copy(update={"model": model, **folders})
 
     def build(work: Work) -> Outcome:
         from amended.pipeline.fit import fit

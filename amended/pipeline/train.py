@@ -8,7 +8,7 @@ from amended.encoders.settings import SpaceSettings
 from amended.evaluation import coda21, wic_tsv
 from amended.pipeline.inputs import Inputs, combine
 from amended.pipeline.recipe import InputSettings
-from amended.pipeline.stage import Outcome, Stage, Work, backbone_locations, pin_backbone, pin_model
+from amended.pipeline.stage import Outcome, Stage, Work, backbone_locations, pin_model
 from amended.storage.manifest import Rows
 
 BENCHMARK_TEXTS = {"coda21": coda21.texts, "wic-tsv": wic_tsv.texts}
@@ -29,12 +29,13 @@ def train_stage(
         "definitions": (sources.definitions, "glossary"),
     }
     start = pin_model(settings.start) if settings.start else None
+    # Workers have a working directory of their own.
+    backbone, *language_models = (
+        next(iter(backbone_locations(name)), name)
+        for name in [settings.backbone, *settings.language_models]
+    )
     resolved = settings.model_copy(
-        update={
-            "start": start,
-            "backbone": pin_backbone(settings.backbone),
-            "language_models": list(map(pin_backbone, settings.language_models)),
-        }
+        update={"start": start, "backbone": backbone, "language_models": language_models}
     )
 
     def build(work: Work) -> Outcome:
