@@ -1,0 +1,67 @@
+"""What an earlier release stored must still open, and mean the same.
+
+Each folder in `fixtures/` was written by the release of its format version, from tiny random
+models and the bundled example. Never rewrite one: add a folder for a new version.
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+
+import amended
+from amended.concepts.run import Run
+from amended.evaluation import report
+from amended.pipeline.recipe_files import load_recipe
+from amended.storage.parquet import to_matrix
+from amended.training.checkpoint import TrainingState
+
+BFLOAT16_ROUNDING = 0.03
+
+
+@pytest.fixture(params=["version-1"])
+def stored(request):
+    return Path(__file__).parent / "fixtures" / request.param
+
+
+@pytest.fixture
+def expected(stored):
+    return json.loads((stored / "expected.json").read_text())
+
+
+def test_the_model_gives_the_vectors_that_it_stored(stored):
+    table = pq.read_table(stored / "run" / "embeddings")
+    spans = [amended.Mention(row["text"], row["start"], row["end"]) for row in table.to_pylist()]
+    vectors = amended.load(stored / "run" / "model").encode_mentions(spans)
+    np.testing.assert_allclose(vectors, to_matrix(table["embedding"]), atol=BFLOAT16_ROUNDING)
+
+
+def test_a_space_with_heads_gives_the_same_vectors(stored, expected):
+    space = amended.load(stored / "space-with-heads")
+    mention = space.encode_mentions([amended.Mention("The bank is for money.", 4, 8)])
+    assert mention[0] @ expected["mention"] > 0.99
+    assert space.encode_definitions(["a red fruit"])[0] @ expected["definition"] > 0.99
+
+
+def test_the_language_model_knows_its_words_and_learns_more(stored, expected):
+    model = amended.load_language_model(stored / "run" / "language-model")
+    model.learn({"zindle": "to walk slowly in the rain"})
+    scores = model.score("Do not ___ the soup.", ["glorp", "zindle"])
+    assert scores == pytest.approx(expected["scores"], rel=0.01)
+
+
+def test_the_run_answers_questions_and_its_recipe_and_report_open(stored):
+    run = Run(str(stored / "run"))
+    assert run.model == str(stored / "run" / "model")
+    assert "crane" in run.examples("crane")[0]["text"].lower()
+    assert load_recipe(str(stored / "run" / "recipe.yaml")).mine.per_concept == 2
+    assert "crane" in report.render(str(stored / "run"))
+
+
+def test_a_checkpoint_opens(stored, expected):
+    state = TrainingState.load(stored / "checkpoint")
+    assert state.progress.step == expected["checkpoint_step"]
+    assert state.weights.keys() == state.best["names"].keys()
+    assert len(state.optimizer) == 3 * sum(name.endswith("correction") for name in state.weights)
