@@ -14,6 +14,7 @@ from amended.encoders.prompts import Text
 from amended.encoders.space import ConceptSpace, inference_dtype
 from amended.encoders.substitutes import Substitutes, language_model_head, whole_words
 from amended.hardware import default_device
+from amended.training import distributed
 
 logger = logging.getLogger(__name__)
 
@@ -46,25 +47,34 @@ def paper_space(name: str, readout: Readout = "mask") -> ConceptSpace:
     return ConceptSpace(layout, copies, name)
 
 
-def substitutes_space(sentence_encoder: Source, language_models: Sequence[Source]) -> ConceptSpace:
+def substitutes_space(
+    sentence_encoder: Source, language_models: Sequence[Source], to_train: bool = False
+) -> ConceptSpace:
     """A space that is aligned from the start, because one sentence encoder gives every vector.
 
     A mention is the mean of its substitutes' name vectors, plus that encoder's state at the mask.
+    With `to_train`, every training worker must call this, and they share the work.
     """
-    sources = {"sentence-encoder": sentence_encoder}
-    backbones = {"sentence-encoder": _load(sentence_encoder, with_head=False)}
-    mention = [View(backbone="sentence-encoder", readouts={"mask": 1})]
-    for number, source in enumerate(language_models, start=1):
-        name, backbone = f"language-model-{number}", _load(source, with_head=True)
-        backbone.substitutes = _substitutes(backbone, backbones["sentence-encoder"])
-        sources[name] = source.model_copy(update={"fillers": len(backbone.substitutes.tokens)})
-        backbones[name] = backbone
-        mention.append(View(backbone=name, readouts={"substitutes": 1 / len(language_models)}))
+    encoder = _load(sentence_encoder, with_head=False)
+    named = {f"language-model-{n}": source for n, source in enumerate(language_models, start=1)}
+    backbones = {name: _load(source, with_head=True) for name, source in named.items()}
+    fillers = _add_substitutes(list(backbones.values()), encoder, to_train)
+    backbones = {"sentence-encoder": encoder} | backbones
+    sources = {"sentence-encoder": sentence_encoder} | {
+        name: source.model_copy(update={"fillers": count})
+        for (name, source), count in zip(named.items(), fillers, strict=True)
+    }
+    context: dict[Readout, float] = {"mask": 1}
+    guesses: dict[Readout, float] = {"substitutes": 1 / len(language_models)}
+    if to_train:  # The same passes give these too. They start with no weight; a head can use them.
+        context["sentence"] = guesses["mask"] = 0
+    mention = [View(backbone="sentence-encoder", readouts=context)]
+    mention += [View(backbone=name, readouts=guesses) for name in named]
     plain = [View(backbone="sentence-encoder", readouts={"sentence": 1})]
     layout = Layout(
         backbones=sources,
         encoders={"name": plain, "property": plain, "definition": plain, "mention": mention},
-        dimension=backbones["sentence-encoder"].width("sentence"),
+        dimension=encoder.width("sentence"),
         frozen=True,
         max_tokens=MAX_TOKENS,
     )
@@ -79,16 +89,23 @@ def _load(source: Source, with_head: bool) -> Backbone:
     ).to(default_device())
 
 
-def _substitutes(language_model: Backbone, sentence_encoder: Backbone) -> Substitutes:
-    language_model_head(language_model.model)  # Refuse an unknown family before the long part.
-    words = whole_words(language_model.tokenizer)
-    rows = {word: row for row, word in enumerate(dict.fromkeys(words.values()))}
-    logger.info("Encoding the %d words that can fill a blank.", len(rows))
-    anchors = functional.normalize(sentence_encoder.read(list(rows), "{text}", ["sentence"]), dim=1)
-    substitutes = Substitutes(len(words), anchors.shape[1])
-    substitutes.tokens.copy_(torch.tensor(list(words)))
-    substitutes.anchors.copy_(anchors[[rows[word] for word in words.values()]])
-    return substitutes
+def _add_substitutes(language_models: list[Backbone], encoder: Backbone, shared: bool) -> list[int]:
+    for each in language_models:
+        language_model_head(each.model)  # Refuse an unknown family before the long part.
+    vocabularies = [whole_words(each.tokenizer) for each in language_models]
+    words = list(dict.fromkeys(word for each in vocabularies for word in each.values()))
+    logger.info("Encoding the %d words that can fill a blank.", len(words))
+
+    def encode(names: list[str]) -> torch.Tensor:
+        return functional.normalize(encoder.read(names, "{text}", ["sentence"]), dim=1)
+
+    anchors = distributed.share_out(encode, words) if shared else encode(words)
+    rows = {word: row for row, word in enumerate(words)}
+    for each, vocabulary in zip(language_models, vocabularies, strict=True):
+        each.substitutes = Substitutes(len(vocabulary), anchors.shape[1])
+        each.substitutes.tokens.copy_(torch.tensor(list(vocabulary)))
+        each.substitutes.anchors.copy_(anchors[[rows[word] for word in vocabulary.values()]])
+    return list(map(len, vocabularies))
 
 
 def _centre(space: ConceptSpace) -> None:

@@ -62,5 +62,5 @@ def _starting_space(settings: SpaceSettings) -> ConceptSpace:
         return ConceptSpace.open(folder, settings.start, dtype)
     if settings.readout == "substitutes":
         language_models = [Source(name=name) for name in settings.language_models]
-        return substitutes_space(Source(name=settings.backbone), language_models)
+        return substitutes_space(Source(name=settings.backbone), language_models, to_train=True)
     return paper_space(settings.backbone, settings.readout)

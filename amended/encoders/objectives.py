@@ -84,7 +84,8 @@ class Alignment(_EncoderObjective):
         for kind, relation in self.relations.items():
             self.texts[kind] = _Prepared(self.encoders[kind], texts_of(rows, kind))
             if not self.trains_names:
-                self.anchors[kind] = _encode_together(names, relation.concepts)
+                with mixed_precision():
+                    self.anchors[kind] = distributed.share_out(names.encode, relation.concepts)
         if self.trains_names:
             concepts = [name for each in self.relations.values() for name in each.concepts]
             self.texts["name"] = _Prepared(names, concepts)
@@ -160,15 +161,6 @@ def _dot(left: Tensor, right: Tensor) -> Tensor:
     # Divided by the temperature, bfloat16's rounding would be as large as what is being learnt.
     with torch.autocast(left.device.type, enabled=False):
         return left.float() @ right.float().T
-
-
-def _encode_together(encoder: Encoder, texts: list[str]) -> Tensor:
-    """Every worker encodes a share of the texts, and gets the vectors of all."""
-    share = -(-len(texts) // distributed.world_size())
-    rows = range(distributed.rank() * share, (distributed.rank() + 1) * share)
-    with mixed_precision():
-        vectors = encoder.encode([texts[row % len(texts)] for row in rows])
-    return distributed.gather(vectors.float())[: len(texts)]
 
 
 def _own_rows(count: int) -> Tensor:

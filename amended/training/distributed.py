@@ -1,5 +1,6 @@
 """Collective operations that also work in a process that is on its own."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -27,6 +28,13 @@ def total(tensor: Tensor) -> Tensor:
 def gather(tensor: Tensor) -> Tensor:
     """All workers' equally shaped tensors, joined in rank order. Gradients flow back to each."""
     return _Gather.apply(tensor) if world_size() > 1 else tensor
+
+
+def share_out(encode: Callable[[list[str]], Tensor], texts: Sequence[str]) -> Tensor:
+    """Every worker encodes a share of the texts, and gets the vectors of all."""
+    share = -(-len(texts) // world_size())
+    rows = range(rank() * share, (rank() + 1) * share)
+    return gather(encode([texts[row % len(texts)] for row in rows]).float())[: len(texts)]
 
 
 class _Gather(torch.autograd.Function):

@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 from amended.data.records import Mention
+from amended.encoders.assembly import substitutes_space
+from amended.encoders.layout import Source
 from amended.encoders.plan import plan_training
 from amended.encoders.settings import SpaceSettings
 from amended.encoders.space import load
@@ -72,6 +74,13 @@ def test_a_substitutes_space_trains_its_heads_and_keeps_its_names(tiny_substitut
     assert changed(tiny_substitutes, tmp_path) == {"property", "mention", "definition"}
     weights = "sentence-encoder/model.safetensors"
     assert (tmp_path / weights).read_bytes() == (tiny_substitutes / weights).read_bytes()
+
+
+def test_extra_readouts_change_nothing_until_training(tiny_backbone, tiny_substitutes, tmp_path):
+    source = Source(name=str(tiny_backbone))
+    substitutes_space(source, [source], to_train=True).save(tmp_path)
+    assert load(tmp_path).encoders["mention"].head.correction.shape == (32, 4 * 32)
+    assert not changed(tiny_substitutes, tmp_path)
 
 
 def test_heads_cannot_use_bce(tiny_substitutes, tmp_path):

@@ -62,7 +62,8 @@ def test_neither_the_same_concept_nor_a_true_pair_is_a_negative(loss, expected):
 def gradients(backbone, rank=0, workers=1):
     """The gradient of every variant's every phase, on one batch that the workers share."""
     found = {}
-    for index, variant in enumerate(VARIANTS):
+    heads = {"readout": "substitutes", "language_models": [backbone], "senses": {}}
+    for index, variant in enumerate([*VARIANTS, heads]):
         settings = SpaceSettings(backbone=backbone, dropout=False, **variant)
         plan = plan_training(settings, *tables())
         course = plan.build_course()
