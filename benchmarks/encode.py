@@ -110,7 +110,10 @@ def report(arguments: argparse.Namespace) -> None:
     from transformers import AutoTokenizer
 
     from amended.data import catalogue
+    from amended.hardware import has_bfloat16
 
+    # Emulated bfloat16 is slower than float32, so nobody would choose it.
+    precisions = ["bfloat16", "float32"] if has_bfloat16(DEVICE) else ["float32"]
     table = catalogue.load("wikipedia-mentions", "mentions", arguments.data).table
     sample = table.take(random.Random(0).sample(range(len(table)), arguments.rows)).to_pylist()
     mentions = [[row["text"], row["start"], row["end"]] for row in sample]
@@ -121,7 +124,7 @@ def report(arguments: argparse.Namespace) -> None:
         commands = {
             name: [python, *sys.argv, "--mentions", str(path), "--contender", name]
             for name, python in pythons.items()
-            if python
+            if python and CONTENDERS[name][1] in [*precisions, "onnx"]
         }
         results = referee(commands, arguments.rounds, arguments.threads)
 
@@ -137,15 +140,17 @@ def report(arguments: argparse.Namespace) -> None:
     # Our last layer computes keys and values for every token, and the rest for the mask alone.
     skipped = 2 * (weights - 2 * config.hidden_size**2) * (tokens - 1)
     torch.set_num_threads(arguments.threads)
-    limits = {name: matrix_rate(getattr(torch, name)) for name in ("float32", "bfloat16")}
+    limits = {name: matrix_rate(getattr(torch, name)) for name in precisions}
     print(f"{len(mentions)} mentions of {tokens:.1f} tokens; GFLOP/s:", end=" ")
     print(", ".join(f"{rate / 1e9:.0f} in {name}" for name, rate in limits.items()))
-    print(f"{'':32} per second  ours, same precision  ours, bfloat16    GB  matrix rate")
+    print(f"{'':32} per second  ours, same precision   ours, default    GB  matrix rate")
     for name, result in results.items():
         build, precision = CONTENDERS[name]
         precision = precision.replace("onnx", "float32")
         share = result.rate * (whole - skipped * (build is ours)) / limits[precision]
-        same, best = (results[f"amended, {p}"].rate / result.rate for p in (precision, "bfloat16"))
+        same, best = (
+            results[f"amended, {each}"].rate / result.rate for each in (precision, precisions[0])
+        )
         ratios = f"{same:20.2f}x {best:14.2f}x"
         print(f"{name:32} {result.rate:10.1f} {ratios} {result.gigabytes:5.1f} {share:12.0%}")
 

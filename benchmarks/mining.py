@@ -24,6 +24,7 @@ from pathlib import Path
 
 import psutil
 
+from amended.data.corpora import MIN_SHARD_BYTES
 from amended.data.documents import read_documents
 from amended.mining.settings import MiningSettings
 from amended.pipeline.inputs import Inputs
@@ -48,7 +49,7 @@ class Cost:
     def __str__(self) -> str:
         return (
             f"{self.cpu_seconds:.1f} core-s, {self.wall_seconds:.1f} s, "
-            f"{self.mentions:,} mentions, mining worker's peak {self.worker_megabytes:.0f} MB"
+            f"{self.mentions:,} mentions, largest worker {self.worker_megabytes:.0f} MB"
         )
 
 
@@ -87,7 +88,10 @@ class Bench:
         self.numbers = itertools.count()
         self.start_up: dict[str, Cost] = {}
         self.tiny = folder / "tiny.txt"
-        self.tiny.write_text("The cat sat on the mat.\n")
+        # Padded with blank lines to a shard for each core, so that as many workers start.
+        blank = " " * 1023 + "\n"
+        padding = blank * (len(psutil.Process().cpu_affinity()) * MIN_SHARD_BYTES // len(blank))
+        self.tiny.write_text(f"The cat sat on the mat.\n{padding}")
         self.gross(self.tiny, "paper-vocabulary")  # Starts Ray and MLflow.
 
     def gross(self, corpus: Path, concepts: str) -> Cost:
@@ -100,10 +104,8 @@ class Bench:
         seconds = time.monotonic() - started
         meter.stopped.set()
         meter.join()
-        miner = next(iter(meter.peaks.values()))  # The first actor to start mines.
-        return Cost(
-            sum(meter.cpu_seconds.values()) - meter.before, seconds, miner / MEGABYTE, written
-        )
+        peak = max(meter.peaks.values()) / MEGABYTE
+        return Cost(sum(meter.cpu_seconds.values()) - meter.before, seconds, peak, written)
 
     def net(self, corpus: Path, concepts: str = "paper-vocabulary") -> Cost:
         if concepts not in self.start_up:
@@ -176,7 +178,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", default=["text", "scale", "dump"])
     parser.add_argument("--data", default="data", help="holds wikipedia, paper-vocabulary, wordnet")
     parser.add_argument("--dump", type=Path, help="a MediaWiki dump of a few megabytes")
-    parser.add_argument("--megabytes", type=int, default=40, help="the size of the text")
+    parser.add_argument("--megabytes", type=int, default=300, help="the size of the text")
     arguments = parser.parse_args()
     inputs, size = Inputs(arguments.data), arguments.megabytes
 
@@ -185,16 +187,16 @@ def main() -> None:
         bench = Bench(session, inputs, folder)
         if {"text", "scale"} & set(arguments.parts):
             text = write_text(inputs, folder / "text.txt", size)
-            small = bench.net(text)
-            print(f"{size} MB: {size / small.cpu_seconds:.1f} MB per core-second; {small}")
+            whole = bench.net(text)
+            print(f"{size} MB: {size / whole.cpu_seconds:.1f} MB per core-second; {whole}")
         if "text" in arguments.parts:
             cost = bench.net(text, "wordnet")
             print(f"{size} MB, WordNet: {size / cost.cpu_seconds:.1f} MB per core-second; {cost}")
-            print(f"  {small.cpu_seconds / cost.cpu_seconds:.2f} of the speed", flush=True)
+            print(f"  {whole.cpu_seconds / cost.cpu_seconds:.2f} of the speed", flush=True)
         if "scale" in arguments.parts:
-            cost = bench.net(write_text(inputs, folder / "large.txt", 10 * size))
-            print(f"{10 * size} MB: {10 * size / cost.cpu_seconds:.1f} MB per core-second; {cost}")
-            print(f"  {cost.cpu_seconds / small.cpu_seconds:.1f} times the CPU time", flush=True)
+            cost = bench.net(write_text(inputs, folder / "tenth.txt", size // 10))
+            print(f"{size // 10} MB: {cost}")
+            print(f"  ten times as much takes {whole.cpu_seconds / cost.cpu_seconds:.1f} times")
         if "dump" in arguments.parts and arguments.dump:
             dump, megabytes = write_dump(arguments.dump, folder)
             cost = bench.net(dump)
