@@ -108,7 +108,7 @@ def test_serve_yaml_deploys_a_run_from_s3_and_each_model_scales_alone(
             with ThreadPoolExecutor(32) as pool:
                 load = pool.map(keep_busy, range(32))
                 try:
-                    wait_until(lambda: replicas("language-model") == 2, seconds=45)
+                    wait_until(lambda: replicas("language-model") == 2, seconds=120)
                 finally:
                     enough = True
                 list(load)

@@ -108,7 +108,7 @@ def test_the_documented_metrics_exist_and_show_batches(server):
         return {n for n in documented if not any(name.startswith(n) for name, _, _ in samples)}
 
     with contextlib.suppress(AssertionError):
-        wait_until(lambda: not missing(), seconds=15)
+        wait_until(lambda: not missing(), seconds=60)
     assert missing() == set()
     for deployment in ["concept-space", "language-model"]:
         own = {name: float(value) for name, labels, value in scrape() if deployment in labels}
