@@ -4,7 +4,7 @@
     python benchmarks/mining.py --data ROOT --dump DUMP.xml.bz2 [text] [scale] [dump]
 
 Times are CPU seconds of the driver and of every Ray process. From each is subtracted the same
-stage on a one-sentence corpus: starting the actors and building the vocabulary's trie.
+stage on a corpus of one sentence: starting the actors and building the vocabulary's trie.
 """
 
 import argparse
@@ -34,7 +34,7 @@ from amended.pipeline.session import Session
 MEGABYTE = 10**6
 DUMP_COPIES = 10
 PAGES_PER_STREAM = 100
-SECONDS_BETWEEN_SAMPLES = 0.15
+SECONDS_BETWEEN_SAMPLES = 0.4
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,9 @@ class Bench:
 
     def net(self, corpus: Path, concepts: str = "paper-vocabulary") -> Cost:
         if concepts not in self.start_up:
-            self.start_up[concepts] = self.gross(self.tiny, concepts)
+            # The cheaper of two, since a start-up that was disturbed would flatter the rest.
+            tries = [self.gross(self.tiny, concepts) for _ in range(2)]
+            self.start_up[concepts] = min(tries, key=lambda cost: cost.cpu_seconds)
             print(f"start-up with {concepts}: {self.start_up[concepts]}", flush=True)
         cost, start_up = self.gross(corpus, concepts), self.start_up[concepts]
         return Cost(

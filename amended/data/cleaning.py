@@ -104,7 +104,8 @@ def _as_text(sheet: Sheet, name: str) -> pa.ChunkedArray:
 
 
 def _tidy(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Single spaces, none at the ends, and null for an empty cell."""
+    """Composed accents, single spaces, none at the ends, and null for an empty cell."""
+    column = pc.utf8_normalize(column, form="NFC")
     column = pc.utf8_trim_whitespace(pc.replace_substring_regex(column, _INVISIBLE, ""))
     column = pc.binary_join(pc.utf8_split_whitespace(column), " ")
     return pc.if_else(pc.equal(column, ""), None, column)

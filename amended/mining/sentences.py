@@ -37,11 +37,12 @@ def sentence_batches(
     sources: list[str] = []
     origins: list[int] = []
     for source, text, origin in documents:
-        for paragraph in unicodedata.normalize("NFC", text).splitlines():
-            sentences = _split(paragraph, settings.language) if paragraph else []
-            texts += sentences
-            sources += [source] * len(sentences)
-            origins += [origin.value] * len(sentences)
+        # By paragraph, since most are in normal form already, which is quick to see.
+        for paragraph in filter(None, text.splitlines()):
+            texts += _split(unicodedata.normalize("NFC", paragraph), settings.language)
+        added = len(texts) - len(sources)
+        sources += [source] * added
+        origins += [origin.value] * added
         if len(texts) >= SENTENCES_PER_BATCH:
             yield _usable(texts, sources, np.array(origins), settings, counts)
             texts, sources, origins = [], [], []

@@ -71,6 +71,7 @@ SAVED_AS = {
     "byte-order-mark.csv": PLAIN.encode("utf-8-sig"),
     "utf-16.txt": delimited([HEADER, *ENTRIES], delimiter="\t").encode("utf-16"),
     "windows.csv": PLAIN.encode("cp1252"),
+    "decomposed-accents.csv": PLAIN.replace("é", "e\N{COMBINING ACUTE ACCENT}"),
     "crlf.csv": PLAIN.replace("\n", "\r\n"),
     "cr.csv": PLAIN.replace("\n", "\r"),
     "semicolons.csv": delimited([HEADER, *ENTRIES], delimiter=";"),
