@@ -61,7 +61,8 @@ class TemplateNetwork(Objective):
             [len(nodes), len(first), len(second)]
         )
         loss = functional.binary_cross_entropy_with_logits(logits, self.labels[nodes].float())
-        return loss + SIBLING_PENALTY * (firsts - seconds).abs().sum() / len(nodes)
+        # A mean over templates, like the loss. Their sum would outweigh it, and flatten the logits.
+        return loss + SIBLING_PENALTY * (firsts - seconds).abs().mean(dim=1).sum() / len(nodes)
 
     @torch.no_grad()
     def probabilities(self, nodes: np.ndarray) -> np.ndarray:

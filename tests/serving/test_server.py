@@ -3,11 +3,13 @@
 import contextlib
 import ipaddress
 import json
+import math
 import os
 import re
 import signal
 import subprocess
 import sys
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import httpx2
@@ -110,10 +112,19 @@ def test_the_documented_metrics_exist_and_show_batches(server):
     with contextlib.suppress(AssertionError):
         wait_until(lambda: not missing(), seconds=60)
     assert missing() == set()
-    for deployment in ["concept-space", "language-model"]:
-        own = {name: float(value) for name, labels, value in scrape() if deployment in labels}
-        batches = own["ray_serve_actual_batch_size_count"]
-        assert own["ray_serve_actual_batch_size_sum"] > batches > 0
+
+    def has_batched(deployment):
+        # By buckets, because Ray only estimates a histogram's sum.
+        up_to = Counter()
+        for name, labels, value in scrape():
+            if name == "ray_serve_actual_batch_size_bucket" and deployment in labels:
+                up_to[float(re.search(r'\ble="(.*?)"', labels)[1])] += float(value)
+        return up_to[math.inf] > up_to[1]
+
+    with ThreadPoolExecutor(16) as pool:
+        list(pool.map(lambda _: server.ask("embeddings", input="dog"), range(64)))
+        list(pool.map(lambda _: server.ask("completions", prompt="We", max_tokens=4), range(64)))
+    wait_until(lambda: has_batched("concept-space") and has_batched("language-model"), seconds=60)
 
 
 def test_a_killed_replica_comes_back(server):
