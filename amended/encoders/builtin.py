@@ -20,6 +20,7 @@ class Builtin(NamedTuple):
     sentence_encoder: Source
     language_models: list[Source]
     calibration: Calibration
+    """Fitted once, on the examples that `senses.to_calibrate_on` takes from `oxford-examples`."""
 
 
 BUILTINS = {
@@ -34,7 +35,7 @@ BUILTINS = {
                 revision="12040accade4e8a0f71eabdb258fecc2e7e948be",
             )
         ],
-        Calibration(temperature=0.08, none_similarity=0.05),
+        Calibration(temperature=0.094, none_similarity=0.095),
     ),
     "builtin:base@1": Builtin(
         Source(
@@ -47,7 +48,7 @@ BUILTINS = {
                 revision="8949b909ec900327062f0ebf497f51aef5e6f0c8",
             )
         ],
-        Calibration(temperature=0.08, none_similarity=0.05),
+        Calibration(temperature=0.093, none_similarity=0.143),
     ),
 }
 _LATEST = {version.partition("@")[0]: version for version in BUILTINS}
