@@ -2,7 +2,7 @@
 
 import copy
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import torch
 from torch.nn import functional
@@ -48,11 +48,15 @@ def paper_space(name: str, readout: Readout = "mask") -> ConceptSpace:
 
 
 def substitutes_space(
-    sentence_encoder: Source, language_models: Sequence[Source], to_train: bool = False
+    sentence_encoder: Source,
+    language_models: Sequence[Source],
+    to_train: bool = False,
+    context_weights: Mapping[Readout, float] | None = None,
 ) -> ConceptSpace:
     """A space that is aligned from the start, because one sentence encoder gives every vector.
 
-    A mention is the mean of its substitutes' name vectors, plus that encoder's state at the mask.
+    A mention is the mean of its substitutes' name vectors, plus that encoder's view of the context:
+    its state at the mask, or the readouts in `context_weights`.
     With `to_train`, every training worker must call this, and they share the work.
     """
     encoder = _load(sentence_encoder, with_head=False)
@@ -64,10 +68,11 @@ def substitutes_space(
         name: source.model_copy(update={"fillers": count})
         for (name, source), count in zip(named.items(), fillers, strict=True)
     }
-    context: dict[Readout, float] = {"mask": 1}
+    context: dict[Readout, float] = dict(context_weights or {"mask": 1})
     guesses: dict[Readout, float] = {"substitutes": 1 / len(language_models)}
     if to_train:  # The same passes give these too. They start with no weight; a head can use them.
-        context["sentence"] = guesses["mask"] = 0
+        context.setdefault("sentence", 0)
+        guesses["mask"] = 0
     mention = [View(backbone="sentence-encoder", readouts=context)]
     mention += [View(backbone=name, readouts=guesses) for name in named]
     plain = [View(backbone="sentence-encoder", readouts={"sentence": 1})]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from amended.encoders.calibration import Calibration
-from amended.encoders.layout import Source
+from amended.encoders.layout import Readout, Source
 from amended.errors import InputError
 from amended.storage.cache import cached_folder
 
@@ -19,6 +19,7 @@ class Builtin(NamedTuple):
 
     sentence_encoder: Source
     language_models: list[Source]
+    context_weights: dict[Readout, float]
     calibration: Calibration
     """Fitted once, on the examples that `senses.to_calibrate_on` takes from `oxford-examples`."""
 
@@ -35,7 +36,8 @@ BUILTINS = {
                 revision="12040accade4e8a0f71eabdb258fecc2e7e948be",
             )
         ],
-        Calibration(temperature=0.094, none_similarity=0.095),
+        {"mask": 0.5, "sentence": 0.5},
+        Calibration(temperature=0.101, none_similarity=0.116),
     ),
     "builtin:base@1": Builtin(
         Source(
@@ -48,6 +50,7 @@ BUILTINS = {
                 revision="8949b909ec900327062f0ebf497f51aef5e6f0c8",
             )
         ],
+        {"mask": 1},
         Calibration(temperature=0.093, none_similarity=0.143),
     ),
 }
@@ -70,7 +73,9 @@ def folder(model: str) -> Path:
         from amended.encoders.assembly import substitutes_space  # Imports PyTorch.
 
         parts = BUILTINS[version]
-        space = substitutes_space(parts.sentence_encoder, parts.language_models)
+        space = substitutes_space(
+            parts.sentence_encoder, parts.language_models, context_weights=parts.context_weights
+        )
         space.save_heads(target)
         space.layout.model_copy(update={"calibration": parts.calibration}).write(target)
 

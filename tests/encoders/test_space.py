@@ -109,7 +109,7 @@ def test_builtins_are_pinned():
 
 def test_a_builtin_is_assembled_once(tiny_backbone, tiny_substitutes, tmp_path, monkeypatch):
     source, calibration = Source(name=str(tiny_backbone)), Calibration(temperature=0.3)
-    parts = builtin.Builtin(source, [source], calibration)
+    parts = builtin.Builtin(source, [source], {"mask": 0.5, "sentence": 0.5}, calibration)
     monkeypatch.setenv("AMENDED_CACHE", str(tmp_path))
     monkeypatch.setitem(builtin.BUILTINS, "builtin:small@1", parts)
     load("builtin:small")
