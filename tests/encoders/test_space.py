@@ -7,6 +7,7 @@ import torch
 
 from amended.data.records import Mention
 from amended.encoders import builtin
+from amended.encoders.assembly import substitutes_space
 from amended.encoders.calibration import Calibration
 from amended.encoders.layout import Source
 from amended.encoders.space import ConceptSpace, load
@@ -109,7 +110,7 @@ def test_builtins_are_pinned():
 
 def test_a_builtin_is_assembled_once(tiny_backbone, tiny_substitutes, tmp_path, monkeypatch):
     source, calibration = Source(name=str(tiny_backbone)), Calibration(temperature=0.3)
-    parts = builtin.Builtin(source, [source], {"mask": 0.5, "sentence": 0.5}, calibration)
+    parts = builtin.Builtin(source, [source], {"mask": 1}, calibration)
     monkeypatch.setenv("AMENDED_CACHE", str(tmp_path))
     monkeypatch.setitem(builtin.BUILTINS, "builtin:small@1", parts)
     load("builtin:small")
@@ -118,3 +119,16 @@ def test_a_builtin_is_assembled_once(tiny_backbone, tiny_substitutes, tmp_path, 
     assert (space.version, space.calibration) == ("builtin:small@1", calibration)
     expected = load(tiny_substitutes).encode_mentions(MENTIONS)
     np.testing.assert_allclose(space.encode_mentions(MENTIONS), expected, atol=1e-5)
+
+
+def test_context_weights_mix_the_sentence_encoders_readouts(tiny_backbone):
+    source = Source(name=str(tiny_backbone))
+
+    def unscaled(weights):
+        encoder = substitutes_space(source, [source], context_weights=weights).encoders["mention"]
+        return encoder.head(encoder.read(MENTIONS)).detach()
+
+    mask, sentence = unscaled({"mask": 1}), unscaled({"sentence": 1})
+    assert not torch.allclose(mask, sentence, atol=0.01)
+    mixed = unscaled({"mask": 0.5, "sentence": 0.5})
+    torch.testing.assert_close(mixed, (mask + sentence) / 2, atol=1e-4, rtol=0)
