@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from transformers import AutoModel, AutoModelForMaskedLM, AutoTokenizer
 from transformers.utils import logging as transformers_logging
 
-from amended.encoders import packed
+from amended.encoders import onednn, packed
 from amended.encoders.batching import Batch, run_batched
 from amended.encoders.layout import Readout
 from amended.encoders.prompts import Prompter, Text
@@ -95,7 +95,8 @@ class Backbone(nn.Module):
     def read(self, texts: Sequence[Text], prompt: str, readouts: Collection[Readout]) -> Tensor:
         """`forward` over any number of texts."""
         prompts = self.prompter(texts, prompt)
-        return run_batched(lambda batch: self(batch, readouts), prompts, self.model.device)
+        with onednn.linear_layers(self.model.device, self.model.dtype):
+            return run_batched(lambda batch: self(batch, readouts), prompts, self.model.device)
 
     def _states(self, batch: Batch, masks_only: bool) -> Tensor:
         encoder = self.model.base_model

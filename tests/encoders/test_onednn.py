@@ -1,0 +1,25 @@
+import pytest
+import torch
+
+from amended.encoders import onednn
+
+CPU = torch.device("cpu")
+
+
+@pytest.mark.skipif(not torch.backends.mkl.is_available(), reason="only builds with MKL reroute")
+@pytest.mark.parametrize("shape", [(1, 24), (7, 24), (3, 5, 24)])
+@pytest.mark.parametrize("bias", [True, False])
+@torch.no_grad()
+def test_rerouted_layers_agree_with_plain_ones(shape, bias):
+    torch.manual_seed(0)
+    layer, states = torch.nn.Linear(12, 9, bias), torch.randn(shape)[..., ::2]
+    with torch.profiler.profile() as profile, onednn.linear_layers(CPU, torch.float32):
+        rerouted = layer(states)
+    torch.testing.assert_close(rerouted, layer(states))
+    assert "mkldnn::_linear_pointwise" in {event.name for event in profile.events()}
+
+
+@torch.no_grad()
+def test_mixed_precision_is_left_alone():
+    with torch.autocast("cpu", torch.bfloat16), onednn.linear_layers(CPU, torch.float32):
+        assert torch.nn.Linear(4, 4)(torch.ones(2, 4)).dtype == torch.bfloat16
