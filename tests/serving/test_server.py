@@ -96,6 +96,9 @@ def test_overload_is_refused_at_once_and_spares_the_other_model(server):
 
 
 def test_the_documented_metrics_exist_and_show_batches(server):
+    with ThreadPoolExecutor(16) as pool:
+        list(pool.map(lambda _: server.ask("embeddings", input="dog"), range(64)))
+        list(pool.map(lambda _: server.ask("completions", prompt="We", max_tokens=4), range(64)))
     url = re.search(r"Metrics: (\S+)", server.errors.read_text())[1]
     documented = set(re.findall(r"`(ray_serve_\w+)`", (ROOT / "docs/serving.md").read_text()))
     assert documented
@@ -121,9 +124,6 @@ def test_the_documented_metrics_exist_and_show_batches(server):
                 up_to[float(re.search(r'\ble="(.*?)"', labels)[1])] += float(value)
         return up_to[math.inf] > up_to[1]
 
-    with ThreadPoolExecutor(16) as pool:
-        list(pool.map(lambda _: server.ask("embeddings", input="dog"), range(64)))
-        list(pool.map(lambda _: server.ask("completions", prompt="We", max_tokens=4), range(64)))
     wait_until(lambda: has_batched("concept-space") and has_batched("language-model"), seconds=60)
 
 
