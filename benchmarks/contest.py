@@ -34,9 +34,13 @@ def seconds(work: Callable[[], object]) -> float:
 
 def matrix_rate(dtype: torch.dtype) -> float:
     """Floating-point operations per second in a large matrix product: the best of several."""
+    from amended.encoders import onednn  # A peer's own Python may not have it.
+
     size = 8192 if DEVICE.type == "cuda" else 2048
     left, right = torch.randn(2, size, size, dtype=dtype, device=DEVICE)
-    return 2 * size**3 / min(seconds(lambda: left @ right.T) for _ in range(5))
+    with onednn.linear_layers(DEVICE, dtype):
+        taken = min(seconds(lambda: torch.nn.functional.linear(left, right)) for _ in range(5))
+    return 2 * size**3 / taken
 
 
 def compete(run_round: Callable[[], tuple[int, float]]) -> None:
