@@ -3,7 +3,7 @@
 version: 1
 inputs:
   pairs: [conceptnet, chatgpt]
-  mentions: [paper-mentions]
+  mentions: [wikipedia-mentions]
   definitions: [wordnet-codwoe]
   exclude: [coda21, wic-tsv]
 train:
@@ -24,4 +24,4 @@ variants:
   joint: {train: {joint: true}}
   joint-bce: {train: {joint: true, loss: bce}}
   dictionary-examples: {inputs: {mentions: [wordnet-examples]}}
-  both-mention-sets: {inputs: {mentions: [wordnet-examples, paper-mentions]}}
+  both-mention-sets: {inputs: {mentions: [wordnet-examples, wikipedia-mentions]}}
