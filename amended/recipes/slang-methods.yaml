@@ -1,4 +1,4 @@
-# The report's seven methods beside `token-mean`, at a scale that two cores finish in minutes.
+# The report's seven methods beside `token-mean`, at a scale that two cores finish in half an hour.
 # It shows that each one runs and what it does to the model; `slang-paper` has the published scale.
 version: 1
 inputs:
