@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from amended.mining.sampling import CANDIDATES
 from amended.storage import uris
 
-ROWS_PER_BATCH = 2048
+ROWS_PER_BATCH = 512
 BATCHES_PER_RANGE = 128
 
 
@@ -49,11 +49,11 @@ class ConceptRange:
         with uris.open_file(uri) as file:
             reader = pa.ipc.open_file(file, options=pa.ipc.IpcReadOptions(use_threads=False))
             table = pa.Table.from_batches(map(reader.get_batch, self.batches[uri]))
-
-        def rows_before(concept: str) -> int:
-            return pc.sum(pc.less(table["concept"], concept)).as_py()
-
-        return table[rows_before(self.low) : None if self.high is None else rows_before(self.high)]
+        inside = pc.greater_equal(table["concept"], self.low)
+        if self.high is not None:
+            inside = pc.and_(inside, pc.less(table["concept"], self.high))
+        # A copy, since a slice would keep its batches' other concepts in memory, for every shard.
+        return table.filter(inside)
 
 
 def plan_ranges(firsts: Mapping[str, list[str]]) -> list[ConceptRange]:
