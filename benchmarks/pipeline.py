@@ -11,6 +11,7 @@ import contextlib
 import multiprocessing
 import os
 import random
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -30,6 +31,8 @@ from amended.encoders.assembly import paper_space
 WORKERS = min(os.cpu_count() or 1, 4)
 THREADS = (os.cpu_count() or 1) // WORKERS
 START_UP_ROWS = 1000
+# The two small jobs differ by seconds, so each is timed several times.
+SMALL_ROUNDS = 3
 
 
 def command(folder: Path, *arguments: object) -> tuple[float, float]:
@@ -65,11 +68,16 @@ def overhead(arguments: argparse.Namespace, folder: Path) -> None:
     pq.write_table(table, folder / "mentions.parquet")
     share = arguments.rows // WORKERS // 8
     shares = [table.slice(worker * share, share).to_pylist() for worker in range(WORKERS)]
-    with ProcessPoolExecutor(WORKERS, multiprocessing.get_context("spawn")) as pool:
-        bare = sum(pool.map(bare_rate, [folder / "model"] * WORKERS, shares))
+
+    def bare_total() -> float:
+        with ProcessPoolExecutor(WORKERS, multiprocessing.get_context("spawn")) as pool:
+            return sum(pool.map(bare_rate, [folder / "model"] * WORKERS, shares))
+
+    before = bare_total()
     seconds, _ = command(folder, "embed", "mentions.parquet", "--model", "model", "--out", "out")
-    rate = arguments.rows / seconds
-    print(f"bare {bare:.1f}/s; job {rate:.1f}/s over {seconds:.0f} s: {rate / bare:.0%}")
+    rate, after = arguments.rows / seconds, bare_total()
+    print(f"bare {before:.1f}/s before and {after:.1f}/s after;", end=" ")
+    print(f"job {rate:.1f}/s over {seconds:.0f} s: {rate / statistics.mean([before, after]):.0%}")
 
 
 def scale(arguments: argparse.Namespace, folder: Path) -> None:
@@ -89,11 +97,13 @@ def scale(arguments: argparse.Namespace, folder: Path) -> None:
         pq.write_table(table, folder / f"{size}.parquet", row_group_size=50_000)
         stages = {
             "embed": ["embed", f"{size}.parquet", "--model", "model"],
-            "concepts": ["concepts", f"embed-{size}"],
-            "filter": ["concepts", f"embed-{size}", "--drop-idiosyncratic"],
+            "concepts": ["concepts", f"embed-{size}-0"],
+            "filter": ["concepts", f"embed-{size}-0", "--drop-idiosyncratic"],
         }
         for name, words in stages.items():
-            measured[name, size] = command(folder, *words, "--out", f"{name}-{size}")
+            rounds = range(1 if size == arguments.rows else SMALL_ROUNDS)
+            runs = [command(folder, *words, "--out", f"{name}-{size}-{n}") for n in rounds]
+            measured[name, size] = statistics.median_low(runs)
     for name in stages:
         (fixed, _), (small, small_peak), (large, large_peak) = (measured[name, n] for n in sizes)
         print(
@@ -110,6 +120,6 @@ if __name__ == "__main__":
     parser.add_argument("--backbone", default="google-bert/bert-base-uncased")
     parser.add_argument("--rows", type=int)
     given = parser.parse_args()
-    given.rows = given.rows or {"overhead": 16_000, "scale": 1_000_000}[given.benchmark]
+    given.rows = given.rows or {"overhead": 32_000, "scale": 1_000_000}[given.benchmark]
     with tempfile.TemporaryDirectory() as work:
         {"overhead": overhead, "scale": scale}[given.benchmark](given, Path(work))

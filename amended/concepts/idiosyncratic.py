@@ -57,7 +57,16 @@ class MentionPool:
         """The positions in the pool of each row's nearest mentions, or -1 where there are none."""
         if self._index is None:
             return np.full((mentions.num_rows, count), -1)
-        return self._index.search(unit(vectors_of(mentions)), count)[1]
+        vectors = unit(vectors_of(mentions))
+        if not isinstance(self._index, faiss.IndexIVF):
+            return self._index.search(vectors, count)[1]
+        distances, cells = self._index.quantizer.search(vectors, self._index.nprobe)
+        # Rows that search the same cells go in turn, and find them still in the processor's cache.
+        order = np.lexsort(np.sort(cells).T[::-1])
+        _, found = self._index.search_preassigned(
+            vectors[order], count, cells[order], distances[order]
+        )
+        return found[order.argsort()]
 
     def mark(self, mentions: pa.Table, neighbours: int = NEIGHBOURS) -> pa.Table:
         """Add the boolean column `idiosyncratic` to any batch of the pool's own mentions."""
@@ -83,5 +92,5 @@ def _cells(chunks: deque[np.ndarray]) -> faiss.Index:
     index.by_residual = False
     index.cp.spherical, index.cp.niter = True, KMEANS_ROUNDS
     index.train(sample.astype(np.float32))
-    index.nprobe = CELLS_SEARCHED
+    index.nprobe = min(CELLS_SEARCHED, count)
     return index

@@ -25,6 +25,14 @@ logger = logging.getLogger(__name__)
 
 Worker = Callable[[Any], Any]
 
+# Ray calls an actor off the main thread, where glibc gives each batch's activations back to the
+# system, only to fault them in again for the next.
+KEEP_FREED_MEMORY = {
+    "MALLOC_ARENA_MAX": "1",
+    "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
+    "MALLOC_TRIM_THRESHOLD_": str(256 * 2**20),
+}
+
 
 def run_tasks(
     work: Work,
@@ -58,6 +66,7 @@ def run_tasks(
         configure_ray_data()
         # A second task in flight hides Ray's latency, but must not leave another worker idle.
         in_flight = 2 if len(waiting) >= 4 * allocation.workers else 1
+        allocator = KEEP_FREED_MEMORY if runs_model and not allocation.gpus else {}
         replies = (load or pickled)(waiting).map_batches(
             _Actor,
             fn_constructor_args=(make_worker, receipts),
@@ -68,7 +77,7 @@ def run_tasks(
             ),
             num_cpus=allocation.threads,
             num_gpus=allocation.gpus or None,
-            runtime_env={"env_vars": thread_limits(allocation)},
+            runtime_env={"env_vars": thread_limits(allocation) | allocator},
             max_restarts=0,
             max_task_retries=0,
         )
