@@ -60,12 +60,11 @@ class MentionPool:
         vectors = unit(vectors_of(mentions))
         if not isinstance(self._index, faiss.IndexIVF):
             return self._index.search(vectors, count)[1]
-        distances, cells = self._index.quantizer.search(vectors, self._index.nprobe)
+        index: Any = self._index  # faiss's stubs give `search_preassigned` its C++ signature.
+        distances, cells = index.quantizer.search(vectors, index.nprobe)
         # Rows that search the same cells go in turn, and find them still in the processor's cache.
         order = np.lexsort(np.sort(cells).T[::-1])
-        _, found = self._index.search_preassigned(
-            vectors[order], count, cells[order], distances[order]
-        )
+        _, found = index.search_preassigned(vectors[order], count, cells[order], distances[order])
         return found[order.argsort()]
 
     def mark(self, mentions: pa.Table, neighbours: int = NEIGHBOURS) -> pa.Table:
