@@ -26,7 +26,6 @@ LOCAL_ENVIRONMENT = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     "RAY_USAGE_STATS_ENABLED": "0",
     # Only the dashboard would read these.
-    "RAY_enable_metrics_collection": "0",
     "RAY_task_events_report_interval_ms": "0",
     "RAY_TRAIN_ENABLE_STATE_TRACKING": "0",
     "RAY_TRAIN_METRICS_ENABLED": "0",
@@ -39,9 +38,10 @@ LOCAL_ENVIRONMENT = {
 UNLIMITED_NODES = 1_000_000
 
 
-def start_local_ray(cpus: int) -> None:
+def start_local_ray(cpus: int, *, metrics: bool = False) -> None:
     """Start a Ray that listens on loopback, wants a token, and contacts nobody."""
-    os.environ.update(LOCAL_ENVIRONMENT)
+    # Collecting metrics costs CPU time, and only a server lives long enough to be scraped.
+    os.environ.update(LOCAL_ENVIRONMENT, RAY_enable_metrics_collection=str(int(metrics)))
     os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
     ray_constants.ENABLE_RAY_CLUSTER = False
     # Even with the dashboard off, its process starts and asks the cloud metadata addresses
@@ -64,13 +64,13 @@ class Cluster:
         self.is_private = not ray.is_initialized() and not os.environ.get("RAY_ADDRESS")
         self._connected = False
 
-    def connect(self) -> None:
-        """Start or join Ray, unless this process already has."""
+    def connect(self, *, metrics: bool = False) -> None:
+        """Start or join Ray, unless this process already has. A private one may export METRICS."""
         if ray.is_initialized():
             return
         self._connected = True
         if self.is_private:
-            start_local_ray(self._local_node().cpus)
+            start_local_ray(self._local_node().cpus, metrics=metrics)
             return
         try:
             ray.init(log_to_driver=False, configure_logging=False)

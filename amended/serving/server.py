@@ -40,7 +40,7 @@ def running(contents: Contents, resources: Resources, host: str, port: int) -> I
         stack.callback(cluster.disconnect)
         on_sigterm = signal.getsignal(signal.SIGTERM)
         allocation = cluster.allocate()
-        cluster.connect()
+        cluster.connect(metrics=True)
         # Ray's own handler kills its processes at once, and the requests in flight with them.
         signal.signal(signal.SIGTERM, on_sigterm)
         for location in [contents.run, *models]:

@@ -51,6 +51,7 @@ class TwoNodes:
         self.folder, port = folder, free_port()
         self.dashboard = f"http://127.0.0.1:{port}"
         self.environment = LOCAL_ENVIRONMENT | {
+            "RAY_enable_metrics_collection": "0",
             "HOME": str(folder),
             "PATH": f"{os.path.dirname(sys.executable)}{os.pathsep}{os.environ['PATH']}",  # noqa: PTH120
             "RAY_AUTH_MODE": "token",
