@@ -94,7 +94,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=2)
     arguments = parser.parse_args()
     with noise_to_log_file():
-        start_local_ray(cpus=1)
+        start_local_ray(cpus=1, metrics=True)
         try:
             tallies = measure(arguments.model, arguments.port, arguments.seconds, arguments.rounds)
         finally:
