@@ -11,7 +11,8 @@ from amended.errors import AmendedError, InputError
 
 if TYPE_CHECKING:
     from amended.data.records import Mention
-    from amended.encoders.space import ConceptSpace, load
+    from amended.encoders.space import ConceptSpace
+    from amended.models import load
     from amended.teaching.model import LanguageModel, load_language_model
 
 __all__ = [
@@ -29,7 +30,7 @@ _HOMES = {
     "ConceptSpace": "amended.encoders.space",
     "LanguageModel": "amended.teaching.model",
     "Mention": "amended.data.records",
-    "load": "amended.encoders.space",
+    "load": "amended.models",
     "load_language_model": "amended.teaching.model",
 }
 

@@ -28,8 +28,8 @@ from amended.data.corpora import MIN_SHARD_BYTES
 from amended.data.documents import read_documents
 from amended.mining.settings import MiningSettings
 from amended.pipeline.inputs import Inputs
-from amended.pipeline.mine import mine_stage
-from amended.pipeline.session import Session
+from amended.pipeline.runtime.session import Session
+from amended.pipeline.stages.mine import mine_stage
 
 MEGABYTE = 10**6
 DUMP_COPIES = 10

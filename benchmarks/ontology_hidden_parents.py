@@ -9,7 +9,7 @@ from collections import defaultdict
 import numpy as np
 from rdflib import RDFS, Graph, URIRef
 
-from amended.encoders.space import load
+from amended.models import load
 from amended.ontology import rdf
 from amended.ontology.model import Ontology
 from amended.ontology.reading import from_graph

@@ -23,7 +23,7 @@ from ray import serve
 
 from amended.cli.printing import Reply, show, table
 from amended.cli.stages import noise_to_log_file
-from amended.pipeline.cluster import start_local_ray
+from amended.pipeline.runtime.cluster import start_local_ray
 from amended.serving.application import MAX_BATCH_SIZE, SPACE, Scale, bind
 from amended.serving.contents import Contents, resolve
 

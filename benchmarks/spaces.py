@@ -16,8 +16,8 @@ import amended
 from amended.encoders.assembly import paper_space
 from amended.encoders.space import inference_dtype
 from amended.evaluation.scores import Scores
-from amended.pipeline.evaluate import BENCHMARKS, read_benchmark
 from amended.pipeline.inputs import Inputs
+from amended.pipeline.stages.evaluate import BENCHMARKS, read_benchmark
 
 DATA = {"coda21": "coda21", "wic-tsv": "wic-tsv", "sense-choice": "oxford-examples"}
 TIMED_MENTIONS = 512

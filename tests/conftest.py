@@ -30,7 +30,7 @@ def environment(tmp_path_factory):
 def ray_instance(environment):
     import ray
 
-    from amended.pipeline.cluster import start_local_ray
+    from amended.pipeline.runtime.cluster import start_local_ray
 
     start_local_ray(cpus=2)
     yield

@@ -5,9 +5,9 @@ import shutil
 import pyarrow as pa
 
 import amended
-from amended.concepts.provenance import identity
 from amended.concepts.settings import ConceptSettings
 from amended.concepts.vectors import concept_vectors
+from amended.models import ModelReference
 from amended.storage.parquet import to_column
 from tests.tiny_language_model import make_language_model
 from tests.toy import glossary, write_stage
@@ -48,7 +48,10 @@ def make_run(folder, space_folder):
     }
     for name, table in tables.items():
         write_stage(
-            folder / name, table, inputs={"model": identity(model)}, details={"model": model}
+            folder / name,
+            table,
+            inputs={"model": ModelReference.pin(model).identity()},
+            details={"model": model},
         )
     make_language_model(folder / "language-model")
     return folder

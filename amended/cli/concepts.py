@@ -42,8 +42,8 @@ def run(arguments: argparse.Namespace) -> "Reply":
     """Aggregate the embeddings."""
     from amended.cli.stages import run_stage
     from amended.concepts.settings import ConceptSettings
-    from amended.pipeline.concepts import concepts_stage
     from amended.pipeline.inputs import Inputs
+    from amended.pipeline.stages.concepts import concepts_stage
 
     stage = concepts_stage(
         Inputs(arguments.data, options.columns(arguments)),

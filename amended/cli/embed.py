@@ -35,8 +35,8 @@ def add_parser(commands: options.Commands) -> None:
 def run(arguments: argparse.Namespace) -> "Reply":
     """Embed the table."""
     from amended.cli.stages import run_stage
-    from amended.pipeline.embed import embed_stage
     from amended.pipeline.inputs import Inputs
+    from amended.pipeline.stages.embed import embed_stage
 
     inputs = Inputs(arguments.data, options.columns(arguments))
     stage = embed_stage(inputs, [arguments.table], arguments.model, arguments.out, arguments.kind)

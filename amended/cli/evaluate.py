@@ -36,8 +36,8 @@ def add_parser(commands: options.Commands) -> None:
 def run(arguments: argparse.Namespace) -> "Reply":
     """Score a concept space."""
     from amended.cli.stages import run_stage
-    from amended.pipeline.evaluate import benchmark_stage
     from amended.pipeline.inputs import Inputs
+    from amended.pipeline.stages.evaluate import benchmark_stage
 
     stage = benchmark_stage(
         Inputs(arguments.data),

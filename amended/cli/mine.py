@@ -46,7 +46,7 @@ def run(arguments: argparse.Namespace) -> "Reply":
     from amended.cli.stages import run_stage
     from amended.mining.settings import MiningSettings
     from amended.pipeline.inputs import Inputs
-    from amended.pipeline.mine import mine_stage
+    from amended.pipeline.stages.mine import mine_stage
 
     settings = options.settings(MiningSettings, arguments)
     inputs = Inputs(arguments.data, options.columns(arguments))

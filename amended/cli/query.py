@@ -95,7 +95,7 @@ def sense(arguments: argparse.Namespace) -> "Reply":
     if span is None:
         raise InputError(f"The sentence does not contain the word {arguments.word!r}.")
 
-    from amended.encoders.space import load
+    from amended.models import load
 
     mention = Mention(arguments.sentence, *span)
     verdict = verify(load(arguments.model), mention, arguments.definition, arguments.word)

@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace) -> "Reply":
     from amended.cli.printing import Reply
     from amended.cli.stages import open_session
     from amended.pipeline.recipe_files import load_recipe
-    from amended.pipeline.resources import Resources
+    from amended.pipeline.runtime.resources import Resources
 
     flags = options.given(Resources, arguments)
     overrides = options.assignments("--set", arguments.set)

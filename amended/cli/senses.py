@@ -35,7 +35,7 @@ def run(arguments: argparse.Namespace) -> "Reply":
     from amended.cli.stages import run_stage
     from amended.concepts.senses import SUMMARY
     from amended.pipeline.inputs import Inputs
-    from amended.pipeline.senses import senses_stage
+    from amended.pipeline.stages.senses import senses_stage
     from amended.storage import uris
 
     inputs = Inputs(arguments.data, options.columns(arguments))

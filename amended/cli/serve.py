@@ -40,7 +40,7 @@ def serve(arguments: argparse.Namespace) -> "Reply":
     """Serve until Ctrl-C or SIGTERM, which is how a server is meant to end."""
     from amended.cli.printing import Reply
     from amended.cli.stages import noise_to_log_file
-    from amended.pipeline.resources import Resources
+    from amended.pipeline.runtime.resources import Resources
     from amended.serving.contents import Contents, resolve
 
     resources = options.settings(Resources, arguments)

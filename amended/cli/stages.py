@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 from amended.cli import options
 from amended.cli.printing import Reply, table
-from amended.pipeline.progress import console
-from amended.pipeline.resources import Resources
+from amended.pipeline.runtime.progress import console
+from amended.pipeline.runtime.resources import Resources
 from amended.storage.cache import cache_root
 
 if TYPE_CHECKING:
-    from amended.pipeline.session import Finished, Session
-    from amended.pipeline.stage import Stage
+    from amended.pipeline.runtime.session import Finished, Session
+    from amended.pipeline.runtime.stage import Stage
 
 logger = logging.getLogger("amended")
 
@@ -37,7 +37,7 @@ def run_stage(arguments: argparse.Namespace, stage: "Stage") -> tuple["Finished"
 def open_session(resources: Resources, overwrite: bool) -> Iterator["Session"]:
     """A session during which only amended itself writes to the terminal."""
     with noise_to_log_file():
-        from amended.pipeline.session import Session
+        from amended.pipeline.runtime.session import Session
 
         with Session(resources, overwrite) as session:
             yield session

@@ -43,8 +43,8 @@ def run(arguments: argparse.Namespace) -> "Reply":
     from amended.cli.stages import run_stage
     from amended.mining.settings import MiningSettings
     from amended.pipeline.inputs import Inputs
-    from amended.pipeline.ontology_mentions import MentionSource
-    from amended.pipeline.suggest import suggest_stage
+    from amended.pipeline.stages.ontology_mentions import MentionSource
+    from amended.pipeline.stages.suggest import suggest_stage
 
     mining = options.settings(MiningSettings, arguments)
     stage = suggest_stage(
@@ -115,8 +115,8 @@ def run_benchmark(arguments: argparse.Namespace) -> "Reply":
     from amended.mining.settings import MiningSettings
     from amended.ontology.settings import BenchmarkSettings
     from amended.pipeline.inputs import Inputs
-    from amended.pipeline.ontology import ontology_stage
-    from amended.pipeline.ontology_mentions import MentionSource
+    from amended.pipeline.stages.ontology import ontology_stage
+    from amended.pipeline.stages.ontology_mentions import MentionSource
 
     mining, uri = (
         options.settings(MiningSettings, arguments),

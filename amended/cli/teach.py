@@ -62,7 +62,7 @@ def run(arguments: argparse.Namespace) -> "Reply":
     """Teach the words, and show a few of them at work."""
     from amended.cli.stages import run_stage
     from amended.pipeline.inputs import Inputs
-    from amended.pipeline.teach import teach_stage
+    from amended.pipeline.stages.teach import teach_stage
     from amended.teaching.settings import TeachingSettings
 
     inputs = Inputs(arguments.data, options.columns(arguments))
@@ -76,8 +76,8 @@ def run(arguments: argparse.Namespace) -> "Reply":
 def evaluate(arguments: argparse.Namespace) -> "Reply":
     """Score a taught model."""
     from amended.cli.stages import run_stage
-    from amended.pipeline.cloze import cloze_stage
     from amended.pipeline.inputs import Inputs
+    from amended.pipeline.stages.cloze import cloze_stage
     from amended.settings import parse
     from amended.teaching.settings import ClozeSettings
 

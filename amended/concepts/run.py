@@ -8,13 +8,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from amended import models
 from amended.concepts.embeddings import unit, vectors_of
 from amended.concepts.glossary import Sense, encode_senses
-from amended.concepts.provenance import identity, model_that_made
 from amended.concepts.search import VectorIndex
 from amended.concepts.stored import StoredTable
 from amended.data.records import MENTIONS
 from amended.errors import InputError
+from amended.models import ModelReference
 from amended.storage import uris
 from amended.storage.manifest import find_manifest, read_manifest
 
@@ -44,7 +45,7 @@ class Run:
         self._manifests = {name: manifest for name, manifest in found.items() if manifest}
         self._made_by = self._one_model()
         if space is not None:
-            if self._made_by not in (None, identity(space.version)):
+            if self._made_by not in (None, ModelReference.pin(space.version).identity()):
                 raise InputError(
                     f"The vectors in {uri} were made by another model than {space.version}. "
                     "Use the run's own model, or make the tables again with this one."
@@ -60,7 +61,7 @@ class Run:
         """The MODEL that made the run's tables, or without tables the run's own, if it has one."""
         for name, manifest in self._manifests.items():
             if "model" in manifest.inputs:
-                return model_that_made(uris.join(self.uri, name), manifest)
+                return ModelReference.behind(uris.join(self.uri, name), manifest).uri
         own = uris.join(self.uri, "model")
         return own if uris.exists(uris.join(own, "amended.json")) else None
 
@@ -68,9 +69,7 @@ class Run:
     def space(self) -> "ConceptSpace":
         if self.model is None:
             raise InputError(f"{self.uri} has no model/ and no table that names its model.")
-        from amended.encoders.space import load  # Importing torch takes seconds.
-
-        return load(self.model)
+        return models.load(self.model)
 
     @cached_property
     def concepts(self) -> VectorIndex:

@@ -11,8 +11,6 @@ from amended.encoders.layout import Readout, Source
 from amended.errors import InputError
 from amended.storage.cache import cached_folder
 
-SCHEME = "builtin:"
-
 
 class Builtin(NamedTuple):
     """The parts of a built-in model."""
@@ -58,16 +56,15 @@ _LATEST = {version.partition("@")[0]: version for version in BUILTINS}
 
 
 def pinned(model: str) -> str:
-    """`builtin:small` with its version, as `builtin:small@1`; any other model as it is."""
+    """`builtin:small` with its version, as `builtin:small@1`."""
     model = _LATEST.get(model, model)
-    if model.startswith(SCHEME) and model not in BUILTINS:
+    if model not in BUILTINS:
         raise InputError(f"{model}: no such built-in model. There are {' and '.join(_LATEST)}.")
     return model
 
 
-def folder(model: str) -> Path:
+def folder(version: str) -> Path:
     """The cached folder of a built-in model. Its backbones stay in the hub's own cache."""
-    version = pinned(model)
 
     def assemble(target: Path) -> None:
         from amended.encoders.assembly import substitutes_space  # Imports PyTorch.
@@ -79,4 +76,4 @@ def folder(model: str) -> Path:
         space.save_heads(target)
         space.layout.model_copy(update={"calibration": parts.calibration}).write(target)
 
-    return cached_folder(f"builtin/{version.removeprefix(SCHEME)}", assemble)
+    return cached_folder(version.replace(":", "/"), assemble)

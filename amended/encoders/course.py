@@ -12,8 +12,9 @@ from amended.encoders.layout import Kind, Layout, Source
 from amended.encoders.objectives import Alignment, SenseContrast, mixed_precision
 from amended.encoders.rows import Relation
 from amended.encoders.settings import SpaceSettings
-from amended.encoders.space import ConceptSpace, folder_of
+from amended.encoders.space import ConceptSpace
 from amended.errors import InputError
+from amended.models import ModelReference
 from amended.training.objective import Objective
 
 KINDS: dict[str, Kind] = {"names": "property", "mentions": "mention", "definitions": "definition"}
@@ -57,7 +58,7 @@ class SpaceCourse:
 
 def _starting_space(settings: SpaceSettings) -> ConceptSpace:
     if settings.start:
-        folder = folder_of(settings.start)
+        folder = ModelReference.pin(settings.start).folder()
         dtype = None if Layout.read(folder).frozen else torch.float32
         return ConceptSpace.open(folder, settings.start, dtype)
     if settings.readout == "substitutes":

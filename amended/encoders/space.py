@@ -11,7 +11,7 @@ from safetensors.torch import load_model, save_model
 from torch import nn
 
 from amended.data.records import Mention
-from amended.encoders import builtin, prompts
+from amended.encoders import prompts
 from amended.encoders.backbone import Backbone
 from amended.encoders.calibration import Calibration
 from amended.encoders.encoder import Encoder, Head
@@ -19,7 +19,6 @@ from amended.encoders.layout import Kind, Layout, Source
 from amended.encoders.substitutes import Substitutes
 from amended.errors import InputError
 from amended.hardware import default_device, has_bfloat16
-from amended.storage.models import model_folder
 
 HEADS_FILE = "heads.safetensors"
 ROWS_AT_ONCE = 16384
@@ -134,17 +133,6 @@ class ConceptSpace:
             part = slice(start, start + ROWS_AT_ONCE)
             vectors[part] = self.encoders[kind].encode(distinct[part]).cpu().numpy()
         return vectors if len(distinct) == len(rows) else vectors[rows]
-
-
-def load(model: str | os.PathLike[str]) -> ConceptSpace:
-    """Open a folder, an s3:// URI, `models:/NAME@ALIAS`, `builtin:small` or `builtin:base`."""
-    version = builtin.pinned(os.fspath(model))
-    return ConceptSpace.open(folder_of(version), version)
-
-
-def folder_of(model: str) -> Path:
-    """The local folder of any model. A built-in one is assembled on first use."""
-    return builtin.folder(model) if model.startswith(builtin.SCHEME) else model_folder(model)
 
 
 def inference_dtype() -> torch.dtype:

@@ -1,16 +1,16 @@
 """Whatever can be found wrong with a recipe's inputs and folder before any work starts."""
 
-from amended.concepts.provenance import identity
 from amended.data.columns import Kind
 from amended.errors import InputError
-from amended.pipeline.cloze import read_questions
-from amended.pipeline.evaluate import read_benchmark
+from amended.models import ModelReference
 from amended.pipeline.inputs import Inputs
 from amended.pipeline.recipe import Recipe
 from amended.pipeline.recipe_files import HEADER
-from amended.pipeline.stage import backbone_locations, model_locations, pin_model
-from amended.pipeline.teach import check_teaching
-from amended.pipeline.train import backbones_of
+from amended.pipeline.runtime.stage import backbone_locations, model_locations, pin_model
+from amended.pipeline.stages.cloze import read_questions
+from amended.pipeline.stages.evaluate import read_benchmark
+from amended.pipeline.stages.teach import check_teaching
+from amended.pipeline.stages.train import backbones_of
 from amended.storage import uris
 from amended.storage.models import check_backbone
 from amended.storage.outputs import LITTER
@@ -74,7 +74,7 @@ def check_recipe(recipe: Recipe, inputs: Inputs, *, train_only: bool) -> list[st
             inputs.load(source, kind)
             locations += inputs.locate(source)
     for model in map(pin_model, filter(None, models)):
-        identity(model)
+        ModelReference.pin(model).identity()
         locations += model_locations(model)
     return locations
 

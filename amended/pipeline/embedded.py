@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from amended.concepts.provenance import model_that_made
 from amended.errors import InputError
+from amended.models import ModelReference
 from amended.storage import uris
 from amended.storage.manifest import read_manifest
 
@@ -22,4 +22,4 @@ def open_embedded(uri: str) -> Embedded:
     manifest = read_manifest(uri)
     if manifest.stage != "embed" or manifest.settings["kind"] != "mention":
         raise InputError(f"{uri} does not hold embedded mentions. Make them with `amended embed`.")
-    return Embedded(uri, model_that_made(uri, manifest))
+    return Embedded(uri, ModelReference.behind(uri, manifest).uri)

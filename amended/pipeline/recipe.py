@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, NonNegativeInt, StringConstraints, model_v
 from amended.concepts.settings import ConceptSettings
 from amended.encoders.settings import SpaceSettings
 from amended.mining.settings import MiningSettings
-from amended.pipeline.resources import Resources
+from amended.pipeline.runtime.resources import Resources
 from amended.settings import Settings
 from amended.teaching.settings import ClozeSettings, TeachingSettings
 

@@ -12,7 +12,7 @@ import amended
 from amended.data.records import Mention
 from amended.errors import InputError
 from amended.storage.manifest import MANIFEST, Manifest, read_manifest
-from amended.storage.models import REGISTERED_FOLDER, model_folder
+from amended.storage.models import REGISTERED_FOLDER, stored_folder
 
 ALIAS = "newest"
 # amended is not on PyPI, so naming it here would install somebody else's package.
@@ -29,7 +29,7 @@ def register_model(
     found = [each for each in versions if each.tags.get("amended.build") == manifest.build]
     if not found:
         path = f"model-{manifest.build[:8]}"
-        _upload(client, run_id, model_folder(folder), manifest, path)
+        _upload(client, run_id, stored_folder(folder), manifest, path)
         if not client.search_registered_models(f"name = '{name}'"):
             client.create_registered_model(name)
         source = f"{client.get_run(run_id).info.artifact_uri}/{path}"

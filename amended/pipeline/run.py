@@ -7,19 +7,19 @@ from functools import partial
 from amended.concepts.settings import ConceptSettings
 from amended.evaluation import report
 from amended.pipeline.checks import check_recipe, check_run_folder
-from amended.pipeline.cloze import cloze_stage, comparison_stage
-from amended.pipeline.concepts import concepts_stage
-from amended.pipeline.embed import embed_stage, properties_stage
-from amended.pipeline.evaluate import benchmark_stage
 from amended.pipeline.inputs import Inputs
-from amended.pipeline.mine import mine_stage
 from amended.pipeline.recipe import Recipe
 from amended.pipeline.recipe_files import to_yaml, variants_of
-from amended.pipeline.senses import senses_stage
-from amended.pipeline.session import Finished, Session
-from amended.pipeline.stage import Stage
-from amended.pipeline.teach import teach_stage
-from amended.pipeline.train import train_stage
+from amended.pipeline.runtime.session import Finished, Session
+from amended.pipeline.runtime.stage import Stage
+from amended.pipeline.stages.cloze import cloze_stage, comparison_stage
+from amended.pipeline.stages.concepts import concepts_stage
+from amended.pipeline.stages.embed import embed_stage, properties_stage
+from amended.pipeline.stages.evaluate import benchmark_stage
+from amended.pipeline.stages.mine import mine_stage
+from amended.pipeline.stages.senses import senses_stage
+from amended.pipeline.stages.teach import teach_stage
+from amended.pipeline.stages.train import train_stage
 from amended.storage import uris
 from amended.storage.manifest import Manifest, digest
 

@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from amended.concepts.embeddings import best_first
 from amended.concepts.run import Run
 from amended.encoders.layout import Kind
-from amended.encoders.space import load
 from amended.errors import InputError
+from amended.models import load
 from amended.serving import replies
 from amended.serving.batches import in_groups, isolated
 from amended.serving.contents import describe

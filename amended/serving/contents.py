@@ -2,15 +2,13 @@
 
 import time
 
-from amended.concepts.provenance import identity
 from amended.concepts.run import VECTOR_TABLES, Run
-from amended.encoders import builtin
 from amended.encoders.layout import Layout as SpaceLayout
 from amended.errors import InputError
-from amended.pipeline.stage import pin_model
+from amended.models import ModelReference
 from amended.serving.replies import Model
 from amended.settings import Settings
-from amended.storage import models, uris
+from amended.storage import uris
 from amended.storage.manifest import find_manifest
 from amended.teaching import layout as language_layout
 
@@ -28,8 +26,8 @@ class Contents(Settings):
 
 def resolve(asked: Contents) -> Contents:
     """Fill in the run's own models, and pin aliases so that every replica loads the same."""
-    model = asked.model and pin_model(asked.model)
-    language_model = asked.language_model and pin_model(asked.language_model)
+    model = asked.model and ModelReference.pin(asked.model).uri
+    language_model = asked.language_model and ModelReference.pin(asked.language_model).uri
     run = Run(asked.run) if asked.run else None
     if run:
         model = model or run.model
@@ -41,10 +39,10 @@ def resolve(asked: Contents) -> Contents:
         raise InputError(
             f"{cause}Nothing to serve: give a run's folder, --model or --language-model."
         )
-    if model and not model.startswith(builtin.SCHEME):
-        SpaceLayout.read(models.model_folder(model))
+    if model and (reference := ModelReference.pin(model)).kind != "builtin":
+        SpaceLayout.read(reference.folder())
     if language_model:
-        language_layout.Layout.read(models.model_folder(language_model))
+        language_layout.Layout.read(ModelReference.pin(language_model).folder())
     if run and asked.model and model:
         _check_same_space(run, model)
     return Contents(run=run.uri if run else None, model=model, language_model=language_model)
@@ -52,15 +50,16 @@ def resolve(asked: Contents) -> Contents:
 
 def describe(model: str, role: str) -> Model:
     """A pinned MODEL as replies name it. A folder goes by its content, not by its path."""
-    is_named = model.startswith((builtin.SCHEME, models.REGISTRY_SCHEME))
-    version = model if is_named else f"{role}@{identity(model)[:12]}"
+    reference = ModelReference.pin(model)
+    version = f"{role}@{reference.identity()[:12]}" if reference.kind == "stored" else model
     return Model(id=version, created=int(time.time()))
 
 
 def _check_same_space(run: Run, model: str) -> None:
+    identity = ModelReference.pin(model).identity()
     for table in VECTOR_TABLES:
         manifest = find_manifest(uris.join(run.uri, table))
-        if manifest and manifest.inputs.get("model") not in (None, identity(model)):
+        if manifest and manifest.inputs.get("model") not in (None, identity):
             raise InputError(
                 f"The vectors in {run.uri} were made by another model than {model}. "
                 "Leave out --model to serve the run's own."

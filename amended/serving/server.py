@@ -12,9 +12,9 @@ import ray
 from ray import serve
 
 from amended.errors import AmendedError, InputError
-from amended.pipeline.cluster import Cluster
-from amended.pipeline.resources import Allocation, Resources
-from amended.pipeline.stage import model_locations
+from amended.pipeline.runtime.cluster import Cluster
+from amended.pipeline.runtime.resources import Allocation, Resources
+from amended.pipeline.runtime.stage import model_locations
 from amended.serving.application import Scale, bind
 from amended.serving.contents import Contents
 from amended.serving.guard import TOKEN_VARIABLE, token_digest

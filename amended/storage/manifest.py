@@ -15,7 +15,7 @@ MANIFEST = "_manifest.json"
 FORMAT_VERSION = 1
 
 
-class Rows(BaseModel):
+class RowCounts(BaseModel):
     """How many rows came in and went out, and why the rest did not."""
 
     read: int = 0
@@ -35,7 +35,7 @@ class Manifest(BaseModel):
     inputs: dict[str, str] = {}
     settings: dict[str, Any] = {}
     files: list[str] = []
-    rows: Rows = Rows()
+    rows: RowCounts = RowCounts()
     metrics: dict[str, float] = {}
     details: dict[str, Any] = {}
 

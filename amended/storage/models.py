@@ -1,6 +1,5 @@
 """A stored model as a local folder, wherever it is kept."""
 
-import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -11,21 +10,15 @@ from typing import Any
 from amended.errors import AmendedError, InputError
 from amended.storage import uris
 from amended.storage.cache import cached_folder
-from amended.storage.manifest import digest, find_manifest, fingerprint
+from amended.storage.manifest import digest, fingerprint
 
 REGISTRY_SCHEME = "models:/"
 # Where MLflow's pyfunc format keeps the folder that it was given.
 REGISTERED_FOLDER = "data/model"
 
 
-def model_folder(model: str | os.PathLike[str]) -> Path:
-    """The local folder of a path, an s3:// URI or `models:/NAME@ALIAS`.
-
-    A remote model is downloaded once per machine, however many workers ask for it.
-    """
-    model = os.fspath(model)
-    if model.startswith(REGISTRY_SCHEME):
-        return _registered_folder(model)
+def stored_folder(model: str) -> Path:
+    """A local folder, or a copy of a remote one that is downloaded once per machine."""
     if not uris.is_folder(model):
         raise InputError(f"{model}: no such model folder.")
     if not uris.is_remote(model):
@@ -36,7 +29,7 @@ def model_folder(model: str | os.PathLike[str]) -> Path:
 
 def backbone_location(backbone: str) -> str:
     """What transformers should open for a hub name, a local folder or a folder on S3."""
-    return str(model_folder(backbone)) if uris.is_remote(backbone) else backbone
+    return str(stored_folder(backbone)) if uris.is_remote(backbone) else backbone
 
 
 def check_backbone(backbone: str) -> None:
@@ -62,17 +55,6 @@ def pin_version(model: str) -> str:
     return f"{REGISTRY_SCHEME}{version.name}/{version.version}"
 
 
-def model_fingerprint(model: str) -> str:
-    """What tells a stored model from any other, and stays the same when it is moved."""
-    if model.startswith(REGISTRY_SCHEME):
-        model = str(model_folder(model))
-    if not uris.is_folder(model):
-        raise InputError(f"{model}: no such model folder.")
-    if find_manifest(model) is None and not uris.exists(uris.join(model, "amended.json")):
-        raise InputError(f"{model} is not a finished model: it has no amended.json.")
-    return fingerprint([model])
-
-
 def _registered_version(model: str) -> Any:
     reference = model.removeprefix(REGISTRY_SCHEME)
     with _registry(model) as mlflow:
@@ -83,7 +65,8 @@ def _registered_version(model: str) -> Any:
         return mlflow.MlflowClient().get_model_version(*reference.split("/"))
 
 
-def _registered_folder(model: str) -> Path:
+def registered_folder(model: str) -> Path:
+    """The folder of a version in the MLflow registry, downloaded once per machine."""
     version = _registered_version(model)
 
     def download(folder: Path) -> None:

@@ -11,9 +11,9 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from amended.errors import InputError
+from amended.models import ModelReference
 from amended.storage import uris
 from amended.storage.manifest import MANIFEST
-from amended.storage.models import model_folder
 from amended.teaching import scoring
 from amended.teaching.checks import check_text, checked_definitions
 from amended.teaching.generation import Completion, Sampling, complete
@@ -177,7 +177,7 @@ class LanguageModel:
 
 def load_language_model(model: str | os.PathLike[str]) -> LanguageModel:
     """Open a taught model: a folder, an s3:// URI or `models:/NAME@ALIAS`."""
-    folder = model_folder(model)
+    folder = ModelReference.pin(model).folder()
     layout = Layout.read(folder)
     base = read_vocabulary(str(folder / BASE_TOKENIZER))
     weights = read_causal_model(str(folder))

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from amended.errors import InputError
-from amended.storage.models import model_folder
+from amended.models import ModelReference
 from amended.teaching import courses
 from amended.teaching.entries import definitions_of, digests_of, examples_in
 from amended.teaching.headwords import BLANK
@@ -52,7 +52,7 @@ def plan_teaching(settings: TeachingSettings, entries: pa.Table) -> Plan:
     in_order = entries
     entries = entries.take(np.random.default_rng(settings.split.seed).permutation(len(entries)))
     if settings.model:
-        folder = model_folder(settings.model)
+        folder = ModelReference.pin(settings.model).folder()
         layout = Layout.read(folder)
         vocabulary = read_vocabulary(str(folder / BASE_TOKENIZER)).with_words(list(layout.words))
         method = layout.method

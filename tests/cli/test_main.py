@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from amended.cli.main import build_parser
-from amended.pipeline.cluster import Cluster
+from amended.pipeline.runtime.cluster import Cluster
 from tests.recipes import tiny_recipe
 from tests.servers import ROOT
 

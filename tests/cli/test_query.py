@@ -16,7 +16,7 @@ def run(tmp_path):
 
 @pytest.fixture
 def toy_model(monkeypatch):
-    monkeypatch.setattr("amended.encoders.space.load", lambda model: ToySpace())
+    monkeypatch.setattr("amended.models.load", lambda model: ToySpace())
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pytest
 
 from amended.concepts.run import Run
 from amended.errors import InputError
-from amended.storage.models import model_fingerprint
+from amended.models import ModelReference
 from tests.toy import MONEY, RIVER, ToySpace, mentions, write_run, write_stage
 
 
@@ -84,7 +84,7 @@ def test_a_moved_run_finds_its_model_and_a_retrained_model_is_refused(tmp_path):
     def train(model):
         write_stage(model)
         (model / "amended.json").write_text("{}")
-        return model_fingerprint(str(model))
+        return ModelReference.pin(model).identity()
 
     old, new = tmp_path / "old", tmp_path / "new"
     made_by(old / "concepts", str(old / "model"), train(old / "model"))

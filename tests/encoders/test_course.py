@@ -6,8 +6,8 @@ from amended.encoders.assembly import substitutes_space
 from amended.encoders.layout import Source
 from amended.encoders.plan import plan_training
 from amended.encoders.settings import SpaceSettings
-from amended.encoders.space import load
 from amended.errors import InputError
+from amended.models import load
 from amended.training.loop import train
 from tests.training_data import tables
 

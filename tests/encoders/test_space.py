@@ -10,8 +10,9 @@ from amended.encoders import builtin
 from amended.encoders.assembly import substitutes_space
 from amended.encoders.calibration import Calibration
 from amended.encoders.layout import Source
-from amended.encoders.space import ConceptSpace, load
+from amended.encoders.space import ConceptSpace
 from amended.errors import InputError
+from amended.models import load
 
 MENTIONS = [
     Mention("the dog is an animal", 4, 7),

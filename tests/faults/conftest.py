@@ -11,7 +11,7 @@ import psutil
 import pyarrow as pa
 import pytest
 
-from amended.pipeline.cluster import LOCAL_ENVIRONMENT
+from amended.pipeline.runtime.cluster import LOCAL_ENVIRONMENT
 from amended.storage import uris
 from amended.storage.parquet import write_table
 from tests.servers import ROOT, MlflowServer, free_port, kill_tree

@@ -5,10 +5,10 @@ import torch
 from safetensors.torch import load_file
 
 from amended.errors import AmendedError
-from amended.pipeline.fit import fit, shard
-from amended.pipeline.resources import Resources
-from amended.pipeline.session import Session
-from amended.pipeline.stage import Stage
+from amended.pipeline.runtime.fit import fit, shard
+from amended.pipeline.runtime.resources import Resources
+from amended.pipeline.runtime.session import Session
+from amended.pipeline.runtime.stage import Stage
 from tests.toy_course import LineCourse, phase, rows
 
 

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from amended.errors import InputError
-from amended.pipeline.resources import Allocation, Node, Resources, allocate
+from amended.pipeline.runtime.resources import Allocation, Node, Resources, allocate
 
 HEAD = Node(cpus=0)
 

@@ -13,7 +13,7 @@ import pytest
 import amended
 from amended.pipeline.recipe_files import load_recipe
 from amended.pipeline.run import run_recipe
-from amended.pipeline.session import Session
+from amended.pipeline.runtime.session import Session
 from amended.storage.parquet import to_matrix
 from tests.recipes import coda21_text, tiny_recipe
 

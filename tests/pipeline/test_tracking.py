@@ -1,6 +1,6 @@
 import time
 
-from amended.pipeline import tracking
+from amended.pipeline.runtime import tracking
 
 
 def test_a_run_whose_driver_fell_silent_is_marked_killed(monkeypatch):

@@ -4,7 +4,7 @@ import socket
 import pytest
 
 from amended.errors import InputError
-from amended.pipeline.resources import Node, Resources, allocate
+from amended.pipeline.runtime.resources import Node, Resources, allocate
 from amended.serving.contents import Contents, describe, resolve
 from amended.storage import uris
 
@@ -66,7 +66,7 @@ def test_an_alias_is_pinned_to_its_version_and_served(tiny_run):
 def test_the_command_refuses_before_ray_starts(
     amended_command, tiny_run, monkeypatch, arguments, cause
 ):
-    monkeypatch.setattr("amended.pipeline.cluster.Cluster.connect", pytest.fail)
+    monkeypatch.setattr("amended.pipeline.runtime.cluster.Cluster.connect", pytest.fail)
     monkeypatch.setattr("ray.is_initialized", lambda: False)
     with socket.create_server(("127.0.0.1", 0)) as taken:
         given = [each.format(run=tiny_run, port=taken.getsockname()[1]) for each in arguments]
@@ -92,7 +92,7 @@ def test_an_open_address_without_a_token_is_warned_of(
 
     monkeypatch.setenv("AMENDED_API_TOKEN", token)
     monkeypatch.setattr("amended.serving.server._check_free", lambda host, port: None)
-    monkeypatch.setattr("amended.pipeline.cluster.Cluster.allocate", stop)
+    monkeypatch.setattr("amended.pipeline.runtime.cluster.Cluster.allocate", stop)
     errors = amended_command("serve", "--model", "builtin:small", "--host", host, exit_code=2)
     assert ("Warning: Anyone who can reach" in errors) == warns
 

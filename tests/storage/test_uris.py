@@ -3,7 +3,7 @@ import pytest
 from amended.errors import InputError
 from amended.storage import s3, uris
 from amended.storage.manifest import fingerprint
-from amended.storage.models import model_folder
+from amended.storage.models import stored_folder
 from tests.servers import SECRET_KEY, S3Server
 
 
@@ -43,12 +43,12 @@ def test_a_fingerprint_follows_content_not_place(storage):
 
 def test_a_model_on_s3_is_downloaded_once_until_it_changes(bucket):
     write(f"{bucket}/model", **{"amended.json": "1", "names/weights": "w"})
-    first = model_folder(f"{bucket}/model")
+    first = stored_folder(f"{bucket}/model")
     assert (first / "names/weights").read_text() == "w"
     (first / "marker").touch()
-    assert (model_folder(f"{bucket}/model") / "marker").exists()
+    assert (stored_folder(f"{bucket}/model") / "marker").exists()
     write(f"{bucket}/model", **{"amended.json": "2"})
-    assert (model_folder(f"{bucket}/model") / "amended.json").read_text() == "2"
+    assert (stored_folder(f"{bucket}/model") / "amended.json").read_text() == "2"
 
 
 def test_a_missing_bucket_is_refused(bucket):

@@ -20,12 +20,12 @@ from ray.train.v2.torch.torch_trainer import TorchTrainer
 from ray.util.queue import Queue
 
 from amended.errors import InputError
-from amended.pipeline.failures import surviving_losses
-from amended.pipeline.progress import progress_bar
-from amended.pipeline.stage import Outcome, Work
-from amended.pipeline.tasks import configure_ray_data, thread_limits
+from amended.pipeline.runtime.failures import surviving_losses
+from amended.pipeline.runtime.progress import progress_bar
+from amended.pipeline.runtime.stage import Outcome, Work
+from amended.pipeline.runtime.tasks import configure_ray_data, thread_limits
 from amended.storage import uris
-from amended.storage.manifest import Rows
+from amended.storage.manifest import RowCounts
 from amended.training import distributed
 from amended.training.checkpoint import Point, Progress, TrainingState
 from amended.training.loop import Monitor, train
@@ -59,7 +59,7 @@ def fit(work: Work, build_course: Callable[[], Course], phases: Sequence[Phase])
         metrics["rows_per_second"] = progress.rows / progress.seconds
     rows = sum(phase.train.num_rows + phase.validation.num_rows for phase in phases)
     curve = [point.model_dump() for point in progress.curve]
-    return Outcome(Rows(read=rows, written=rows), metrics, {"curve": curve})
+    return Outcome(RowCounts(read=rows, written=rows), metrics, {"curve": curve})
 
 
 def shard(table: pa.Table, workers: int) -> list[pa.Table]:

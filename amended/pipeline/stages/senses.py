@@ -9,10 +9,10 @@ import pyarrow as pa
 from amended.concepts import senses
 from amended.pipeline.embedded import open_embedded
 from amended.pipeline.inputs import Inputs
-from amended.pipeline.shuffle import run_by_concept
-from amended.pipeline.stage import Outcome, Stage, Work
+from amended.pipeline.runtime.shuffle import run_by_concept
+from amended.pipeline.runtime.stage import Outcome, Stage, Work
 from amended.storage import uris
-from amended.storage.manifest import Rows
+from amended.storage.manifest import RowCounts
 from amended.storage.parquet import part_uri, plan_pieces, write_table
 
 
@@ -26,7 +26,7 @@ def senses_stage(inputs: Inputs, embeddings: str, glossary: str, out: str) -> St
         staging = work.staging
 
         def make_worker() -> Callable[[int, pa.Table], list[dict[str, Any]]]:
-            from amended.encoders.space import load
+            from amended.models import load
 
             space = load(embedded.model)
 
@@ -42,7 +42,7 @@ def senses_stage(inputs: Inputs, embeddings: str, glossary: str, out: str) -> St
         uris.write_bytes(uris.join(staging, senses.SUMMARY), json.dumps(words, indent=1).encode())
         count = sum(word["mentions"] for word in words)
         return Outcome(
-            Rows(read=count, written=count, dropped=work.account({"glossary": rows})),
+            RowCounts(read=count, written=count, dropped=work.account({"glossary": rows})),
             details={"unexplained": sum(word["unexplained"]["count"] for word in words)},
         )
 

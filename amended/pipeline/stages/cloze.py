@@ -8,13 +8,13 @@ import pyarrow as pa
 
 from amended.errors import InputError
 from amended.evaluation.scores import Scores
-from amended.pipeline.evaluate import PREDICTIONS, record_scores
 from amended.pipeline.inputs import Inputs
-from amended.pipeline.stage import Outcome, Stage, Work
-from amended.pipeline.tasks import call
-from amended.pipeline.teach import pin_language_model
+from amended.pipeline.runtime.stage import Outcome, Stage, Work
+from amended.pipeline.runtime.tasks import call
+from amended.pipeline.stages.evaluate import PREDICTIONS, record_scores
+from amended.pipeline.stages.teach import pin_language_model
 from amended.storage import uris
-from amended.storage.manifest import Rows
+from amended.storage.manifest import RowCounts
 from amended.storage.parquet import read_table
 from amended.teaching.entries import COLUMNS
 from amended.teaching.settings import ClozeSettings
@@ -71,7 +71,7 @@ def comparison_stage(evaluations: Mapping[str, str], out: str) -> Stage:
             "same_answer": found.same_answer.tolist(),
             "methods_right": found.right.tolist(),
         }
-        return Outcome(Rows(read=found.questions, written=found.questions), details=details)
+        return Outcome(RowCounts(read=found.questions, written=found.questions), details=details)
 
     sources = {name: [folder] for name, folder in evaluations.items()}
     return Stage("compare cloze", out, build, sources)

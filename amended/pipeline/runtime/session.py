@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from types import TracebackType
 
 from amended.errors import AmendedError, InputError
-from amended.pipeline.cluster import Cluster
-from amended.pipeline.resources import Resources
-from amended.pipeline.stage import Stage, Work
-from amended.pipeline.tracking import Run, Tracker
+from amended.pipeline.runtime.cluster import Cluster
+from amended.pipeline.runtime.resources import Resources
+from amended.pipeline.runtime.stage import Stage, Work
+from amended.pipeline.runtime.tracking import TrackedRun, Tracker
 from amended.storage import uris
 from amended.storage.manifest import Manifest
 from amended.storage.outputs import Output
@@ -56,7 +56,7 @@ class Session:
                 "Set MLFLOW_TRACKING_URI to an MLflow server."
             )
 
-    def run(self, stage: Stage, parent: Run | None = None) -> Finished:
+    def run(self, stage: Stage, parent: TrackedRun | None = None) -> Finished:
         """Build the stage's output, go on with it, or find that it is already there."""
         try:
             return self._run(stage, parent)
@@ -66,7 +66,7 @@ class Session:
                 "Run the same command again to go on from what is saved."
             ) from error
 
-    def _run(self, stage: Stage, parent: Run | None) -> Finished:
+    def _run(self, stage: Stage, parent: TrackedRun | None) -> Finished:
         self.check(stage.inputs() + ([stage.out] if stage.out else []))
         wanted = stage.wanted()
         with ExitStack() as stack:
@@ -91,7 +91,7 @@ class Session:
             run.finish(manifest, registers=stage.registers)
             return Finished(stage.out and output.folder, manifest, skipped)
 
-    def _build(self, stage: Stage, output: Output, run: Run) -> Manifest:
+    def _build(self, stage: Stage, output: Output, run: TrackedRun) -> Manifest:
         started = time.monotonic()
         outcome = stage.build(Work(output.staging, output.scratch, self.cluster, run.log_points))
         details = {**outcome.details, "seconds": round(time.monotonic() - started, 2)}

@@ -11,8 +11,8 @@ import pyarrow as pa
 import ray
 from ray import cloudpickle
 
-from amended.pipeline.stage import Work
-from amended.pipeline.tasks import Worker, run_tasks
+from amended.pipeline.runtime.stage import Work
+from amended.pipeline.runtime.tasks import Worker, run_tasks
 from amended.storage.parquet import Piece
 
 BYTES_PER_BUCKET = 64 * 2**20

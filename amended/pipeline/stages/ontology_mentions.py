@@ -14,10 +14,10 @@ from amended.data.records import MENTIONS
 from amended.mining.sampling import hashes, sample
 from amended.mining.settings import MiningSettings
 from amended.ontology.names import spelling
-from amended.pipeline.embed import embed_stage
 from amended.pipeline.inputs import Inputs
-from amended.pipeline.mine import mine_stage
-from amended.pipeline.stage import Stage, Work
+from amended.pipeline.runtime.stage import Stage, Work
+from amended.pipeline.stages.embed import embed_stage
+from amended.pipeline.stages.mine import mine_stage
 from amended.storage import uris
 from amended.storage.parquet import read_table, to_matrix, write_table
 

@@ -15,10 +15,10 @@ from amended.data.columns import Kind
 from amended.data.records import Mention
 from amended.errors import InputError
 from amended.pipeline.inputs import Inputs, combine
-from amended.pipeline.stage import Outcome, Stage, Work, pin_model
-from amended.pipeline.tasks import run_tasks
+from amended.pipeline.runtime.stage import Outcome, Stage, Work, pin_model
+from amended.pipeline.runtime.tasks import run_tasks
 from amended.storage import uris
-from amended.storage.manifest import Rows, find_manifest
+from amended.storage.manifest import RowCounts, find_manifest
 from amended.storage.parquet import Piece, part_uri, plan_pieces, to_column, write_table
 
 TABLE_KINDS: dict[str, Kind] = {
@@ -75,7 +75,7 @@ def _embed(work: Work, source: str, model: str, kind: str, dropped: Counter[str]
     results = list(run_tasks(work, "embed", make_embedder, tasks).values())
     written = sum(piece.rows for piece in pieces)
     return Outcome(
-        Rows(read=written + dropped.total(), written=written, dropped=dropped),
+        RowCounts(read=written + dropped.total(), written=written, dropped=dropped),
         {"rows_per_worker_second": written / sum(result["seconds"] for result in results)},
         {
             "workers": len({result["worker"] for result in results}),
@@ -111,7 +111,7 @@ def _has_spans(sources: Sequence[str]) -> bool:
 
 class _Embedder:
     def __init__(self, model: str, kind: str, folder: str) -> None:
-        from amended.encoders.space import load
+        from amended.models import load
 
         self.space, self.kind, self.folder = load(model), kind, folder
         self.name = uuid.uuid4().hex

@@ -8,8 +8,8 @@ from amended.encoders.settings import SpaceSettings
 from amended.evaluation import coda21, wic_tsv
 from amended.pipeline.inputs import Inputs, combine
 from amended.pipeline.recipe import InputSettings
-from amended.pipeline.stage import Outcome, Stage, Work, backbone_locations, pin_model
-from amended.storage.manifest import Rows
+from amended.pipeline.runtime.stage import Outcome, Stage, Work, backbone_locations, pin_model
+from amended.storage.manifest import RowCounts
 
 BENCHMARK_TEXTS = {"coda21": coda21.texts, "wic-tsv": wic_tsv.texts}
 
@@ -40,7 +40,7 @@ def train_stage(
 
     def build(work: Work) -> Outcome:
         from amended.encoders.plan import plan_training
-        from amended.pipeline.fit import fit
+        from amended.pipeline.runtime.fit import fit
 
         loaded = [inputs.load_each(names, kind) for names, kind in roles.values()]
         excluded = {
@@ -52,7 +52,7 @@ def train_stage(
         plan = plan_training(resolved, pairs, mentions, definitions, excluded)
         outcome = fit(work, plan.build_course, plan.phases)
         tables = {role: rows for each in loaded for role, rows in each.items()}
-        rows = Rows(
+        rows = RowCounts(
             read=sum(table.read for table in tables.values()),
             written=outcome.rows.written,
             dropped=work.account(tables) + plan.dropped,

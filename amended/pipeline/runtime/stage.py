@@ -6,16 +6,15 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from amended.concepts.provenance import identity
-from amended.encoders import builtin
-from amended.pipeline.resources import Allocation
-from amended.storage import models, uris
-from amended.storage.manifest import Manifest, Rows, digest, fingerprint
+from amended.models import ModelReference
+from amended.pipeline.runtime.resources import Allocation
+from amended.storage import uris
+from amended.storage.manifest import Manifest, RowCounts, digest, fingerprint
 from amended.storage.parquet import write_table
 
 if TYPE_CHECKING:
-    from amended.data.tables import Rows as TableRows
-    from amended.pipeline.cluster import Cluster
+    from amended.data.tables import Rows
+    from amended.pipeline.runtime.cluster import Cluster
 
 logger = logging.getLogger(__name__)
 
@@ -40,7 +39,7 @@ class Work:
         self.cluster.connect()
         return allocation
 
-    def account(self, tables: Mapping[str, "TableRows"]) -> Counter[str]:
+    def account(self, tables: Mapping[str, "Rows"]) -> Counter[str]:
         """Save the rows that readers rejected, and count all that they dropped."""
         dropped: Counter[str] = Counter()
         for role, table in tables.items():
@@ -54,7 +53,7 @@ class Work:
 class Outcome:
     """What building found out; it goes to the manifest and to MLflow."""
 
-    rows: Rows = field(default_factory=Rows)
+    rows: RowCounts = field(default_factory=RowCounts)
     metrics: dict[str, float] = field(default_factory=dict)
     details: dict[str, Any] = field(default_factory=dict)
 
@@ -79,7 +78,7 @@ class Stage:
         """The part of the manifest that is known before building."""
         inputs = {role: fingerprint(paths) for role, paths in self.sources.items() if paths}
         if self.model:
-            inputs["model"] = identity(self.model)
+            inputs["model"] = ModelReference.pin(self.model).identity()
         return Manifest(
             stage=self.name,
             fingerprint=digest([self.name, inputs, self.settings]),
@@ -95,15 +94,12 @@ class Stage:
 
 def pin_model(model: str) -> str:
     """A MODEL in a form that means the same tomorrow, and in any working directory."""
-    if model.startswith(models.REGISTRY_SCHEME):
-        return models.pin_version(model)
-    return builtin.pinned(model) if model.startswith(builtin.SCHEME) else uris.resolve(model)
+    return ModelReference.pin(model).uri
 
 
 def model_locations(model: str | None) -> list[str]:
     """The folder of a MODEL, if it is named by one."""
-    schemes = (builtin.SCHEME, models.REGISTRY_SCHEME)
-    return [model] if model and not model.startswith(schemes) else []
+    return ModelReference.pin(model).locations if model else []
 
 
 def backbone_locations(*backbones: str | None) -> list[str]:

@@ -13,11 +13,11 @@ from amended.concepts.vectors import concept_vectors
 from amended.data.columns import Kind
 from amended.pipeline.embedded import open_embedded
 from amended.pipeline.inputs import Inputs
-from amended.pipeline.shuffle import bucket_of, count_buckets, run_by_concept
-from amended.pipeline.stage import Outcome, Stage, Work
-from amended.pipeline.tasks import call, run_tasks
+from amended.pipeline.runtime.shuffle import bucket_of, count_buckets, run_by_concept
+from amended.pipeline.runtime.stage import Outcome, Stage, Work
+from amended.pipeline.runtime.tasks import call, run_tasks
 from amended.storage import uris
-from amended.storage.manifest import Rows
+from amended.storage.manifest import RowCounts
 from amended.storage.parquet import Piece, part_uri, plan_pieces, read_table, write_table
 
 COLUMNS = ["concept", "embedding"]
@@ -47,7 +47,7 @@ def concepts_stage(
         buckets = count_buckets(pieces)
 
         def make_worker() -> Callable[[int, pa.Table], list[int]]:
-            from amended.encoders.space import load
+            from amended.models import load
 
             space = load(embedded.model)
 
@@ -66,7 +66,9 @@ def concepts_stage(
         counts = run_by_concept(work, "concepts", make_worker, pieces, read=read)
         written, unmentioned = map(sum, zip(*counts, strict=True))
         return Outcome(
-            Rows(read=sum(p.rows for p in pieces), written=written, dropped=work.account(tables)),
+            RowCounts(
+                read=sum(p.rows for p in pieces), written=written, dropped=work.account(tables)
+            ),
             details={"without_mentions": unmentioned},
         )
 

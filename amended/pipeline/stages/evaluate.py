@@ -5,10 +5,10 @@ from typing import Any
 from amended.evaluation import coda21, sense_choice, wic_tsv
 from amended.evaluation.scores import Scores
 from amended.pipeline.inputs import Inputs
-from amended.pipeline.stage import Outcome, Stage, Work, pin_model
-from amended.pipeline.tasks import call
+from amended.pipeline.runtime.stage import Outcome, Stage, Work, pin_model
+from amended.pipeline.runtime.tasks import call
 from amended.storage import uris
-from amended.storage.manifest import Rows
+from amended.storage.manifest import RowCounts
 from amended.storage.parquet import write_table
 
 PREDICTIONS = "predictions.parquet"
@@ -31,7 +31,7 @@ def benchmark_stage(
     questions, evaluate = read_benchmark(inputs, benchmark, data), BENCHMARKS[benchmark].evaluate
 
     def score() -> Scores:
-        from amended.encoders.space import load
+        from amended.models import load
 
         return evaluate(load(model), questions)
 
@@ -48,4 +48,4 @@ def record_scores(work: Work, scores: Scores) -> Outcome:
         write_table(uris.join(work.staging, PREDICTIONS), scores.predictions)
         count = scores.predictions.num_rows
     details = {"intervals": scores.intervals, "baselines": scores.baselines, "notes": scores.notes}
-    return Outcome(Rows(read=count, written=count), scores.metrics, details)
+    return Outcome(RowCounts(read=count, written=count), scores.metrics, details)

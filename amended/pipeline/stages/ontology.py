@@ -10,11 +10,11 @@ from amended.errors import InputError
 from amended.evaluation import ontology
 from amended.ontology.folds import Fold
 from amended.ontology.settings import BenchmarkSettings
-from amended.pipeline.evaluate import record_scores
 from amended.pipeline.inputs import Inputs
-from amended.pipeline.ontology_mentions import MentionSource, mention_vectors
-from amended.pipeline.stage import Outcome, Stage, Work, pin_model
-from amended.pipeline.tasks import call, run_tasks
+from amended.pipeline.runtime.stage import Outcome, Stage, Work, pin_model
+from amended.pipeline.runtime.tasks import call, run_tasks
+from amended.pipeline.stages.evaluate import record_scores
+from amended.pipeline.stages.ontology_mentions import MentionSource, mention_vectors
 
 _Vectors = dict[str, np.ndarray]
 
@@ -41,7 +41,7 @@ def ontology_stage(
         embeddings = source.embed(work, inputs, names, model) if source else None
 
         def encode() -> tuple[_Vectors, _Vectors]:
-            from amended.encoders.space import load
+            from amended.models import load
 
             space = load(model)
             named = dict(zip(names, space.encode_names(names), strict=True))

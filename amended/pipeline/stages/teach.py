@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from amended.encoders import builtin
 from amended.errors import InputError
+from amended.models import ModelReference
 from amended.pipeline.inputs import Inputs
-from amended.pipeline.stage import (
+from amended.pipeline.runtime.stage import (
     Outcome,
     Stage,
     Work,
@@ -20,10 +20,10 @@ from amended.pipeline.stage import (
     model_locations,
     pin_model,
 )
-from amended.pipeline.tasks import call, run_tasks
+from amended.pipeline.runtime.tasks import call, run_tasks
 from amended.storage import uris
-from amended.storage.manifest import Rows
-from amended.storage.models import check_backbone, model_folder
+from amended.storage.manifest import RowCounts
+from amended.storage.models import check_backbone
 from amended.storage.parquet import read_table, write_table
 from amended.teaching import entries
 from amended.teaching.layout import Layout
@@ -37,10 +37,10 @@ ROWS_PER_TASK = 10_000
 
 def pin_language_model(model: str) -> str:
     """As `pin_model`, refusing what is not a taught language model."""
-    if model.startswith(builtin.SCHEME):
+    if ModelReference.pin(model).kind == "builtin":
         raise InputError(f"{model} is not a language model. Make one with `amended teach`.")
     model = pin_model(model)
-    Layout.read(model_folder(model))
+    Layout.read(ModelReference.pin(model).folder())
     return model
 
 
@@ -73,7 +73,7 @@ def teach_stage(
     resolved = settings.model_copy(update={"model": model, **folders})
 
     def build(work: Work) -> Outcome:
-        from amended.pipeline.fit import fit
+        from amended.pipeline.runtime.fit import fit
         from amended.teaching.courses import SAMPLES
         from amended.teaching.plan import plan_teaching
 
@@ -90,7 +90,7 @@ def teach_stage(
             call(work, "teach", lambda: _save_untrained(plan.build_course, staging))
         samples = json.loads(uris.read_bytes(uris.join(staging, SAMPLES)))
         uris.delete(uris.join(staging, SAMPLES))
-        rows = Rows(
+        rows = RowCounts(
             read=sum(table.read for table in tables.values()),
             written=len(cleaned) - plan.dropped.total(),
             dropped=work.account(tables) + account.dropped + plan.dropped,

@@ -38,21 +38,23 @@ class Tracker:
     def __init__(self) -> None:
         self.uri = mlflow.get_tracking_uri()
         self.is_local = urlsplit(self.uri).scheme in ("", "file", "sqlite")
-        self.runs: list[Run] = []
+        self.runs: list[TrackedRun] = []
         self._queue: queue.Queue[Callable[[], None]] = queue.Queue()
         self._thread = threading.Thread(target=self._serve, daemon=True)
         self._client: mlflow.MlflowClient | None = None
         self._experiment: str | None = None
         self._warned = False
 
-    def recipe_run(self, name: str, folder: str, recipe: Mapping[str, Any]) -> "Run":
+    def recipe_run(self, name: str, folder: str, recipe: Mapping[str, Any]) -> "TrackedRun":
         """The parent of a recipe's stages."""
-        return Run(self, name, folder, flatten(recipe), parent=None)
+        return TrackedRun(self, name, folder, flatten(recipe), parent=None)
 
-    def stage_run(self, name: str, folder: str, wanted: Manifest, parent: "Run | None") -> "Run":
+    def stage_run(
+        self, name: str, folder: str, wanted: Manifest, parent: "TrackedRun | None"
+    ) -> "TrackedRun":
         """The one run of this output, however often it is resumed."""
         fingerprints = {"fingerprint": wanted.fingerprint, "data": wanted.inputs}
-        return Run(self, name, folder, flatten(wanted.settings | fingerprints), parent)
+        return TrackedRun(self, name, folder, flatten(wanted.settings | fingerprints), parent)
 
     def how_to_open(self) -> str:
         """A command or address for people, without any password that the URI holds."""
@@ -138,7 +140,7 @@ class Tracker:
                     self._warned = True
 
 
-class Run:
+class TrackedRun:
     """One MLflow run. `start`, `log_points` and `finish` return at once."""
 
     def __init__(
@@ -147,7 +149,7 @@ class Run:
         name: str,
         folder: str,
         parameters: dict[str, str],
-        parent: "Run | None",
+        parent: "TrackedRun | None",
     ) -> None:
         self.tracker, self.name, self.folder, self.parent = tracker, name, folder, parent
         self.parameters = parameters

@@ -13,11 +13,11 @@ from amended.ontology.model import Ontology
 from amended.ontology.reading import check_size, read_ontology
 from amended.ontology.suggestions import Suggestion, entry_vectors, first_choices, suggest
 from amended.pipeline.inputs import Inputs
-from amended.pipeline.ontology_mentions import MentionSource, mention_vectors
-from amended.pipeline.stage import Outcome, Stage, Work, pin_model
-from amended.pipeline.tasks import call
+from amended.pipeline.runtime.stage import Outcome, Stage, Work, pin_model
+from amended.pipeline.runtime.tasks import call
+from amended.pipeline.stages.ontology_mentions import MentionSource, mention_vectors
 from amended.storage import uris
-from amended.storage.manifest import Rows
+from amended.storage.manifest import RowCounts
 
 SHOWN = 10
 
@@ -43,7 +43,7 @@ def suggest_stage(
     names = sorted({concept.name for concept in ontology.concepts})
 
     def rank(embeddings: str | None) -> tuple[list[Suggestion], int]:
-        from amended.encoders.space import load
+        from amended.models import load
 
         space = load(model)
         mentioned = mention_vectors(space, embeddings, ConceptSettings())
@@ -76,7 +76,7 @@ def suggest_stage(
             "best": table.slice(0, SHOWN).to_pylist(),
         }
         read = len(ontology.concepts) + dropped.total()
-        return Outcome(Rows(read=read, written=len(kept), dropped=dropped), details=details)
+        return Outcome(RowCounts(read=read, written=len(kept), dropped=dropped), details=details)
 
     settings = {"out": out, "min_score": min_score} | inputs.settings()
     return Stage("suggest", None, build, sources, settings, model)

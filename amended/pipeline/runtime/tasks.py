@@ -15,10 +15,10 @@ import pyarrow as pa
 import ray
 from ray import cloudpickle
 
-from amended.pipeline.failures import surviving_losses
-from amended.pipeline.progress import progress_bar
-from amended.pipeline.resources import Allocation
-from amended.pipeline.stage import Work
+from amended.pipeline.runtime.failures import surviving_losses
+from amended.pipeline.runtime.progress import progress_bar
+from amended.pipeline.runtime.resources import Allocation
+from amended.pipeline.runtime.stage import Work
 from amended.storage import uris
 
 logger = logging.getLogger(__name__)

@@ -16,7 +16,7 @@ from ray._private.utils import get_num_cpus
 
 import amended
 from amended.errors import AmendedError, InputError
-from amended.pipeline.resources import Allocation, Node, Resources, allocate
+from amended.pipeline.runtime.resources import Allocation, Node, Resources, allocate
 from amended.storage import uris
 
 logger = logging.getLogger(__name__)

@@ -13,10 +13,10 @@ from amended.mining.miner import Miner
 from amended.mining.sampling import sample
 from amended.mining.settings import MiningSettings
 from amended.pipeline.inputs import Inputs
-from amended.pipeline.stage import Outcome, Stage, Work
-from amended.pipeline.tasks import Worker, run_tasks
+from amended.pipeline.runtime.stage import Outcome, Stage, Work
+from amended.pipeline.runtime.tasks import Worker, run_tasks
 from amended.storage import uris
-from amended.storage.manifest import Rows, digest
+from amended.storage.manifest import RowCounts, digest
 from amended.storage.parquet import part_uri, write_table
 
 NOT_FOUND = "_not_found.txt"
@@ -64,7 +64,7 @@ def mine_stage(
         read = counts.pop("read", 0)
         dropped = counts + work.account({"concepts": listed})
         return Outcome(
-            Rows(read=read, written=written, dropped=dropped),
+            RowCounts(read=read, written=written, dropped=dropped),
             details={"concepts_not_found": len(missing)},
         )
 

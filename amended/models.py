@@ -1,0 +1,81 @@
+"""A MODEL as users name it: built in, in the MLflow registry, or a folder on any storage."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from amended.encoders import builtin
+from amended.errors import InputError
+from amended.storage import models, uris
+from amended.storage.manifest import Manifest, find_manifest, fingerprint
+
+if TYPE_CHECKING:
+    from amended.encoders.space import ConceptSpace
+
+
+@dataclass(frozen=True)
+class ModelReference:
+    """A MODEL in a form that means the same tomorrow, on any machine and in any directory."""
+
+    uri: str
+    kind: Literal["builtin", "registered", "stored"]
+
+    @classmethod
+    def pin(cls, model: str | os.PathLike[str]) -> "ModelReference":
+        """Fix a built-in model's version, an alias's target, or a relative path."""
+        model = os.fspath(model)
+        if model.startswith("builtin:"):
+            return cls(builtin.pinned(model), "builtin")
+        if model.startswith("models:/"):
+            return cls(models.pin_version(model), "registered")
+        return cls(uris.resolve(model), "stored")
+
+    @classmethod
+    def behind(cls, output: str, manifest: Manifest) -> "ModelReference":
+        """The model that made a folder of vectors. No other's can be compared with them."""
+        recorded = manifest.details["model"]
+        # A run that was moved or downloaded has taken its model along.
+        for candidate in (uris.join(output.rpartition("/")[0], "model"), recorded):
+            model = cls.pin(candidate)
+            there = model.kind != "stored" or uris.exists(uris.join(model.uri, "amended.json"))
+            if there and (model.kind == "builtin" or model.identity() == manifest.inputs["model"]):
+                return model
+        raise InputError(
+            f"{output} was made by a model that is no longer at {recorded}: it was moved, or "
+            "replaced by another. Put it back, or run `amended embed --overwrite` with the new one."
+        )
+
+    @property
+    def locations(self) -> list[str]:
+        """Its folder, if it is named by one."""
+        return [self.uri] if self.kind == "stored" else []
+
+    def identity(self) -> str:
+        """What tells this model from any other, and stays the same when it is moved."""
+        if self.kind == "builtin":
+            return self.uri
+        folder = self.uri if self.kind == "stored" else str(self.folder())
+        if not uris.is_folder(folder):
+            raise InputError(f"{folder}: no such model folder.")
+        if find_manifest(folder) is None and not uris.exists(uris.join(folder, "amended.json")):
+            raise InputError(f"{folder} is not a finished model: it has no amended.json.")
+        return fingerprint([folder])
+
+    def folder(self) -> Path:
+        """A local folder, which is assembled or downloaded once per machine."""
+        if self.kind == "builtin":
+            return builtin.folder(self.uri)
+        if self.kind == "registered":
+            return models.registered_folder(self.uri)
+        return models.stored_folder(self.uri)
+
+
+def load(model: str | os.PathLike[str]) -> "ConceptSpace":
+    """Open a folder, an s3:// URI, `models:/NAME@ALIAS`, `builtin:small` or `builtin:base`."""
+    reference = ModelReference.pin(model)
+    folder = reference.folder()
+    from amended.encoders.space import ConceptSpace  # Importing PyTorch takes seconds.
+
+    version = reference.uri if reference.kind == "builtin" else os.fspath(model)
+    return ConceptSpace.open(folder, version)

@@ -1,0 +1,1 @@
+"""One file for each stage: its inputs, its worker and its output."""
