@@ -10,7 +10,6 @@ teach:
   split: {validation_share: 0.25, test_share: 0.25}
 evaluate:
   cloze: {data: urban, questions: 12500}
-resources: {gpus_per_worker: 1}
 variants:
   gaussian: {teach: {method: gaussian}}
   noise-tuned: {teach: {method: noise-tuned}}
