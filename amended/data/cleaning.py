@@ -1,7 +1,6 @@
 """From a sheet as it was saved to the columns that the stages rely on."""
 
 import logging
-import re
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +8,9 @@ import pyarrow.compute as pc
 import xxhash
 
 from amended.data import files, forms, limits
+from amended.data.cells import first_rows, whole_numbers
 from amended.data.columns import Roles, normalise
+from amended.data.glossaries import clean_entries
 from amended.data.records import MENTIONS
 from amended.data.sheets import Sheet, to_text
 from amended.errors import InputError
@@ -18,49 +19,42 @@ logger = logging.getLogger(__name__)
 
 NOT_FOUND = "concept not in the text"
 
-_DOWN_VOTES = ("thumbs_down", "down_votes", "downvotes", "down", "dislikes")
 _EXAMPLE_COLUMNS = ("example", "examples_list", "usage_context")
 _INVISIBLE = r"[\x00-\x08\x0e-\x1f\x{200b}\x{2060}\x{feff}]"
-_NO_NUMBER = ("", "-", "n/a", "na", "nan", "none", "null")
+# An exported CSV has an apostrophe before whatever a spreadsheet would run.
+_GUARDED_FORMULA = r"^'([\t\r\n]|[\s\p{Z}]*[=+\-@＝＋－＠])"
 _SPANS_INSPECTED = 1000
-# "1,234" and "1.234" are both a thousand and more: none of these columns can hold a fraction.
-_GROUPED_DIGITS = re.compile(r"[-+]?[1-9]\d{0,2}(?:[,.' ]\d{3})+")
 
 
-def clean(sheet: Sheet, roles: Roles, language: str, seen: set[tuple[str, ...]]) -> None:
-    """Name the roles' columns, tidy and check them, and fill in those that are optional.
-
-    `seen` holds the rows of earlier sheets, and gains those of this one.
-    """
+def clean(sheet: Sheet, roles: Roles, language: str) -> None:
+    """Name the roles' columns, tidy and check them, and fill in those that are optional."""
     is_examples = "text" in sheet.positions and (
         normalise(sheet.table.column_names[sheet.positions["text"]]) in _EXAMPLE_COLUMNS
     )
     _name_roles(sheet)
-    for role in roles.required:
-        _spread_lists(sheet, role)
     for role in sheet.positions:
-        if role not in ("start", "end", "votes"):
+        if role in roles.required or (role, roles.kind) == ("example", "senses"):
+            _spread_lists(sheet, role)
+    for role in sheet.positions:
+        is_number = role in ("start", "end", "votes")
+        if not (is_number and pa.types.is_signed_integer(sheet.table[role].type)):
             sheet.put(role, _as_text(sheet, role))
-        if role not in ("start", "end", "votes", "text"):
+        if not is_number and role != "text":
             sheet.put(role, _tidy(sheet.table[role]))
     if "concept" in sheet.positions:
         limit = limits.MAX_CONCEPT_CHARACTERS
         is_long = pc.greater(pc.utf8_length(sheet.table["concept"]), limit).fill_null(False)
         sheet.reject(is_long, f"the concept is longer than {limit:,} characters")
-    if roles.kind == "mentions":
-        sheet.reject(sheet.table["concept"].is_null(), "no concept")
-        _clean_mentions(sheet, is_examples, language)
-        first = MENTIONS.names
-    else:
-        for role in roles.required:
+    first = MENTIONS.names if roles.kind == "mentions" else list(roles.all)
+    for role in roles.required:
+        if role in ("concept", "property"):
             sheet.reject(sheet.table[role].is_null(), f"no {role}")
-        if "definition" in roles.all:
-            _clean_entries(sheet)
-        if roles.kind == "glossary" and "sense_id" in sheet.positions:
-            _check_sense_ids(sheet)
-        if roles.kind != "dictionary":  # There, the votes decide which duplicate stays.
-            _skip_duplicates(sheet, [role for role in roles.all if role != "votes"], seen)
-        first = list(roles.all)
+    if roles.kind == "mentions":
+        _clean_mentions(sheet, is_examples, language)
+    elif roles.kind == "examples":
+        _clean_examples(sheet)
+    elif "definition" in roles.all:
+        clean_entries(sheet, roles.kind)
     sheet.table = sheet.table.select(list(dict.fromkeys(first + sheet.table.column_names)))
 
 
@@ -87,8 +81,9 @@ def _spread_lists(sheet: Sheet, name: str) -> None:
 
 def _as_text(sheet: Sheet, name: str) -> pa.ChunkedArray:
     column = sheet.table[name]
-    if pa.types.is_list(column.type):  # Several examples.
-        joined = [" ".join(map(to_text, items or [])) for items in column.to_pylist()]
+    if pa.types.is_list(column.type):  # Several examples or aliases.
+        gap = "|" if name == "aliases" else " "
+        joined = [gap.join(map(to_text, items or [])) for items in column.to_pylist()]
         column = pa.chunked_array([joined], pa.string())
     elif pa.types.is_large_string(column.type) or pa.types.is_binary(column.type):
         with files.naming_damage(sheet.file):
@@ -111,63 +106,26 @@ def _tidy(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.if_else(pc.equal(column, ""), None, column)
 
 
-def _whole_numbers(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, np.ndarray]:
-    """The column as integers, and which cells hold something else."""
-    if pa.types.is_signed_integer(column.type):
-        return column.cast(pa.int64()), np.zeros(len(column), bool)
-    cells = [" ".join(to_text(cell).lower().split()) for cell in column.to_pylist()]
-    numbers = [None if cell in _NO_NUMBER else _whole_number(cell) for cell in cells]
-    is_bad = [n is None and cell not in _NO_NUMBER for cell, n in zip(cells, numbers, strict=True)]
-    return pa.chunked_array([numbers], pa.int64()), np.array(is_bad, bool)
+def skip_duplicates(sheets: list[Sheet], roles: Roles) -> None:
+    """Count and remove the rows that repeat an earlier one, of the same file or another."""
+    names = [role for role in roles.all if role not in ("votes", "aliases")]
+    firsts = first_rows(pa.concat_tables(sheet.table.select(names) for sheet in sheets), names)
+    is_repeat = firsts != np.arange(len(firsts))
+    for sheet in sheets:
+        own, is_repeat = np.split(is_repeat, [len(sheet.table)])
+        if roles.kind == "concepts" and sheet.table.num_columns > 1:
+            sheet.take(np.flatnonzero(~own))  # A glossary's further senses: nothing is lost.
+        else:
+            sheet.skip(own, "duplicate")
 
 
-def _whole_number(cell: str) -> int | None:
-    cell = cell.replace("\N{MINUS SIGN}", "-")
-    if _GROUPED_DIGITS.fullmatch(cell):
-        cell = re.sub(r"[,.' ]", "", cell)
-    try:
-        number = float(cell.replace(",", "."))
-    except ValueError:
-        return None
-    return int(number) if number.is_integer() and abs(number) < 2**53 else None
-
-
-def _clean_entries(sheet: Sheet) -> None:
-    for role, kind in [("sense_id", pa.string()), ("example", pa.string()), ("votes", pa.int64())]:
-        if role not in sheet.positions:
-            sheet.put(role, pa.nulls(len(sheet.table), kind))
-    against = [name for name in sheet.table.column_names if normalise(name) in _DOWN_VOTES]
-    for name in ["votes", *against[:1]]:
-        numbers, is_bad = _whole_numbers(sheet.table[name])
-        sheet.reject(is_bad, "votes are not a whole number")
-        sheet.put(name, numbers.filter(~is_bad))
-    if against:
-        sheet.put("votes", pc.subtract(sheet.table["votes"], sheet.table[against[0]].fill_null(0)))
-    # From the content, so that reordering or extending a glossary renames no sense.
-    columns = (sheet.table[name].to_pylist() for name in ("sense_id", "concept", "definition"))
-    identifiers = [
-        given or f"{concept}.{xxhash.xxh32_hexdigest(definition.encode())}"
-        for given, concept, definition in zip(*columns, strict=True)
-    ]
-    sheet.put("sense_id", pa.array(identifiers, pa.string()))
-
-
-def _check_sense_ids(sheet: Sheet) -> None:
-    meanings: dict[tuple[str, str], str] = {}
-    columns = (sheet.table[name].to_pylist() for name in ("concept", "sense_id", "definition"))
-    clashes = [
-        meanings.setdefault((concept, sense_id), definition) != definition
-        for concept, sense_id, definition in zip(*columns, strict=True)
-    ]
-    sheet.refuse(clashes, "an earlier row gives the same concept and sense_id another definition")
-
-
-def _skip_duplicates(sheet: Sheet, names: list[str], seen: set[tuple[str, ...]]) -> None:
-    repeated = []
-    for row in zip(*(sheet.table[name].to_pylist() for name in names), strict=True):
-        repeated.append(row in seen)
-        seen.add(row)
-    sheet.skip(repeated, "duplicate")
+def _clean_examples(sheet: Sheet) -> None:
+    """A row with no sense stays, and so does a text with no span: an alias may stand in it."""
+    for role in ("concept", "sense_id", "text"):
+        sheet.put(role, pc.replace_substring_regex(sheet.table[role], _GUARDED_FORMULA, r"\1"))
+    is_empty = pc.equal(pc.utf8_trim_whitespace(sheet.table["text"]), "").fill_null(True)
+    sheet.refuse(is_empty, "the text is empty")
+    _check_spans(sheet)
 
 
 def _clean_mentions(sheet: Sheet, is_examples: bool, language: str) -> None:
@@ -176,8 +134,6 @@ def _clean_mentions(sheet: Sheet, is_examples: bool, language: str) -> None:
         sheet.skip(is_empty, "no example")
     else:
         sheet.refuse(is_empty, "the text is empty")
-    if ("start" in sheet.positions) != ("end" in sheet.positions):
-        raise InputError(f"{sheet.file}: a span needs both a start and an end column.")
     _check_spans(sheet)
     _locate_spans(sheet, language)
     for name in ("id", "source"):
@@ -194,11 +150,13 @@ def _clean_mentions(sheet: Sheet, is_examples: bool, language: str) -> None:
 
 
 def _check_spans(sheet: Sheet) -> None:
+    if ("start" in sheet.positions) != ("end" in sheet.positions):
+        raise InputError(f"{sheet.file}: a span needs both a start and an end column.")
     for name in ("start", "end"):
         given = (
             sheet.table[name] if name in sheet.positions else pa.nulls(len(sheet.table), "int64")
         )
-        numbers, is_bad = _whole_numbers(given)
+        numbers, is_bad = whole_numbers(given)
         sheet.refuse(is_bad, f"{name} is not a whole number")
         sheet.put(name, numbers)
     start, end = sheet.table["start"], sheet.table["end"]

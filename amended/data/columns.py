@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,7 +10,10 @@ from amended.errors import InputError
 
 logger = logging.getLogger(__name__)
 
-Kind = Literal["concepts", "properties", "pairs", "mentions", "glossary", "dictionary"]
+Kind = Literal[
+    "concepts", "properties", "pairs", "mentions", "glossary", "senses", "examples", "dictionary"
+]
+"""`senses` is a glossary with all its columns, in which examples can stand in for a definition."""
 
 _ENTRY = (("concept", "definition"), ("sense_id", "example", "votes"))
 _ROLES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
@@ -19,6 +22,8 @@ _ROLES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "pairs": (("concept", "property"), ()),
     "mentions": (("concept", "text"), ("start", "end")),
     "glossary": _ENTRY,
+    "senses": (_ENTRY[0], (*_ENTRY[1], "aliases", "pos", "count")),
+    "examples": (("concept", "sense_id", "text"), ("start", "end")),
     "dictionary": _ENTRY,
     "corpus": (("text",), ("source",)),
 }
@@ -35,6 +40,9 @@ _NAMES = {
     "sense_id": "sense_id senseid sense synset synset_id defid word_id",
     "example": "example examples example_sentence usage usage_context examples_list sentence",
     "votes": "votes score thumbs_up up_votes upvotes up likes",
+    "aliases": "aliases alias synonyms synonym alt_labels alt_label variants also_known_as",
+    "pos": "pos part_of_speech word_class upos",
+    "count": "count frequency freq tag_count",
 }
 HEADER_WITHIN_ROWS = 20
 
@@ -79,7 +87,11 @@ class Roles:
     def is_header(self, cells: Sequence[str]) -> bool:
         """Whether the cells name every column that is required, or else given by number."""
         found = self.match(cells)
-        return bool(found) and all(r in found or r in self._numbered for r in self.required)
+        return bool(found) and not self._missing([*found, *self._numbered])
+
+    def _missing(self, found: Collection[str]) -> list[str]:
+        excused = "definition" if self.kind == "senses" and "example" in found else None
+        return [role for role in self.required if role not in found and role != excused]
 
     def find_header(self, rows: Sequence[tuple[int, list[str]]], file: str) -> int | None:
         """Which of the first rows, each given with its number, is the header."""
@@ -108,7 +120,7 @@ class Roles:
         if len(header) == 1 and len(self.all) == 1 and self.all[0] not in self.chosen:
             return {self.all[0]: 0}
         for role in self.all:
-            if role not in found and (role in self.required or role in self.chosen):
+            if role not in found and (role in self._missing(found) or role in self.chosen):
                 raise InputError(
                     f"{place}: no {self.chosen.get(role, role)!r} column among "
                     f"{_quote(header)}. Name the right one with --column {role}=NAME."
@@ -130,8 +142,8 @@ class Roles:
         if names_some or any(r in self.chosen and r not in found for r in self.all):
             return self.by_name(first, place)  # A header that lacks something: this says what.
         free = [position for position in range(width) if position not in found.values()]
-        roles = [role for role in (self.required if found else self.all) if role not in found]
-        if "sense_id" in roles and any(" " in row[2].strip() for row in rows if len(row) > 2):
+        roles = [role for role in (self.required if found else self.all[:5]) if role not in found]
+        if "sense_id" in roles[2:] and any(" " in row[2].strip() for row in rows if len(row) > 2):
             roles.remove("sense_id")  # Sentences in the third column are examples.
         # Only a list of concepts can be taken from a wider table, unless that starts with ids.
         has_ids = width > len(self.required) and all(row[0].strip().isdigit() for row in rows)

@@ -29,6 +29,7 @@ MAX_SHARD_BYTES = 64 * limits.MEBIBYTE
 _COMPRESSION_RATIO = 3
 _BOUNDARY_WINDOWS = (2**16, 2 * limits.MEBIBYTE)
 _END_OF_ARROW_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
+_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))  # In UTF-8, these begin no character.
 _PLANNING_THREADS = 16
 
 
@@ -49,6 +50,21 @@ def plan_shards(
     if not shards:
         raise InputError(f"{', '.join(sources)}: the corpus is empty.")
     return shards
+
+
+def place_shards(shards: Sequence[Shard]) -> list[Shard]:
+    """The shards with their `line` and `offset`. This reads the text files that were divided."""
+    placed: list[Shard] = []
+    for shard in shards:
+        if shard.start and shard.format in ("text", "json-lines"):
+            before = placed[-1]
+            with files.open_bytes(before.uri, before.start, before.end) as stream:
+                content = stream.read()
+            characters = len(content.translate(None, _CONTINUATION_BYTES))
+            line = before.line + files.count_lines(content)
+            shard = replace(shard, line=line, offset=before.offset + characters)
+        placed.append(shard)
+    return placed
 
 
 def group_shards(shards: Sequence[Shard]) -> list[list[Shard]]:

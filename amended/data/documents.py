@@ -23,9 +23,6 @@ logger = logging.getLogger(__name__)
 
 _ROWS_PER_BATCH = 256
 _OPENING_TAG = re.compile(r'\s*<doc\b(?:[^\n]*?\btitle="([^\n]*)")?[^\n]*?>[ \r]*\n')
-_SENTENCE_END = re.compile(r"[.!?:][\"'”’)\]]*$")
-_WRAPPED_WIDTHS = range(55, 121)
-_MAX_LINES_PER_SENTENCE = 12
 
 
 def read_documents(shard: Shard, counts: Counter[str]) -> Iterator[Document]:
@@ -51,7 +48,7 @@ def _blocks(shard: Shard) -> Iterator[tuple[int, str]]:
     """The text in pieces that end at the format's boundaries, each with its first line's number."""
     is_article = shard.format == "extracted"
     limit = limits.MAX_DOCUMENT_BYTES if is_article else limits.MAX_LINE_BYTES
-    line, rest, block = 1, b"", b"first"
+    line, rest, block = shard.line, b"", b"first"
     with files.open_bytes(shard.uri, shard.start, shard.end) as stream:
         while block:
             if len(rest) > limit:
@@ -60,11 +57,11 @@ def _blocks(shard: Shard) -> Iterator[tuple[int, str]]:
             rest += block
             cut = _last_boundary(rest, len(block), shard) if block else len(rest)
             try:
-                yield line, rest[:cut].decode("utf-8-sig")
+                yield line, rest[:cut].decode("utf-8" if shard.format == "text" else "utf-8-sig")
             except UnicodeDecodeError as error:
                 place = shard.place(line + rest.count(b"\n", 0, error.start))
                 raise InputError(f"{place}: not UTF-8. Save the file as UTF-8.") from error
-            line, rest = line + rest.count(b"\n", 0, cut), rest[cut:]
+            line, rest = line + files.count_lines(rest[:cut]), rest[cut:]
 
 
 def _last_boundary(content: bytes, new: int, shard: Shard) -> int:
@@ -76,30 +73,10 @@ def _last_boundary(content: bytes, new: int, shard: Shard) -> int:
 
 
 def _text(shard: Shard, counts: Counter[str]) -> Iterator[Document]:
-    for _, text in _blocks(shard):
-        yield Document(shard.name, _unwrap(text))
-
-
-def _unwrap(text: str) -> str:
-    """Join the lines of hard-wrapped sentences, and leave titles and lists on their own lines."""
-    lines = [line.strip() for line in text.splitlines()]
-    done: list[str] = []
-    run: list[str] = []
-    for line, following in zip(lines, [*lines[1:], ""], strict=False):
-        run.append(line)
-        goes_on = line and following and (following[0].islower() or len(line) in _WRAPPED_WIDTHS)
-        # With no full stop in so many lines, the file has one sentence to a line.
-        is_endless = len(run) >= _MAX_LINES_PER_SENTENCE and not any(
-            ". " in line for line in run[-_MAX_LINES_PER_SENTENCE:]
-        )
-        if _SENTENCE_END.search(line[-6:]):
-            done.append(" ".join(run))
-        elif goes_on and not is_endless:
-            continue
-        else:
-            done += run
-        run = []
-    return "\n".join(done)
+    offset = shard.offset
+    for line, text in _blocks(shard):
+        yield Document(text, shard.name, Origin.PROSE, shard.name, line, offset)
+        offset += len(text)
 
 
 def _extracted(shard: Shard, counts: Counter[str]) -> Iterator[Document]:
@@ -109,17 +86,17 @@ def _extracted(shard: Shard, counts: Counter[str]) -> Iterator[Document]:
             tag = _OPENING_TAG.match(article)
             if not tag or "\n<doc id=" in article[tag.end() - 1 :]:
                 raise InputError(f"{shard.place(line)}: not a whole <doc> block.")
-            yield _article(html.unescape(tag[1] or shard.name), article[tag.end() :])
+            yield _article(html.unescape(tag[1] or shard.name), article[tag.end() :], shard)
             line += article.count("\n")
         if rest.strip():
             raise InputError(f"{shard.place(line)}: the file is truncated inside an article.")
 
 
-def _article(title: str, text: str) -> Document:
+def _article(title: str, text: str, shard: Shard) -> Document:
     """A WikiExtractor article, which repeats its title and may have escaped its text."""
     text = html.unescape(text)
     first, _, rest = text.partition("\n")
-    return Document(title, rest if first.strip() == title else text, Origin.EXTRACTED)
+    return Document(rest if first.strip() == title else text, title, Origin.EXTRACTED, shard.name)
 
 
 def _json_lines(shard: Shard, counts: Counter[str]) -> Iterator[Document]:
@@ -130,7 +107,7 @@ def _json_lines(shard: Shard, counts: Counter[str]) -> Iterator[Document]:
                 continue
             total += 1
             try:
-                yield from _row(files.json_line(line), shard, counts)
+                yield from _row(files.json_line(line), number, shard, counts)
             except (ValueError, TypeError, KeyError, RecursionError):
                 malformed += 1
                 first_malformed = first_malformed or shard.place(number)
@@ -147,7 +124,9 @@ def _role_names(names: tuple[str, ...], column: str | None) -> dict[str, str]:
     return {role: names[at] for role, at in corpus_roles(column).by_name(names, "").items()}
 
 
-def _row(row: dict[str, Any], shard: Shard, counts: Counter[str]) -> Iterator[Document]:
+def _row(
+    row: dict[str, Any], number: int, shard: Shard, counts: Counter[str]
+) -> Iterator[Document]:
     names = _role_names(tuple(map(str, row)), shard.column)
     text = row[names["text"]]
     if not isinstance(text, str) or not text.strip():
@@ -155,10 +134,9 @@ def _row(row: dict[str, Any], shard: Shard, counts: Counter[str]) -> Iterator[Do
         return
     source = to_text(row.get(names.get("source", ""))) or shard.name
     text, source = files.mended(text), files.mended(source)
-    if "wikipedia.org/" in str(row.get("url")) or "?curid=" in str(row.get("url")):
-        yield _article(source, text)
-    else:
-        yield Document(source, _unwrap(text))
+    is_wiki = "wikipedia.org/" in str(row.get("url")) or "?curid=" in str(row.get("url"))
+    origin = Origin.EXTRACTED if is_wiki else Origin.PROSE
+    yield Document(text, source, origin, shard.name, number, is_row=True)
 
 
 def _rows(
@@ -168,7 +146,7 @@ def _rows(
     for number, row in enumerate(batch.select(_needed(batch.schema, shard)).to_pylist(), first + 1):
         if isinstance(text := row[column], str) and len(text.encode()) > limits.MAX_DOCUMENT_BYTES:
             raise limits.too_long(f"{shard.uri}, row {number}", "text", limits.MAX_DOCUMENT_BYTES)
-        yield from _row(row, shard, counts)
+        yield from _row(row, number, shard, counts)
 
 
 def _needed(schema: pa.Schema, shard: Shard) -> list[str]:
@@ -184,8 +162,8 @@ def _table(shard: Shard, counts: Counter[str]) -> Iterator[Document]:
             )
         counts["malformed row"] += len(sheet.rejected)
         roles = {role: sheet.table.column(at) for role, at in sheet.positions.items()}
-        for row in pa.table(roles).to_pylist():
-            yield from _row(row, replace(shard, column=None), counts)
+        for number, row in zip(sheet.numbers.tolist(), pa.table(roles).to_pylist(), strict=True):
+            yield from _row(row, number, replace(shard, column=None), counts)
 
 
 def _parquet(shard: Shard, counts: Counter[str]) -> Iterator[Document]:

@@ -103,6 +103,11 @@ def lines(stream: BinaryIO, uri: str) -> Iterator[bytes]:
         yield line
 
 
+def count_lines(content: bytes) -> int:
+    """How many lines end here, in any of the three ways."""
+    return content.count(b"\n") + content.count(b"\r") - content.count(b"\r\n")
+
+
 def mended(text: str) -> str:
     """Text without the halves of surrogate pairs that JSON allows and UTF-8 does not."""
     return text if text.isascii() else text.encode(errors="replace").decode()

@@ -53,7 +53,7 @@ def read_sheets(uri: str, roles: Roles) -> list[Sheet]:
     if not encoding.startswith("utf"):
         logger.warning("%s is not UTF-8, and is read as %s.", uri, encoding)
     if suffix in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\[\s*)?\{\s*"', text):
-        return [_json(text, uri, roles)]
+        return [from_json(text, uri, roles)]
     return [from_rows(delimited.split_rows(_lines(text, uri), suffix, roles), uri, roles)]
 
 
@@ -125,7 +125,8 @@ def _cells(page: Any) -> Iterator[tuple[int, list[str]]]:
         yield number, [to_text(value) for value in values]
 
 
-def _json(text: str, uri: str, roles: Roles) -> Sheet:
+def from_json(text: str, uri: str, roles: Roles) -> Sheet:
+    """One JSON document, or JSON Lines."""
     rejected = []
     try:
         values = list(enumerate(_entries(json.loads(text), roles), 1))

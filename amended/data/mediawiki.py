@@ -74,7 +74,7 @@ def read_articles(shard: Shard, counts: Counter[str]) -> Iterator[Document]:
         elif (text := renderer.plain_text(wikitext)) is None:
             counts["page with too much unclosed markup"] += 1
         else:
-            yield Document(title or shard.name, text, Origin.WIKITEXT)
+            yield Document(text, title or shard.name, Origin.WIKITEXT, shard.name)
 
 
 def _pages(shard: Shard) -> Iterator[tuple[Element, str]]:

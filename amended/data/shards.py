@@ -10,8 +10,11 @@ Format = Literal["text", "extracted", "json-lines", "table", "parquet", "arrow",
 HOLE = "\N{OBJECT REPLACEMENT CHARACTER}"
 """Stands where something that a sentence needs was removed, such as a template."""
 
+BLANK = "\0"
+"""Stands where something was removed that no sentence needs, so that the rest keeps its place."""
+
 BOUNDARIES = {
-    "text": (re.compile(rb"[.!?\n][\"')]?\r?\n"), re.compile(rb"[\n\r]")),
+    "text": (re.compile(rb"[.!?\n][\"')]?\r?\n"), re.compile(rb"\n|\r(?=[^\n])")),
     "extracted": (re.compile(rb"</doc>\r?\n"),),
     "json-lines": (re.compile(rb"\n"),),
     "mediawiki": (re.compile(rb"</page>"),),
@@ -30,11 +33,20 @@ class Origin(IntEnum):
 
 
 class Document(NamedTuple):
-    """Text in which a line break ends a sentence."""
+    """A text as it is stored or was extracted, or one piece of a long file."""
 
-    source: str
     text: str
+    source: str = ""
+    """The title, or else the file's name."""
     origin: Origin = Origin.PROSE
+    file: str = ""
+    """The path below the folder that the whole corpus shares."""
+    line: int = 1
+    """The number of the text's first line, or of the row that holds it."""
+    offset: int = 0
+    """How many code points of the file come before this piece."""
+    is_row: bool = False
+    """Whether the text is one cell, so that all of it counts as lying on `line`."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +56,7 @@ class Shard:
     uri: str
     format: Format
     name: str
-    """The source of documents that have no title."""
+    """The path below the folder that the whole corpus shares."""
     size: int
     """About how many bytes of text it holds."""
     start: int = 0
@@ -52,7 +64,11 @@ class Shard:
     """In rows for Parquet, and otherwise in stored bytes. None is the end of the file."""
     column: str | None = None
     """The column that holds the text, if the user chose one."""
+    line: int = 1
+    offset: int = 0
+    """The first line's number, and the code points before it, once `place_shards` has counted."""
 
     def place(self, line: int) -> str:
-        """For messages. A worker that starts inside a file cannot know the lines before it."""
-        return f"{self.uri}, line {line}" + (f" after byte {self.start}" if self.start else "")
+        """For messages. A worker that starts inside a file may not know the lines before it."""
+        is_counted = self.offset or not self.start
+        return f"{self.uri}, line {line}" + ("" if is_counted else f" after byte {self.start}")

@@ -4,20 +4,22 @@ import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import pyarrow as pa
 
 from amended.data import files, lexicons, limits
-from amended.data.cleaning import NOT_FOUND, clean
+from amended.data.cleaning import NOT_FOUND, clean, skip_duplicates
 from amended.data.columns import Kind, Roles
-from amended.data.formats import read_sheets
-from amended.data.sheets import Rejection, Sheet
+from amended.data.formats import from_json, read_sheets
+from amended.data.sheets import Rejection, Sheet, from_table, to_json
 from amended.errors import InputError
 from amended.storage import uris
 from amended.storage.manifest import find_manifest
 
 logger = logging.getLogger(__name__)
 
+ONTOLOGY_SUFFIXES = (".ttl", ".owl", ".rdf", ".rdfs", ".skos", ".nt", ".n3", ".xml")
 REJECTED = pa.schema(
     [("file", pa.string()), ("row", pa.int64()), ("reason", pa.string()), ("content", pa.string())]
 )
@@ -57,10 +59,23 @@ def read_table(
     ]
     if not sheets:
         raise InputError(f"{name}: an archive is read as WordNet, and this one has no data.noun.")
-    seen: set[tuple[str, ...]] = set()
+    return _rows(sheets, roles, language, name)
+
+
+def read_rows(rows: Any, kind: Kind, name: str, language: str = "en") -> Rows:
+    """Read what a JSON file could hold: rows, or words with their definitions."""
+    roles = Roles(kind, {})
+    return _rows([from_json(to_json(rows), name, roles)], roles, language, name)
+
+
+def _rows(sheets: list[Sheet], roles: Roles, language: str, name: str) -> Rows:
     for sheet in sheets:
-        lexicons.adapt(sheet, kind)
-        clean(sheet, roles, language, seen)
+        lexicons.adapt(sheet, roles.kind)
+        clean(sheet, roles, language)
+    # In a dictionary the votes decide which duplicate stays.
+    if roles.kind not in ("mentions", "dictionary"):
+        skip_duplicates(sheets, roles)
+    for sheet in sheets:
         _check_rejections(sheet)
     rejected = [row for sheet in sheets for row in sorted(sheet.rejected)]
     dropped = sum((sheet.skipped for sheet in sheets), Counter(row.reason for row in rejected))
@@ -83,6 +98,10 @@ def _table_files(pattern: str) -> list[str]:
 
 
 def _read_file(uri: str, roles: Roles, language: str) -> list[Sheet]:
+    if files.suffix(uri) in ONTOLOGY_SUFFIXES:
+        from amended.ontology.glossary import read_glossary
+
+        return [from_table(read_glossary(uri, language), uri, Roles(roles.kind, {}))]
     if lexicons.is_wordnet(uri):
         return lexicons.read_wordnet(uri, roles)
     if lexicons.is_conceptnet(uri):

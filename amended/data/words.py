@@ -1,68 +1,109 @@
 """Where words begin and end, for mining and for finding a concept in a given sentence."""
 
-import functools
+import sys
 import unicodedata
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import regex
 
-# "İ" is the one character that lower-casing lengthens, which would shift every later span.
-_EQUIVALENTS = {"İ": "i", "’": "'", "‐": "-", "‑": "-", "\xa0": " ", "\t": " "}
-_LAST_CLASSIFIED = 0x1FFFF
+INVISIBLE = r"[\x00-\x08\x0e-\x1b\p{Default_Ignorable_Code_Point}]"
+SPACELESS = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]"
+"""The scripts that put no spaces between words."""
+
+_EQUIVALENTS = {"İ": "i"} | dict.fromkeys("‘’ʼ´′", "'") | dict.fromkeys("‐‑‒–−﹣⁃֊", "-")
+_CLITICS = ("s", "d", "ll", "re", "ve")
+
+# What a character can be. Letters of two kinds are never one word: "DNA는", "3月".
+_OTHER, _SPACE, _MARK, _ALONE, _LETTER, _KATAKANA, _HANGUL = range(7)
+_KINDS = {
+    _SPACE: r"[^\S\n]",
+    _MARK: r"\p{M}",
+    _OTHER: r"[^\p{L}\p{N}]|\p{Decomposition_Type=Super}|\p{No}",  # Footnote marks too.
+    _KATAKANA: r"[\p{Katakana}ー]",
+    _HANGUL: r"\p{Hangul}",
+    _ALONE: SPACELESS,
+    _LETTER: ".",
+}
+
+
+class CharacterTable:
+    """A function of one character, applied to whole texts at the speed of an array."""
+
+    def __init__(self, function: Callable[[str], int], dtype: type = np.int8) -> None:
+        self._function = function
+        self._values: np.ndarray = np.full(sys.maxunicode + 1, -1, dtype)
+
+    def __call__(self, codes: np.ndarray) -> np.ndarray:
+        values = self._values.take(codes)
+        if not len(values) or values.min() >= 0:
+            return values
+        for code in np.unique(codes[values < 0]).tolist():
+            self._values[code] = self._function(chr(code))
+        return self._values.take(codes)
 
 
 class Tokens(NamedTuple):
-    """The words and punctuation marks of a text."""
+    """The runs of letters and the punctuation marks of a folded text."""
 
     codes: np.ndarray
-    """The folded text's code points, one for each of the original's."""
     starts: np.ndarray
     ends: np.ndarray
+    is_glued: np.ndarray
+    """Whether each token is in one word with the one before. There is one more, for the end."""
+    origins: np.ndarray | None
+    """Where each code lies in the text as given; None if nothing has moved."""
 
     @property
     def folded(self) -> str:
         return self.codes.tobytes().decode("utf-32-le", "surrogatepass")
 
+    def spans(self, first: np.ndarray, last: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """From these tokens to those, in the text as given."""
+        starts, ends = self.starts[first], self.ends[last]
+        if self.origins is None:
+            return starts, ends
+        return self.origins[starts], self.origins[ends - 1] + 1
 
-def tokenize(text: str) -> Tokens:
-    """Split a text, and fold away case and the hyphens between words.
 
-    `C++`, `C#`, `.NET`, `node.js`, `don't` and `snake_case` are one word each, so that `C`, `net`
-    and `don` are not found in them. A possessive `'s` is a word of its own. A line feed is a token,
-    so that no phrase runs across one.
+def code_points(text: str) -> np.ndarray:
+    """The text as an array, in which each character has its place in the string."""
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+
+
+def tokenize(text: str, language: str = "en") -> Tokens:
+    """Split a text, and fold away case, typography and the hyphens between words.
+
+    `C++`, `C#`, `.NET`, `node.js`, `don't` and `snake_case` are glued into one word each, so that
+    `C`, `net` and `don` are not found in them. Where a script has no spaces, each letter is a word.
+    A line feed is a token, so that no phrase runs across one.
     """
-    for character, equivalent in _EQUIVALENTS.items():
-        text = text.replace(character, equivalent)
-    # Two spaces each side let the rules look at neighbours without minding the edges.
-    padded = f"  {text.lower().replace('ς', 'σ')}  "
-    codes = np.frombuffer(padded.encode("utf-32-le", "surrogatepass"), np.uint32).copy()
-    letter = _letters().take(codes, mode="clip")
-    word = letter.copy()
+    # Spaces on each side let the rules look at neighbours without minding the edges.
+    written, codes, origins = _fold_codes(code_points(f"  {text}    "))
+    kinds = _kind(codes)
+    letter = kinds >= _MARK
+    at = np.flatnonzero(codes == ord("-"))
+    at = at[letter[at - 1] & letter[at + 1]]
+    codes[at], kinds[at] = ord(" "), _SPACE
 
-    def where(character: str) -> np.ndarray:
-        return np.flatnonzero(codes == ord(character))
+    # joined[i]: characters i and i + 1 are in one token.
+    joined = (kinds[:-1] == kinds[1:]) & (kinds[1:] > _ALONE)
+    at = np.flatnonzero(kinds == _MARK)
+    joined[at - 1] = kinds[at - 1] != _SPACE
+    bases = np.maximum.accumulate(np.where(kinds[at - 1] == _MARK, 0, at - 1))
+    kinds[at] = np.where(kinds[bases] == _SPACE, _OTHER, kinds[bases])  # As its letter is.
+    joined[at] |= (kinds[at] == kinds[at + 1]) & (kinds[at] > _ALONE)
+    joined[at[codes[at - 1] == ord("\n")] - 1] = False
 
-    at = where("-")
-    codes[at[letter[at - 1] & letter[at + 1]]] = ord(" ")
-    at = where(".")
-    word[at] = letter[at + 1] & (codes[at - 1] != ord("."))
-    at = where("#")
-    word[at] = letter[at - 1] & ~letter[at + 1]
-    at = where("+")
-    doubled = (codes[at - 1] == ord("+")) & letter[at - 2]
-    word[at] = doubled | (letter[at - 1] & ~letter[at + 1])
-    at = where("'")
-    word[at] = letter[at - 1] & letter[at + 1]
-    possessive = at[word[at] & (codes[at + 1] == ord("s")) & ~letter[at + 2]]
-
-    joined = word[:-1] & word[1:]  # joined[i]: characters i and i + 1 are in one word.
-    joined[possessive - 1] = False
-    visible = codes[2:-2] != ord(" ")
-    return Tokens(
-        codes=codes[2:-2],
-        starts=np.flatnonzero(visible & ~joined[1:-2]),
-        ends=np.flatnonzero(visible & ~joined[2:-1]) + 1,
-    )
+    word, clitics = _word_characters(written, codes, kinds == _LETTER, language)
+    follows_word = np.roll(word, 1)
+    follows_word[clitics] = False
+    visible = kinds[2:-4] != _SPACE
+    starts = np.flatnonzero(visible & ~joined[1:-4])
+    ends = np.flatnonzero(visible & ~joined[2:-3]) + 1
+    is_glued = np.append((word & follows_word)[starts + 2], False)
+    return Tokens(codes[2:-4], starts, ends, is_glued, None if origins is None else origins[2:] - 2)
 
 
 def fold(phrases: list[str]) -> list[str]:
@@ -71,11 +112,70 @@ def fold(phrases: list[str]) -> list[str]:
     return tokenize(lines).folded.split("\n") if phrases else []
 
 
-@functools.cache
-def _letters() -> np.ndarray:
-    """For each code point, whether it is a letter, a digit, an accent or an underscore."""
-    characters = map(chr, range(_LAST_CLASSIFIED + 1))
-    table = np.array([unicodedata.category(character)[0] in "LMN" for character in characters])
-    table[ord("_")] = True
-    table[_LAST_CLASSIFIED] = True  # Stands for the later planes, which hold ideographs.
-    return table
+def _word_characters(
+    written: np.ndarray, codes: np.ndarray, letter: np.ndarray, language: str
+) -> tuple[np.ndarray, np.ndarray]:
+    """The letters and the marks that are parts of words, and where words such as `'s` begin."""
+    word = letter.copy()
+
+    def where(character: str) -> np.ndarray:
+        return np.flatnonzero(codes == ord(character))
+
+    at = where(".")
+    # A lost space or a footnote's number ends the word: "harbour.Ferry", "insulin.12".
+    is_restart = _is_capital(written[at + 1]) > _is_capital(written[at + 2])
+    is_note = _is_digit(codes[at + 1]) > _is_digit(codes[at - 1])
+    is_stop = (is_restart | is_note) & (codes[at - 1] != ord(" ")) & (codes[at + 2] != ord("."))
+    word[at] = letter[at + 1] & (codes[at - 1] != ord(".")) & ~is_stop
+    at = where("_")
+    word[at] = letter[at - 1] & letter[at + 1]  # At the edge of a word it is emphasis.
+    at = where("#")
+    word[at] = letter[at - 1] & ~letter[at + 1]
+    at = where("+")
+    doubled = (codes[at - 1] == ord("+")) & letter[at - 2]
+    word[at] = doubled | (letter[at - 1] & ~letter[at + 1])
+    at = where("'")
+    word[at] = letter[at - 1] & letter[at + 1]
+    if language != "en":  # "l'eau" and "Ankara'da", but in Cyrillic or Hebrew it is a letter.
+        word[at] &= codes[at - 1] >= ord("Ѐ")
+    is_clitic = np.zeros(len(at), bool)
+    for clitic in _CLITICS:
+        spelt = [codes[at + n] == ord(character) for n, character in enumerate(clitic, 1)]
+        is_clitic |= np.all(spelt, axis=0) & ~letter[at + len(clitic) + 1]
+    return word, at[is_clitic]
+
+
+def _fold_codes(written: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    """Side by side: each folded code's character as written, the code, and where it came from."""
+    codes = _single_fold(written).view(np.uint32)
+    uneven = np.flatnonzero(codes == 0)
+    if not len(uneven):
+        return written, codes, None
+    distinct, which = np.unique(written[uneven], return_inverse=True)
+    foldings = [_fold_character(chr(code)) for code in distinct.tolist()]
+    lengths = np.ones(len(codes), np.intp)
+    lengths[uneven] = np.array([*map(len, foldings)])[which]
+    origins = np.repeat(np.arange(len(codes)), lengths)
+    codes = codes[origins]
+    codes[codes == 0] = code_points("".join([foldings[each] for each in which.tolist()]))
+    return written[origins], codes, origins
+
+
+def _fold_character(character: str) -> str:
+    """Unicode's NFKC_Casefold, but for raised letters, fractions and signs such as ™."""
+    if regex.match(INVISIBLE, character):
+        return ""
+    if character.isspace():
+        return "\n" if character == "\n" else " "
+    is_variant = character.isalpha() or character.isdigit() or "\uff01" <= character <= "\uff5e"
+    if is_variant and not unicodedata.decomposition(character).startswith(("<super>", "<circle>")):
+        character = unicodedata.normalize("NFKC", character)
+    return _EQUIVALENTS.get(character) or unicodedata.normalize("NFC", character.casefold())
+
+
+_kind = CharacterTable(lambda c: next(kind for kind, p in _KINDS.items() if regex.match(p, c)))
+_single_fold = CharacterTable(
+    lambda c: ord(f) if len(f := _fold_character(c)) == 1 else 0, np.int32
+)
+_is_capital = CharacterTable(str.isupper)
+_is_digit = CharacterTable(str.isdigit)

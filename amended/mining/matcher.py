@@ -2,17 +2,26 @@
 
 import functools
 import itertools
+import re
+import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from amended.data.forms import inflector, spellings
-from amended.data.words import fold, tokenize
+from amended.data.forms import inflector, is_abbreviation, is_word, lemmas, spellings
+from amended.data.words import CharacterTable, code_points, fold, tokenize
 from amended.mining.trie import Trie
 
-MAX_ACRONYM_LETTERS = 4
+MAX_ABBREVIATIONS_THAT_ARE_WORDS = 20
+"""A list that is all in capitals, with more common words than this, was just typed that way."""
+
+_ADDRESS = re.compile(
+    r"(?:\b[a-zA-Z]{2,9}://|\bwww\.)[!#-;=?-~]+|[\w.+-]{1,64}@[\w-]+\.[\w.-]+", re.A
+)
+_SIGNS_OF_AN_ADDRESS = ("://", "www.", "@")
+_is_capital = CharacterTable(str.isupper)
 
 
 class Matches(NamedTuple):
@@ -24,87 +33,151 @@ class Matches(NamedTuple):
     end: np.ndarray
 
 
+class _Term(NamedTuple):
+    """A concept's name or one of its aliases."""
+
+    concept: int
+    text: str
+    capitals: tuple[str, ...]
+    """The words that without their capitals would be other words: `US`, `SMART`, `MeSH`."""
+
+
 class Matcher:
     """Finds whole words and phrases, in any case, leftmost and then longest first."""
 
-    def __init__(self, concepts: Sequence[str], inflections: bool, language: str) -> None:
-        self._concepts = concepts
-        self._acronyms = {
-            index
+    def __init__(
+        self,
+        concepts: Sequence[str],
+        inflections: bool,
+        language: str,
+        aliases: Mapping[str, Iterable[str]] | None = None,
+    ) -> None:
+        self._count, self._language = len(concepts), language
+        terms = [
+            _Term(index, text, _capitals(text, language))
             for index, concept in enumerate(concepts)
-            if concept.isupper()
-            and 1 < len(concept) <= MAX_ACRONYM_LETTERS
-            and language == "en"
-            and inflector(language).knows(concept.lower())
-        }
-        owners = self._forms(inflections, language)
-        self._trie = Trie(list(owners))
-        self._owners = list(owners.values())
+            for text in dict.fromkeys([concept, *(aliases or {}).get(concept, ())])
+        ]
+        is_shouted = all(term.text == term.text.upper() for term in terms)
+        if is_shouted and sum(bool(t.capitals) for t in terms) > max(
+            MAX_ABBREVIATIONS_THAT_ARE_WORDS, len(terms) / 2
+        ):
+            terms = [term._replace(capitals=()) for term in terms]
+        self._spelt: dict[str, list[_Term]] = defaultdict(list)
+        self._inflected: dict[str, list[_Term]] = defaultdict(list)
+        written = [(term, spelling) for term in terms for spelling in spellings(term.text)]
+        for (term, _), form in zip(written, fold([text for _, text in written]), strict=True):
+            self._spelt[form].append(term)
+            if inflections and form:
+                is_short = not is_shouted or bool(term.capitals) or not is_word(form, language)
+                for other in inflector(language).inflect(
+                    form, is_short and is_abbreviation(term.text)
+                ):
+                    self._inflected[other].append(term)
+        self.forms = [form for form in self._spelt | self._inflected if form]
+        """Everything that is looked for, folded."""
+        self._trie = Trie(self.forms)
         # Nearly every match has one possible concept, given the case of its first letter.
-        self._sure = np.array([self._sure_owners(each) for each in self._owners], int).reshape(
-            -1, 2
-        )
+        self._sure = np.array([*map(self._sure_owners, self.forms)], int).reshape(-1, 2)
+        self.owners = functools.lru_cache(2**17)(self._owners)
 
-    def find(self, sentences: Sequence[str]) -> Matches:
-        """The first mention of each concept in each sentence."""
+    def knows(self, form: str) -> bool:
+        """Whether this folded text is looked for."""
+        return form in self._spelt or form in self._inflected
+
+    def scan(self, sentences: Sequence[str]) -> tuple[np.ndarray, ...]:
+        """Every match in order, as arrays: its sentence, its form, its span, and its capital."""
         text = "\n".join(sentences)
-        tokens = tokenize(text)
+        tokens = tokenize(text, self._language)
         forms, last = self._trie.longest(tokens)
         first = _without_overlaps(np.flatnonzero(forms >= 0), last)
-        starts, ends, forms = tokens.starts[first], tokens.ends[last[first]], forms[first]
-
-        as_written = np.frombuffer(text.encode("utf-32-le"), np.uint32)
-        sure = self._sure[forms, (as_written[starts] != tokens.codes[starts]).astype(int)]
-        plain, cased = np.flatnonzero(sure >= 0), np.flatnonzero(sure < 0)
-        spans = (values[cased].tolist() for values in (forms, starts, ends))
-        by_case = functools.cache(self._by_case)
-        chosen = [by_case(form, text[s:e]) for form, s, e in zip(*spans, strict=True)]
-        rows = np.concatenate([plain, np.repeat(cased, np.array([*map(len, chosen)], int))])
-        concepts = np.concatenate([sure[plain], np.fromiter(itertools.chain(*chosen), int)])
-        order = np.argsort(rows, kind="stable")
-        starts, ends, concepts = starts[rows[order]], ends[rows[order]], concepts[order]
-
+        starts, ends = tokens.spans(first, last[first])
         offsets = np.cumsum([0, *(len(sentence) + 1 for sentence in sentences)])
-        owner = np.searchsorted(offsets, starts, side="right") - 1
-        _, kept = np.unique(owner * len(self._concepts) + concepts, return_index=True)
-        shift = offsets[owner[kept]]
-        return Matches(owner[kept], concepts[kept], starts[kept] - shift, ends[kept] - shift)
+        in_address = np.zeros(len(text) + 1, bool)
+        for sign in _SIGNS_OF_AN_ADDRESS:
+            places = [match.start() for match in re.finditer(re.escape(sign), text)]
+            for row in np.unique(offsets.searchsorted(places, "right") - 1).tolist():
+                for match in _ADDRESS.finditer(text, offsets[row], offsets[row + 1]):
+                    in_address[match.start() : match.end()] = True
+        kept = ~in_address[starts]
+        starts, ends = starts[kept], ends[kept]
+        rows = offsets.searchsorted(starts, "right") - 1
+        is_capital = _is_capital(code_points(text)[starts])
+        return rows, forms[first[kept]], starts - offsets[rows], ends - offsets[rows], is_capital
 
-    def _forms(self, inflections: bool, language: str) -> dict[str, list[int]]:
-        """The concepts that each folded form is a mention of."""
-        written = [(i, s) for i, concept in enumerate(self._concepts) for s in spellings(concept)]
-        spelt, inflected = defaultdict(list), defaultdict(list)
-        for (index, _), form in zip(written, fold([s for _, s in written]), strict=True):
-            spelt[form].append(index)
-            if inflections:
-                acronym = index in self._acronyms
-                for other in [f"{form}s"] if acronym else inflector(language).inflect(form):
-                    inflected[other].append(index)
-        for form, owners in spelt.items():
-            # With "glasses" on the list it is no longer the plural of "glass", but "AIDS" on the
-            # list leaves "aids" to "aid".
-            inflected[form] = owners + (
-                inflected[form] if self._acronyms.issuperset(owners) else []
-            )
-        inflected.pop("", None)
-        return dict(inflected)
+    def find(self, sentences: Sequence[str]) -> Matches:
+        """The first mention of each concept in each sentence, for the likeliest concepts only."""
+        rows, forms, starts, ends, is_capital = self.scan(sentences)
+        sure = self._sure[forms, is_capital]
+        plain, cased = np.flatnonzero(sure >= 0), np.flatnonzero(sure < 0)
+        spans = zip(*(each[cased].tolist() for each in (rows, forms, starts, ends)), strict=True)
+        chosen = [self.owners(form, sentences[row][s:e])[0] for row, form, s, e in spans]
+        found = np.concatenate([plain, np.repeat(cased, np.array([*map(len, chosen)], int))])
+        concepts = np.concatenate([sure[plain], np.fromiter(itertools.chain(*chosen), int)])
+        order = np.argsort(found, kind="stable")
+        found, concepts = found[order], concepts[order]
+        _, kept = np.unique(rows[found] * self._count + concepts, return_index=True)
+        found = found[kept]
+        return Matches(rows[found], concepts[kept], starts[found], ends[found])
 
-    def _sure_owners(self, owners: list[int]) -> tuple[int, int]:
-        """A form's concept when written small, and when with a capital; -1 if that depends."""
-        if len(owners) == 1 and owners[0] not in self._acronyms:
-            return owners[0], owners[0]
-        small = [index for index in owners if self._concepts[index][0].islower()]
-        return small[0] if len(small) == 1 else -1, -1
+    def _owners(self, form: int, written: str, is_first: bool = False) -> tuple[list[int], ...]:
+        """The concepts that a form most likely stands for, and then all that it can.
 
-    def _by_case(self, form: int, written: str) -> list[int]:
-        """Tell `Polish` from `polish` when both are listed, and `US` from `us` always."""
-        concepts, owners = self._concepts, self._owners[form]
-        owners = [i for i in owners if i not in self._acronyms or written.startswith(concepts[i])]
-        return (
-            [i for i in owners if concepts[i] == written]
-            or [i for i in owners if concepts[i][0] == written[0]]
-            or owners
+        With `glasses` listed, that is likelier than the plural of `glass`. Case tells `Polish`
+        from `polish` when both are listed, unless the word comes first in its sentence.
+        """
+        plain = unicodedata.normalize("NFKC", written)
+        spelt, inflected = (
+            [term for term in terms.get(self.forms[form], ()) if _has_capitals(plain, term)]
+            for terms in (self._spelt, self._inflected)
         )
+        likely = _by_case(spelt or inflected, plain)
+        # "AIDs" is the plural of "AID", although "aids" is listed.
+        if not all(term.text == plain for term in likely):
+            likely = [t for t in inflected if t.capitals and not plain.isupper()] or likely
+        possible = spelt + inflected
+        if not is_first:
+            possible = [term for term in possible if _starts_alike(term, plain)] or possible
+        return tuple(
+            [*dict.fromkeys(t.concept for t in each)] for each in (likely, likely + possible)
+        )
+
+    def _sure_owners(self, form: str) -> tuple[int, int]:
+        """A form's concept when written small, and when with a capital; -1 if that depends."""
+        spelt, inflected = self._spelt.get(form, []), self._inflected.get(form, [])
+        terms = spelt or inflected
+        if any(term.capitals for term in spelt + inflected):
+            return -1, -1
+        if len(terms) == 1:
+            return terms[0].concept, terms[0].concept
+        small = [term for term in terms if term.text[0].islower()]
+        return small[0].concept if len(small) == 1 else -1, -1
+
+
+def _capitals(text: str, language: str) -> tuple[str, ...]:
+    if text[1:] == text[1:].lower():
+        return ()
+    return tuple(
+        word
+        for word in re.findall(r"[^\s_/(),-]+", unicodedata.normalize("NFKC", text))
+        if word[1:] != word[1:].lower() and (is_word(word, language) or not lemmas(language))
+    )
+
+
+def _has_capitals(written: str, term: _Term) -> bool:
+    return all(word in written or word.upper() in written for word in term.capitals)
+
+
+def _starts_alike(term: _Term, written: str) -> bool:
+    return term.text[0].isupper() == written[0].isupper()
+
+
+def _by_case(terms: list[_Term], written: str) -> list[_Term]:
+    return (
+        [term for term in terms if term.text == written]
+        or [term for term in terms if _starts_alike(term, written)]
+        or terms
+    )
 
 
 def _without_overlaps(first: np.ndarray, last: np.ndarray) -> np.ndarray:

@@ -8,9 +8,10 @@ import pyarrow as pa
 
 from amended.data.documents import read_documents
 from amended.data.shards import Shard
+from amended.mining.filters import sentence_batches
 from amended.mining.matcher import Matcher
 from amended.mining.sampling import CANDIDATES, Cutoffs, choose, hashes, mix, ranks
-from amended.mining.sentences import sentence_batches
+from amended.mining.sentences import Splitter
 from amended.mining.settings import MiningSettings
 
 BATCHES_BETWEEN_PRUNINGS = 16
@@ -43,6 +44,7 @@ class Miner:
         self._concept_hashes = hashes(concepts)
         self._seed = hashes([str(settings.seed)])
         self._matcher = Matcher(concepts, settings.inflections, settings.language)
+        self._splitter = Splitter(self._matcher, settings.language)
         self._cutoffs = Cutoffs(len(concepts), settings.per_concept)
 
     def mine(self, *shards: Shard) -> tuple[pa.Table, Counter[str]]:
@@ -50,7 +52,8 @@ class Miner:
         counts: Counter[str] = Counter()
         documents = (document for shard in shards for document in read_documents(shard, counts))
         found, sentences = np.empty(0, _FOUND), _SENTENCES.empty_table()
-        for number, batch in enumerate(sentence_batches(documents, self._settings, counts), 1):
+        batches = sentence_batches(documents, self._splitter, self._settings, counts)
+        for number, batch in enumerate(batches, 1):
             texts = list(batch)
             found = np.concatenate([found, self._find(texts, len(sentences), counts)])
             sentences = pa.concat_tables(

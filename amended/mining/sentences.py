@@ -1,106 +1,214 @@
-"""Documents to batches of the sentences that are fit to be examples."""
+"""Documents to sentences, and the way back from a tidied sentence to the document."""
 
+import html
+import itertools
+import re
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import regex
 import sentencex
 
-from amended.data.shards import HOLE, Document, Origin
-from amended.mining.settings import MiningSettings
+from amended.data.forms import is_word, lemmas
+from amended.data.shards import BLANK, HOLE, Document, Origin
+from amended.data.words import INVISIBLE, SPACELESS, CharacterTable, code_points
+from amended.mining.matcher import Matcher
 
-SENTENCES_PER_BATCH = 4096
-MAX_CHARACTERS_PER_WORD = 40
+WRAPPED_WIDTHS = range(55, 121)
+"""A line of such a length that ends no sentence is taken to go on."""
+MIN_WRAPPED_WIDTH = 20
+MAX_LINES_PER_SENTENCE = 12
 
-_INVISIBLE = dict.fromkeys([*range(0x09), *range(0x0E, 0x20), 0xAD, 0x200B, 0xFEFF])
-
-# These run in Arrow's RE2, which tries all the alternatives in one pass.
-_ODD_SPACE = r"  |[^\PZ ]|[\x00-\x1f\x{ad}\x{200b}\x{feff}]"
-_MARKUP = r"\[\[|\]\]|\{\{|\}\}|\{\||\|\}|^[|!*#]|\| *\||''|==|</?[a-zA-Z]|/>|-->|&#?\w{2,8};|://"
-# Other extractors remove a template without a trace, but for the words and marks around it.
-_SCAR = (
-    r'\( *[),;]|[,; ]\)| [,;:.]( |$)|,[,.]|[^.!? ]  +\S|""|\b(formula|codice)_\d|^[,;:]'
-    r"|\b(of|at|approximately|between) (of|to|and|in|is|per)\b|\b(of|approximately|than|the)[.,]"
+# Sentences end after none of the first, and after the second only if no number follows.
+_ABBREVIATIONS = frozenset(
+    re.split(
+        " ", "approx ca cf dept dr e.g esp excl ggf i.e incl mr mrs mt prof sog univ vgl viz vs"
+    )
 )
-_WHOLE = r"""[.!?…।؟][\pP'"]*$"""
-_CONTINUATION = r"^\p{Ll}+[ ,]"
+_BEFORE_NUMBERS = re.compile(
+    "al|apr|art|aug|avg|[a-z]|ch|chap|dec|eqs?|est|feb|figs?|fl|jan|max|min|nos?|nov|nr|oct|op|para"
+    "|pop|pp|refs?|sect?|sept?|tab|ver|vols?"
+)
+_GOES_ON = regex.compile(r"""[,;:)\]]|[(\["“]?\p{Ll}+\b(?![.)] )""")
+_NUMBER = re.compile(rf"[(\[~$€£§]?[\d{HOLE}]")
+_LINE_END = re.compile(r"[.!?:。！？][\"'”’)\]」]*$")
+_ITEM = re.compile(r"[-*•–#>|] |\d{1,2}[.)] ")
+_BROKEN_WORD = re.compile(r"[-‐\xad][ \t]*(?:\r\n?|\n)[ \t]*(?=([^\W\d_]+))")
+_LAST_WORD = regex.compile(r"(?r)\p{L}+$")
+_SPACELESS = regex.compile(rf"{SPACELESS}|[、，。]")
+_ENTITY = re.compile(r"&#?\w{2,8};")
+# In Arrow's RE2, which looks at a batch of sentences in one call.
+_UNTIDY = r"  |[^\PZ ]|[\x00-\x1f\x{85}\p{Cf}\x{fb00}-\x{fb06}\x{fffc}]"
+_REMOVED = regex.compile(
+    rf"(?![\u200c\u200d\p{{M}}\p{{L}}]){INVISIBLE}"
+)  # Some scripts need those.
+_SHOWN = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
 
 
-def sentence_batches(
-    documents: Iterable[Document], settings: MiningSettings, counts: Counter[str]
-) -> Iterator[dict[str, str]]:
-    """Distinct usable sentences, each with its source. The others are counted by reason."""
-    texts: list[str] = []
-    sources: list[str] = []
-    origins: list[int] = []
-    for source, text, origin in documents:
-        # By paragraph, since most are in normal form already, which is quick to see.
-        for paragraph in filter(None, text.splitlines()):
-            texts += _split(unicodedata.normalize("NFC", paragraph), settings.language)
-        added = len(texts) - len(sources)
-        sources += [source] * added
-        origins += [origin.value] * added
-        if len(texts) >= SENTENCES_PER_BATCH:
-            yield _usable(texts, sources, np.array(origins), settings, counts)
-            texts, sources, origins = [], [], []
-    if texts:
-        yield _usable(texts, sources, np.array(origins), settings, counts)
+class Splitter:
+    """Cuts documents into sentences, and never inside something that the matcher looks for.
 
+    Only white space and invisible characters are lost between `prose` and the tidied sentences,
+    which is what lets `trace` find the way back.
+    """
 
-def _split(paragraph: str, language: str) -> list[str]:
-    sentences = []
-    sentence = ""
-    for piece in sentencex.segment(language, paragraph):
-        sentence += piece
-        # The splitter also cuts ".NET", but a full stop that no space follows ends nothing.
-        if not piece.endswith("."):
-            sentences.append(sentence.strip())
+    def __init__(self, matcher: Matcher, language: str) -> None:
+        self._matcher, self._language = matcher, language
+        phrases = (form.split(" ") for form in matcher.forms if " " in form)
+        self._pairs = {pair for words in phrases for pair in itertools.pairwise(words)}
+        self._inner_stops = {first for first, _ in self._pairs if not first[-1:].isalnum()}
+
+    def prose(self, document: Document) -> str:
+        """The text with `BLANK` in place of whatever is not read, so that nothing moves."""
+        text = document.text
+        if document.origin is Origin.EXTRACTED and document.is_row:
+            title = f"{document.source}\n"
+            text = text.removeprefix(title).rjust(len(text), BLANK)
+            return _ENTITY.sub(lambda m: html.unescape(m[0]).rjust(len(m[0]), BLANK), text)
+        return _BROKEN_WORD.sub(self._mend, text) if document.origin is Origin.PROSE else text
+
+    def split(self, document: Document, prose: str | None = None) -> list[str]:
+        """The document's sentences, not yet tidied."""
+        lines = (self.prose(document) if prose is None else prose).splitlines()
+        if document.origin is Origin.PROSE and len(lines) > 1:
+            lines = self._unwrap([line.strip() for line in lines])
+        sentences: list[str] = []
+        for paragraph in filter(None, lines):
+            # By paragraph, since most are in normal form already, which is quick to see.
+            pieces = sentencex.segment(self._language, unicodedata.normalize("NFC", paragraph))
             sentence = ""
-    sentences.append(sentence.strip())
-    return [sentence for sentence in sentences if sentence]
+            for piece in pieces:
+                if sentence and not self._goes_on(sentence, piece):
+                    sentences.append(sentence.strip())
+                    sentence = ""
+                sentence += piece
+            sentences.append(sentence.strip())
+        return [sentence for sentence in sentences if sentence]
+
+    def _goes_on(self, before: str, after: str) -> bool:
+        """Whether the stop between two texts ends no sentence."""
+        if before[-1] == ".":  # As in ".NET": no space follows.
+            return True
+        word, after = before[-40:].rstrip().rpartition(" ")[2].lower(), after.lstrip()
+        stem = word.lstrip("([").removesuffix(".")
+        if stem in _ABBREVIATIONS or (word in self._inner_stops and self._is_term(word, after)):
+            return True
+        if after[:1].isupper():
+            return False
+        if _NUMBER.match(after):
+            is_unknown = stem.isalpha() and before.rstrip().endswith(word) and len(stem) < 7
+            return bool(_BEFORE_NUMBERS.fullmatch(stem)) or (is_unknown and self._is_no_word(stem))
+        # As in Unicode's rules for sentences, but for a text that has no capitals at all.
+        return bool(_GOES_ON.match(after)) and not before.lstrip()[:1].islower()
+
+    def _is_no_word(self, word: str) -> bool:
+        return bool(lemmas(self._language)) and not is_word(word, self._language)
+
+    def _is_term(self, before: str, after: str) -> bool:
+        """Whether the words on both sides of a gap follow each other in a listed term."""
+        last, first = (_words(before[-40:]) or [""])[-1], (_words(after[:40]) or [""])[0]
+        last = last.lstrip("([\"'“‘*_")
+        return (last, first) in self._pairs or (last, re.split(r"\W", first)[0]) in self._pairs
+
+    def _mend(self, gap: re.Match[str]) -> str:
+        """Join a word that was broken at the end of a line, and keep a hyphen that is its own."""
+        start = _LAST_WORD.search(gap.string[max(0, gap.start() - 40) : gap.start()])
+        if not start:
+            return gap[0]
+        left, right = (unicodedata.normalize("NFKC", half) for half in (start[0], gap[1]))
+        is_one_word = gap[0][0] == "\xad" or self._is_one_word(left, right)
+        return ("" if is_one_word else "-").ljust(len(gap[0]), BLANK)
+
+    def _is_one_word(self, left: str, right: str) -> bool:
+        whole = (left + right).casefold()
+        if self._matcher.knows(whole):
+            return True
+        if self._is_term(left, right) or (right[0].isupper() and not left.isupper()):
+            return False
+        are_words = is_word(left, self._language) and is_word(right, self._language)
+        return is_word(whole, self._language) or not are_words
+
+    def _unwrap(self, lines: list[str]) -> list[str]:
+        """Join the lines of hard-wrapped sentences, and leave titles and lists on their own."""
+        done: list[str] = []
+        run: list[str] = []
+        for at, (line, following) in enumerate(zip(lines, [*lines[1:], ""], strict=True)):
+            run.append(line)
+            is_end = bool(_LINE_END.search(line[-6:]))
+            if line and following and not _ITEM.match(following):
+                if not is_end and self._is_term(line, following):
+                    run[-1] += BLANK  # Whatever becomes of the run, these two stay together.
+                    continue
+                # With no full stop in so many lines, the file has one sentence to a line.
+                recent = run[-MAX_LINES_PER_SENTENCE:]
+                is_endless = len(recent) == MAX_LINES_PER_SENTENCE and ". " not in "".join(recent)
+                if is_end:
+                    if self._goes_on(f"{line} ", following) and _is_full(lines, at):
+                        continue
+                elif not is_endless and (following[0].islower() or _is_full(lines, at)):
+                    continue
+            gap = " " if is_end or any(". " in each for each in run) else "\n"
+            done += _join(run, gap).split("\n")
+            run = []
+        return done
 
 
-def _usable(
-    raw: list[str],
-    sources: list[str],
-    origins: np.ndarray,
-    settings: MiningSettings,
-    counts: Counter[str],
-) -> dict[str, str]:
-    def matching(pattern: str, sentences: pa.Array, where: np.ndarray | bool = True) -> np.ndarray:
-        if not np.any(where):
-            return np.zeros(len(sentences), bool)
-        return where & np.asarray(pc.match_substring_regex(sentences, pattern))
+def _words(text: str) -> list[str]:
+    return unicodedata.normalize("NFKC", _shown(text)).casefold().replace("-", " ").split()
 
-    untidy = pa.array(raw, pa.string())
-    texts = list(raw)
-    for index in np.flatnonzero(matching(_ODD_SPACE, untidy)).tolist():
-        texts[index] = " ".join(texts[index].translate(_INVISIBLE).split())
-    tidy = pa.array(texts, pa.string())
-    words = np.asarray(pc.count_substring(tidy, " ")) + 1
-    is_wide = np.asarray(pc.utf8_length(tidy)) > MAX_CHARACTERS_PER_WORD * settings.max_words
-    is_wiki = origins != Origin.PROSE
-    faults = {
-        "hole left by a template": matching(HOLE, tidy, is_wiki)
-        | matching(_SCAR, untidy, origins == Origin.EXTRACTED),
-        "too short": words < settings.min_words,
-        "too long": (words > settings.max_words) | is_wide,
-        "markup": matching(_MARKUP, tidy, is_wiki),
-        "fragment": is_wiki
-        & (~matching(_WHOLE, tidy, is_wiki) | matching(_CONTINUATION, tidy, is_wiki)),
-    }
-    is_usable = np.ones(len(texts), bool)
-    for reason, is_faulty in faults.items():
-        counts[reason] += int((is_usable & is_faulty).sum())
-        is_usable &= ~is_faulty
-    batch: dict[str, str] = {}
-    for index in np.flatnonzero(is_usable).tolist():
-        text, source = texts[index], sources[index]
-        if batch.setdefault(text, source) > source:  # The same choice as `sample` makes.
-            batch[text] = source
-    counts["read"] += len(texts)
-    counts["duplicate"] += int(is_usable.sum()) - len(batch)
-    return batch
+
+def _is_full(lines: list[str], at: int) -> bool:
+    """Whether the next word would hardly have fitted on this line, to judge by those around it."""
+    line = lines[at]
+    is_spaceless = _SPACELESS.match(line[-1])
+    if len(line) in WRAPPED_WIDTHS or len(line) > WRAPPED_WIDTHS.stop:
+        return len(line) in WRAPPED_WIDTHS
+    width = max(map(len, lines[max(0, at - 2) : at + 3]))
+    needed = len(line) + 1 + (0 if is_spaceless else len(lines[at + 1].partition(" ")[0]))
+    is_title = not is_spaceless and not any(w.islower() and len(w) > 3 for w in line.split())
+    is_first = not at or not lines[at - 1] or bool(_LINE_END.search(lines[at - 1][-6:]))
+    is_wide = needed > MIN_WRAPPED_WIDTH / (2 if is_spaceless else 1)
+    return is_wide and needed > 0.85 * width and not (is_title and is_first and line[-1] != ".")
+
+
+def _join(lines: list[str], gap: str) -> str:
+    """A line that ends in `BLANK` goes on in any case. Chinese goes on without a space."""
+    parts = lines[:1]
+    for before, line in itertools.pairwise(lines):
+        space = " " if before.endswith(BLANK) else gap
+        is_tight = space == " " and not before.isascii() and _SPACELESS.match(before[-1])
+        parts += ["" if is_tight else space, line]
+    return "".join(parts)
+
+
+def tidy(sentences: list[str], as_array: pa.Array | None = None) -> list[str]:
+    """The sentences with single spaces, and without invisible characters or ligatures."""
+    array = pa.array(sentences, pa.string()) if as_array is None else as_array
+    tidied = list(sentences)
+    for at in np.flatnonzero(pc.match_substring_regex(array, _UNTIDY)).tolist():
+        tidied[at] = unicodedata.normalize("NFC", " ".join(_shown(tidied[at]).split()))
+    return tidied
+
+
+def trace(
+    prose: str, sentences: Sequence[str], rows: np.ndarray, starts: np.ndarray, ends: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where spans of some of the tidied sentences of a text lie in that text."""
+    offsets = np.cumsum([0, *map(len, sentences)])[rows]
+    before, after = (np.cumsum(_ink(code_points(f" {t}"))) for t in (prose, "".join(sentences)))
+    first, last = after[offsets + starts], after[offsets + ends]
+    return before.searchsorted(first, "right") - 1, before.searchsorted(last)
+
+
+def _shown(text: str) -> str:
+    if text.isascii():
+        return text.translate(_CONTROLS)
+    return _REMOVED.sub("", text).translate(_SHOWN).replace(HOLE, "…")
+
+
+_CONTROLS = {code: None for code in range(128) if _REMOVED.match(chr(code))}
+# How many letters, accents and marks a character stands for. No normalising changes their sum.
+_ink = CharacterTable(lambda c: len(unicodedata.normalize("NFD", _shown(c)).strip()))

@@ -27,12 +27,4 @@ class MiningSettings(Settings):
     def _check(self) -> Self:
         if self.min_words > self.max_words:
             raise ValueError(f"min_words ({self.min_words}) is above max_words ({self.max_words})")
-        if self.inflections and self.language != "en":
-            from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
-
-            if self.language not in SUPPORTED_LANGUAGES:
-                raise ValueError(
-                    f"no inflections are known for {self.language!r}; turn them off, or choose "
-                    f"one of {', '.join(sorted(SUPPORTED_LANGUAGES))}"
-                )
         return self

@@ -7,7 +7,7 @@ from amended.data.words import Tokens, tokenize
 
 
 class Trie:
-    """Finds folded forms in a text. Its time hardly depends on how many forms there are.
+    """Finds folded forms as whole words. Its time hardly depends on how many forms there are.
 
     An edge is one number, made of a node, a token and whether a space comes before the token. The
     edges lie in one sorted array, and the edge at position `i` leads to node `i + 1`.
@@ -48,11 +48,14 @@ class Trie:
 
         nodes = self._first_steps[numbers]
         active, last = np.arange(len(nodes)), np.arange(len(nodes))
-        forms, length = self._form_at[nodes], 1
+        nodes[tokens.is_glued[:-1]] = 0
+        forms, length = np.where(tokens.is_glued[1:], -1, self._form_at[nodes]), 1
         while (goes_on := self._has_children[nodes]).any():
             active = active[goes_on]
             nodes = self._step(nodes[goes_on], symbols[active + length])
-            is_form = self._form_at[nodes] >= 0
+            # A step past the last token has failed, so the clipping changes nothing.
+            is_glued = tokens.is_glued.take(active + length + 1, mode="clip")
+            is_form = (self._form_at[nodes] >= 0) & ~is_glued
             forms[active[is_form]] = self._form_at[nodes[is_form]]
             last[active[is_form]] = active[is_form] + length
             length += 1

@@ -1,7 +1,16 @@
 """Phrases from identifiers, for concepts that have no label."""
 
+import logging
 import re
+from collections.abc import Iterable
 from urllib.parse import unquote
+
+logger = logging.getLogger(__name__)
+
+# A code with a serial number, such as "c_108", "GO_0008150" or "Q42", or a hash or a UUID.
+_OPAQUE = re.compile(
+    r"[A-Za-z]{0,2}[_.-]?\d[\d_.-]*|.*\d{5}.*|(?=.*\d).*[0-9a-fA-F]{8}.*|\w+_\d{3,}"
+)
 
 
 def local_name(identifier: str) -> str:
@@ -20,6 +29,18 @@ def phrase(identifier: str) -> str:
     return " ".join(w if w.isupper() and len(w) > 1 else w.lower() for w in words) or str(
         identifier
     )
+
+
+def warn_if_opaque(unlabelled: Iterable[str], source: str) -> int:
+    """Say so if some of these identifiers are no words, and return how many."""
+    opaque = [iri for iri in unlabelled if _OPAQUE.fullmatch(local_name(iri))]
+    if opaque:
+        logger.warning(
+            "%s: %d concepts have no label, so their names come from opaque identifiers, such as "
+            "%r for <%s>. Results for them mean little: give them labels.",
+            *(source, len(opaque), phrase(opaque[0]), opaque[0]),
+        )
+    return len(opaque)
 
 
 def spelling(name: str) -> str:

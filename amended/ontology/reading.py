@@ -5,18 +5,17 @@ from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
-from rdflib import OWL, RDF, RDFS, SKOS, Graph, Literal, URIRef
+from rdflib import OWL, RDF, RDFS, SKOS, Graph, URIRef
 
 from amended.errors import InputError
 from amended.ontology import rdf
 from amended.ontology.axioms import Axioms, Existential
 from amended.ontology.entailment import implied_links
+from amended.ontology.labels import Labels
 from amended.ontology.model import Concept, Ontology, Restriction
-from amended.ontology.names import local_name, phrase
+from amended.ontology.names import warn_if_opaque
 
 MAX_ENTRIES = 10_000
-
-OBO_DEFINITION = URIRef("http://purl.obolibrary.org/obo/IAO_0000115")
 
 
 def read_ontology(uri: str) -> Ontology:
@@ -76,9 +75,12 @@ def from_graph(graph: Graph, source: str) -> Ontology:
         },
         superproperties=superproperties,
     )
+    labels = Labels(graph)
+    opaque = warn_if_opaque([iri for iri in iris if not labels.label(iri)], source)
+    axioms.unused["concept named by an opaque identifier"] = opaque
     return Ontology(
-        concepts=[_concept(graph, iri, skos=iri in axioms.skos) for iri in iris],
-        restrictions=[_restriction(graph, some) for some in somes],
+        concepts=[_concept(labels, iri, skos=iri in axioms.skos) for iri in iris],
+        restrictions=[_restriction(labels, some) for some in somes],
         links=links,
         implied=np.concatenate([numbered(domains), implied]),
         disjoint=numbered([*axioms.disjoint, *_rival_values(graph, somes)]),
@@ -106,30 +108,13 @@ def _rival_values(
             yield from itertools.combinations(rivals, 2)
 
 
-def _concept(graph: Graph, iri: URIRef, skos: bool) -> Concept:
-    definition = _text(graph, iri, SKOS.definition, OBO_DEFINITION, RDFS.comment, SKOS.scopeNote)
-    deprecated = str(graph.value(iri, OWL.deprecated)) in ("true", "1")
-    return Concept(str(iri), _name(graph, iri), definition, skos, deprecated)
+def _concept(labels: Labels, iri: URIRef, skos: bool) -> Concept:
+    return Concept(
+        str(iri), labels.name(iri), labels.definition(iri), skos, labels.is_deprecated(iri)
+    )
 
 
-def _restriction(graph: Graph, some: Existential) -> Restriction:
-    filler = _name(graph, some.filler)
-    name = f"{_name(graph, some.property)} {'value' if some.individual else 'some'} {filler}"
+def _restriction(labels: Labels, some: Existential) -> Restriction:
+    filler = labels.name(some.filler)
+    name = f"{labels.name(some.property)} {'value' if some.individual else 'some'} {filler}"
     return Restriction(str(some.property), str(some.filler), some.individual, name, filler)
-
-
-def _name(graph: Graph, iri: URIRef) -> str:
-    label = _text(graph, iri, SKOS.prefLabel, RDFS.label)
-    # Editors often fill in the label with the identifier.
-    return label if label and label != local_name(iri) else phrase(iri)
-
-
-def _text(graph: Graph, iri: URIRef, *predicates: URIRef) -> str | None:
-    """The first of these annotations that is English or untagged, or else in any language."""
-    found = [
-        ((text.language or "en").lower().partition("-")[0] != "en", order, " ".join(text.split()))
-        for order, predicate in enumerate(predicates)
-        for text in graph.objects(iri, predicate)
-        if isinstance(text, Literal) and text.strip()
-    ]
-    return min(found)[2] if found else None

@@ -59,7 +59,8 @@ def read(*sources, counts=None, **options):
     shards = plan_shards([str(source) for source in sources], **options)
     counts = Counter() if counts is None else counts
     documents = [document for shard in shards for document in read_documents(shard, counts)]
-    return [(d.source, line) for d in documents for line in d.text.splitlines() if line]
+    lines = [(d.source, line.lstrip("\ufeff")) for d in documents for line in d.text.splitlines()]
+    return [(source, line) for source, line in lines if line not in ("", source)]
 
 
 @pytest.mark.parametrize("name", CORPORA)
@@ -214,21 +215,6 @@ def test_rows_without_text_are_counted(tmp_path):
 )
 def test_a_table_is_a_corpus_too(tmp_path, name, content):
     assert read(write(tmp_path / name, content)) == [("Cat", "It sat, purring.")]
-
-
-def test_hard_wrapped_lines_are_joined_but_titles_and_lists_are_not(tmp_path):
-    text = (
-        "A Title\nThe cat sat on the\nmat all day.\n"
-        "It was late in the evening when the two of them at last came to\nLondon.\n\n"
-        "no full stops here\nnor on this line\n"
-    )
-    assert [line for _, line in read(write(tmp_path / "a.txt", text))] == [
-        "A Title",
-        "The cat sat on the mat all day.",
-        "It was late in the evening when the two of them at last came to London.",
-        "no full stops here",
-        "nor on this line",
-    ]
 
 
 def test_folders_and_globs_name_each_file_once_and_small_files_share_a_task(tmp_path):

@@ -1,0 +1,98 @@
+"""Documents to batches of the sentences that are fit to be examples."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import regex
+
+from amended.data.shards import HOLE, Document, Origin
+from amended.data.words import SPACELESS
+from amended.mining.sentences import Splitter, tidy
+from amended.mining.settings import MiningSettings
+
+SENTENCES_PER_BATCH = 4096
+MAX_CHARACTERS_PER_WORD = 40
+
+# These run in Arrow's RE2, which tries all the alternatives in one pass.
+_MARKUP = r"\[\[|\]\]|\{\{|\}\}|\{\||\|\}|^[|!*#]|\| *\||''|==|</?[a-zA-Z]|/>|-->|&#?\w{2,8};|://"
+# Other extractors remove a template without a trace, but for the words and marks around it.
+_SCAR = (
+    r'\( *[),;]|[,; ]\)| [,;:.]( |$)|,[,.]|[^.!? ]  +\S|""|\b(formula|codice)_\d|^[,;:]'
+    r"|\b(of|at|approximately|between) (of|to|and|in|is|per)\b|\b(of|approximately|than|the)[.,]"
+)
+_WHOLE = r"""[.!?…।؟。！？][\pP'"]*$"""
+_MAYBE_SPACELESS = r"[\x{e00}-\x{17ff}\x{3040}-\x{9fff}]"
+# With no spaces to count, a word is taken to be two ideographs or kana, or four letters of Thai.
+_WORD = regex.compile(
+    rf"[\p{{Han}}\p{{Hiragana}}\p{{Katakana}}ー]{{1,2}}|{SPACELESS}{{1,4}}|[\w--{SPACELESS}]+",
+    regex.V1,
+)
+_CONTINUATION = r"^\p{Ll}+[ ,]"
+
+
+def sentence_batches(
+    documents: Iterable[Document],
+    splitter: Splitter,
+    settings: MiningSettings,
+    counts: Counter[str],
+) -> Iterator[dict[str, str]]:
+    """Distinct usable sentences, each with its source. The others are counted by reason."""
+    texts: list[str] = []
+    sources: list[str] = []
+    origins: list[int] = []
+    for document in documents:
+        texts += splitter.split(document)
+        added = len(texts) - len(sources)
+        sources += [document.source] * added
+        origins += [document.origin.value] * added
+        if len(texts) >= SENTENCES_PER_BATCH:
+            yield _usable(texts, sources, np.array(origins), settings, counts)
+            texts, sources, origins = [], [], []
+    if texts:
+        yield _usable(texts, sources, np.array(origins), settings, counts)
+
+
+def _usable(
+    raw: list[str],
+    sources: list[str],
+    origins: np.ndarray,
+    settings: MiningSettings,
+    counts: Counter[str],
+) -> dict[str, str]:
+    def matching(pattern: str, sentences: pa.Array, where: np.ndarray | bool = True) -> np.ndarray:
+        if not np.any(where):
+            return np.zeros(len(sentences), bool)
+        return where & np.asarray(pc.match_substring_regex(sentences, pattern))
+
+    untidy = pa.array(raw, pa.string())
+    texts = tidy(raw, untidy)
+    tidied = pa.array(texts, pa.string())
+    words = np.asarray(pc.count_substring(tidied, " ")) + 1
+    for index in np.flatnonzero(matching(_MAYBE_SPACELESS, tidied)).tolist():
+        words[index] = len(_WORD.findall(texts[index]))
+    is_wide = np.asarray(pc.utf8_length(tidied)) > MAX_CHARACTERS_PER_WORD * settings.max_words
+    is_wiki = np.isin(origins, [Origin.WIKITEXT, Origin.EXTRACTED])
+    faults = {
+        "hole left by a template": matching(HOLE, untidy, is_wiki)
+        | matching(_SCAR, untidy, origins == Origin.EXTRACTED),
+        "too short": words < settings.min_words,
+        "too long": (words > settings.max_words) | is_wide,
+        "markup": matching(_MARKUP, tidied, is_wiki),
+        "fragment": is_wiki
+        & (~matching(_WHOLE, tidied, is_wiki) | matching(_CONTINUATION, tidied, is_wiki)),
+    }
+    is_usable = np.ones(len(texts), bool)
+    for reason, is_faulty in faults.items():
+        counts[reason] += int((is_usable & is_faulty).sum())
+        is_usable &= ~is_faulty
+    batch: dict[str, str] = {}
+    for index in np.flatnonzero(is_usable).tolist():
+        text, source = texts[index], sources[index]
+        if batch.setdefault(text, source) > source:  # The same choice as `sample` makes.
+            batch[text] = source
+    counts["read"] += len(texts)
+    counts["duplicate"] += int(is_usable.sum()) - len(batch)
+    return batch

@@ -1,0 +1,93 @@
+import pytest
+
+from amended.data.tables import read_rows, read_table
+from amended.errors import InputError
+
+GLOSSARY = """\
+Term;Sense ID;Definition;Example;Aliases;Part of speech;Count;Votes
+bank;money;a lender;The bank lent it.;lender | banking house;N.;1.200;many
+bank;money;;A bank failed.;;;;
+bank;river;;We sat on the bank.;;noun;0,5;
+bank;tilt;to tilt;;;vt;often;3
+bank;;;;;;;
+"""
+
+
+def read(tmp_path, content, kind, name="a.csv", **options):
+    (tmp_path / name).write_text(content)
+    return read_table(str(tmp_path / name), kind, **options)
+
+
+def cells(rows, *names):
+    return [tuple(row.values()) for row in rows.table.select(names).to_pylist()]
+
+
+def test_a_sense_has_what_any_of_its_rows_says(tmp_path, caplog):
+    rows = read(tmp_path, GLOSSARY, "senses")
+    aliases = ["lender", "banking house"]
+    assert cells(rows, "sense_id", "definition", "example", "aliases", "pos", "count") == [
+        ("money", "a lender", "The bank lent it.", aliases, "noun", 1200),
+        ("money", "a lender", "A bank failed.", aliases, "noun", 1200),
+        ("river", None, "We sat on the bank.", None, "noun", 0.5),
+        ("tilt", "to tilt", None, None, "verb", None),
+    ]
+    assert rows.dropped == {"no definition or example": 1}
+    assert "row 5: the count 'often' is not understood" in caplog.text
+
+
+def test_a_command_loses_no_row_to_what_it_does_not_use(tmp_path):
+    rows = read(tmp_path, GLOSSARY, "glossary")
+    assert cells(rows, "sense_id", "votes") == [("money", None), ("money", None), ("tilt", 3)]
+    assert rows.dropped == {"no definition": 2}
+    rows = read(tmp_path, GLOSSARY, "concepts")
+    assert (cells(rows, "concept"), rows.dropped) == ([("bank",)], {})
+
+
+def test_a_glossary_may_have_examples_alone_or_be_given_in_memory(tmp_path):
+    rows = read(tmp_path, "word,example\nbat,A bat flew.\nbat,He swung the bat.\n", "senses")
+    assert len(set(cells(rows, "sense_id"))) == 2
+    rows = read_rows({"bank": ["a lender", "a slope"]}, "senses", "the glossary")
+    assert cells(rows, "concept", "definition") == [("bank", "a lender"), ("bank", "a slope")]
+    row = {"concept": "car", "sense_id": 1, "example": ["A car.", "Cars."], "aliases": ["a", "b"]}
+    assert cells(read_rows([row], "senses", "the glossary"), "sense_id", "example", "aliases") == [
+        ("1", "A car.", ["a", "b"]),
+        ("1", "Cars.", ["a", "b"]),
+    ]
+
+
+def test_corrected_tags_are_examples(tmp_path):
+    content = (
+        "file;document_start;concept;text;start;end;sense_id;definition;probability\n"
+        "a.txt;90;bank;'- A  bank.;5;9;river;a lender;0,93\n"
+        "a.txt;99;bank;Bank on it.;0;4;;;0,4\n"
+        "a.txt;;bank;A lender.;;;money;;\n"
+    )
+    assert cells(read(tmp_path, content, "examples"), "sense_id", "text", "start", "end") == [
+        ("river", "- A  bank.", 5, 9),
+        (None, "Bank on it.", 0, 4),
+        ("money", "A lender.", None, None),
+    ]
+    with pytest.raises(InputError, match="no 'sense_id' column"):
+        read(tmp_path, "concept,text\nbank,A bank.\n", "examples")
+
+
+THESAURUS = """\
+@prefix : <http://example.org/> . @prefix skos: <http://www.w3.org/2004/02/skos/core#> .
+@prefix xl: <http://www.w3.org/2008/05/skos-xl#> .
+@prefix rdf: <http://www.w3.org/1999/02/22-rdf-syntax-ns#> .
+:c_101 a skos:Concept ; skos:prefLabel "cereal"@en, "céréale"@fr ; skos:example "Sow a cereal." ;
+    skos:definition [ rdf:value "a grass grown for its grain"@en ] .
+:c_108 skos:broader :c_101 ;
+    xl:prefLabel [ xl:literalForm "maize"@en ], [ xl:literalForm "maïs"@fr ] ;
+    xl:altLabel [ xl:literalForm "corn"@en ] .
+"""
+
+
+def test_a_thesaurus_is_a_glossary(tmp_path):
+    rows = read(tmp_path, THESAURUS, "senses", "a.ttl")
+    assert cells(rows, "concept", "definition", "example", "aliases") == [
+        ("cereal", "a grass grown for its grain", "Sow a cereal.", None),
+        ("maize", "maize, corn, cereal", None, ["corn"]),
+    ]
+    rows = read(tmp_path, THESAURUS, "concepts", "a.ttl", language="fr")
+    assert cells(rows, "concept") == [("céréale",), ("maïs",)]
