@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from amended import pretrained
 from amended.encoders import builtin
 from amended.errors import InputError
 from amended.storage import models, uris
@@ -75,6 +76,7 @@ def load(model: str | os.PathLike[str]) -> "ConceptSpace":
     """Open a folder, an s3:// URI, `models:/NAME@ALIAS`, `builtin:small` or `builtin:base`."""
     reference = ModelReference.pin(model)
     folder = reference.folder()
+    pretrained.import_libraries()
     from amended.encoders.space import ConceptSpace  # Importing PyTorch takes seconds.
 
     version = reference.uri if reference.kind == "builtin" else os.fspath(model)

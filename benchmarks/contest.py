@@ -34,11 +34,11 @@ def seconds(work: Callable[[], object]) -> float:
 
 def matrix_rate(dtype: torch.dtype) -> float:
     """Floating-point operations per second in a large matrix product: the best of several."""
-    from amended.encoders import onednn  # A peer's own Python may not have it.
+    from amended.private_torch import onednn_layers  # A peer's own Python may not have it.
 
     size = 8192 if DEVICE.type == "cuda" else 2048
     left, right = torch.randn(2, size, size, dtype=dtype, device=DEVICE)
-    with onednn.linear_layers(DEVICE, dtype):
+    with onednn_layers(DEVICE, dtype):
         taken = min(seconds(lambda: torch.nn.functional.linear(left, right)) for _ in range(5))
     return 2 * size**3 / taken
 

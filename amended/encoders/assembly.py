@@ -1,11 +1,12 @@
 """Untrained concept spaces, put together from public backbones."""
 
 import copy
-import logging
+import sys
 from collections.abc import Mapping, Sequence
 
 import torch
 from torch.nn import functional
+from tqdm import tqdm
 
 from amended.encoders import senses
 from amended.encoders.backbone import Backbone
@@ -16,9 +17,8 @@ from amended.encoders.substitutes import Substitutes, language_model_head, whole
 from amended.hardware import default_device
 from amended.training import distributed
 
-logger = logging.getLogger(__name__)
-
 MAX_TOKENS = 128
+WORDS_AT_ONCE = 1024
 PAPER_PROMPTS: dict[Kind, str] = {
     "name": "{text} means {mask}",
     "property": "{text} means {mask}",
@@ -99,10 +99,17 @@ def _add_substitutes(language_models: list[Backbone], encoder: Backbone, shared:
         language_model_head(each.model)  # Refuse an unknown family before the long part.
     vocabularies = [whole_words(each.tokenizer) for each in language_models]
     words = list(dict.fromkeys(word for each in vocabularies for word in each.values()))
-    logger.info("Encoding the %d words that can fill a blank.", len(words))
 
     def encode(names: list[str]) -> torch.Tensor:
-        return functional.normalize(encoder.read(names, "{text}", ["sentence"]), dim=1)
+        vectors = []
+        label = "Encoding the words that can fill a blank"
+        seconds = 0.1 if sys.stderr.isatty() else 15
+        with tqdm(desc=label, total=len(names), mininterval=seconds, delay=1, unit=" words") as bar:
+            for first in range(0, len(names), WORDS_AT_ONCE):
+                some = names[first : first + WORDS_AT_ONCE]
+                vectors.append(encoder.read(some, "{text}", ["sentence"]))
+                bar.update(len(some))
+        return functional.normalize(torch.cat(vectors), dim=1)
 
     anchors = distributed.share_out(encode, words) if shared else encode(words)
     rows = {word: row for row, word in enumerate(words)}

@@ -1,22 +1,26 @@
 """A Hugging Face encoder, and the three ways to read a vector from it."""
 
-import contextlib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
-from transformers import AutoModel, AutoModelForMaskedLM, AutoTokenizer
-from transformers.utils import logging as transformers_logging
 
-from amended.encoders import onednn, packed
-from amended.encoders.batching import Batch, run_batched
+from amended import pretrained
+from amended.encoders import packed
+from amended.encoders.batching import Batch, reordered, run_batched
 from amended.encoders.layout import Readout
-from amended.encoders.prompts import Prompter, Text
+from amended.encoders.prompts import Prompter, Text, Tokens, tokenise
 from amended.encoders.substitutes import Substitutes, language_model_head
 from amended.errors import InputError
-from amended.storage.models import backbone_location
+from amended.hardware import attention_kernels
+from amended.pretrained import quiet
+from amended.private_torch import onednn_layers
+
+# About one batch on a GPU, which works on it while the next prompts are built.
+TEXTS_AT_ONCE = 2048
 
 
 class Backbone(nn.Module):
@@ -42,17 +46,13 @@ class Backbone(nn.Module):
         with_head: bool = False,
     ) -> "Backbone":
         """A hub name or a folder. Only substitutes need the language-model head."""
-        location = backbone_location(name)
-        try:
-            with quiet():
-                tokenizer = AutoTokenizer.from_pretrained(location, revision=revision)
-                if tokenizer.mask_token_id is None:
-                    raise ValueError("it has no mask token, so it is not a masked language model")
-                loader = AutoModelForMaskedLM if with_head else AutoModel
-                model = loader.from_pretrained(location, revision=revision, dtype=dtype)
-        except (OSError, ValueError) as error:
-            raise InputError(f"Cannot load the backbone {name}: {error}") from error
-        return cls(model, tokenizer, max_tokens)
+        tokenizer = pretrained.load_tokenizer(name, revision)
+        if tokenizer.mask_token_id is None:
+            raise InputError(f"{name} has no mask token, so it is not a masked language model.")
+        from transformers import AutoModel, AutoModelForMaskedLM
+
+        loader = AutoModelForMaskedLM if with_head else AutoModel
+        return cls(pretrained.load_model(loader, name, revision, dtype), tokenizer, max_tokens)
 
     def save(self, folder: Path) -> None:
         with quiet():
@@ -91,11 +91,14 @@ class Backbone(nn.Module):
                 vectors.append(self.substitutes(language_model_head(self.model)(at_mask)))
         return torch.cat(vectors, dim=1)
 
-    @torch.no_grad()
     def read(self, texts: Sequence[Text], prompt: str, readouts: Collection[Readout]) -> Tensor:
         """`forward` over any number of texts."""
-        prompts = self.prompter(texts, prompt)
-        with onednn.linear_layers(self.model.device, self.model.dtype):
+        return read_all(texts, [(self, prompt, readouts)])
+
+    @torch.no_grad()
+    def read_tokens(self, prompts: Sequence[Tokens], readouts: Collection[Readout]) -> Tensor:
+        """`forward` over any number of prompts."""
+        with onednn_layers(self.model.device, self.model.dtype):
             return run_batched(lambda batch: self(batch, readouts), prompts, self.model.device)
 
     def _states(self, batch: Batch, masks_only: bool) -> Tensor:
@@ -103,21 +106,25 @@ class Backbone(nn.Module):
         if self.is_packed:
             return packed.final_states(encoder, batch, masks_only)
         ids = batch.pad(batch.ids, self.tokenizer.pad_token_id or 0)
-        output = encoder(input_ids=ids, attention_mask=batch.present.long())
+        with attention_kernels():
+            output = encoder(input_ids=ids, attention_mask=batch.present.long())
         states = batch.unpad(output.last_hidden_state)
         return states[batch.masks] if masks_only else states
 
 
-@contextlib.contextmanager
-def quiet() -> Iterator[None]:
-    """Silence the progress bars, and the report on heads that we leave out on purpose."""
-    verbosity = transformers_logging.get_verbosity()
-    had_bars = transformers_logging.is_progress_bar_enabled()
-    transformers_logging.set_verbosity_error()
-    transformers_logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        transformers_logging.set_verbosity(verbosity)
-        if had_bars:
-            transformers_logging.enable_progress_bar()
+def read_all(
+    texts: Sequence[Text], passes: Sequence[tuple[Backbone, str, Collection[Readout]]]
+) -> Tensor:
+    """Several backbones' readouts of the same texts, side by side; each pass has its prompt."""
+    lengths = [len(text if isinstance(text, str) else text.text) for text in texts]
+    order = np.argsort(lengths, kind="stable")
+    parts = []
+    for first in range(0, len(texts), TEXTS_AT_ONCE):
+        some = [texts[row] for row in order[first : first + TEXTS_AT_ONCE]]
+        prompts = tokenise(some, [(backbone.prompter, prompt) for backbone, prompt, _ in passes])
+        vectors = [
+            backbone.read_tokens(tokens, readouts)
+            for (backbone, _, readouts), tokens in zip(passes, prompts, strict=True)
+        ]
+        parts.append(torch.cat(vectors, dim=1))
+    return reordered(torch.cat(parts), order)

@@ -3,14 +3,12 @@
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 from torch import Tensor
 
-if TYPE_CHECKING:
-    from amended.encoders.prompts import Tokens
+from amended.encoders.prompts import Tokens
 
 # A processor is fastest while a batch's activations fit its cache; a GPU needs far more to be full.
 TOKENS_PER_BATCH = {"cpu": 2048, "cuda": 65536}
@@ -27,16 +25,14 @@ class Batch:
     present: Tensor  # (rows, width)
 
     @classmethod
-    def of(cls, prompts: Sequence["Tokens"], device: torch.device) -> "Batch":
+    def of(cls, prompts: Sequence[Tokens], device: torch.device) -> "Batch":
         lengths = np.array([len(prompt.ids) for prompt in prompts])
         present = np.arange(lengths.max()) < lengths[:, None]
         slots = np.flatnonzero(present)
         ids = np.fromiter(itertools.chain.from_iterable(p.ids for p in prompts), np.int64)
         masks = lengths.cumsum() - lengths + [prompt.mask for prompt in prompts]
-        tensors = map(torch.from_numpy, [ids, slots % present.shape[1], slots, masks, present])
-        if device.type == "cuda":
-            tensors = map(Tensor.pin_memory, tensors)
-        return cls(*(tensor.to(device, non_blocking=True) for tensor in tensors))
+        arrays = [ids, slots % present.shape[1], slots, masks, present]
+        return cls(*(to_device(array, device) for array in arrays))
 
     @property
     def is_full(self) -> bool:
@@ -64,7 +60,7 @@ def by_length(lengths: Sequence[int], budget: int) -> Iterator[np.ndarray]:
 
 
 def run_batched(
-    function: Callable[[Batch], Tensor], prompts: Sequence["Tokens"], device: torch.device
+    function: Callable[[Batch], Tensor], prompts: Sequence[Tokens], device: torch.device
 ) -> Tensor:
     """One row of the function's output per prompt, in the prompts' order."""
 
@@ -78,4 +74,15 @@ def run_batched(
         return torch.cat([run(half) for half in np.array_split(rows, 2)])
 
     batches = list(by_length([len(p.ids) for p in prompts], TOKENS_PER_BATCH[device.type]))
-    return torch.cat([run(rows) for rows in batches])[np.concatenate(batches).argsort()]
+    return reordered(torch.cat([run(rows) for rows in batches]), np.concatenate(batches))
+
+
+def reordered(vectors: Tensor, order: np.ndarray) -> Tensor:
+    """Rows that were computed in this order, put back in their own."""
+    return vectors[to_device(order.argsort(), vectors.device)]
+
+
+def to_device(array: np.ndarray, device: torch.device) -> Tensor:
+    """A copy that does not wait for the work that a GPU still has queued."""
+    tensor = torch.from_numpy(array)
+    return (tensor.pin_memory() if device.type == "cuda" else tensor).to(device, non_blocking=True)

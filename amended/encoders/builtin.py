@@ -3,13 +3,17 @@
 A version never changes, so that stored vectors stay comparable; a better model gets a new number.
 """
 
+import logging
 from pathlib import Path
 from typing import NamedTuple
 
+from amended import pretrained
 from amended.encoders.calibration import Calibration
 from amended.encoders.layout import Readout, Source
-from amended.errors import InputError
+from amended.errors import AmendedError, InputError
 from amended.storage.cache import cached_folder
+
+logger = logging.getLogger(__name__)
 
 
 class Builtin(NamedTuple):
@@ -66,10 +70,17 @@ def pinned(model: str) -> str:
 def folder(version: str) -> Path:
     """The cached folder of a built-in model. Its backbones stay in the hub's own cache."""
 
+    parts = BUILTINS[version]
+    for source in [parts.sentence_encoder, *parts.language_models]:
+        try:
+            pretrained.check_available(str(source.name), source.revision)
+        except AmendedError as error:
+            raise AmendedError(f"Cannot load {version}: {error}") from None
+
     def assemble(target: Path) -> None:
         from amended.encoders.assembly import substitutes_space  # Imports PyTorch.
 
-        parts = BUILTINS[version]
+        logger.info("Assembling %s, which is done once on each machine.", version)
         space = substitutes_space(
             parts.sentence_encoder, parts.language_models, context_weights=parts.context_weights
         )

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from amended.encoders.backbone import Backbone
+from amended.encoders.backbone import Backbone, read_all
 from amended.encoders.batching import Batch
 from amended.encoders.layout import View
 from amended.encoders.prompts import Text, Tokens
@@ -53,7 +53,7 @@ class Encoder:
     def read(self, texts: Sequence[Text]) -> Tensor:
         """Every readout of every view, side by side."""
         views = zip(self.views, self.backbones, strict=True)
-        return torch.cat([each.read(texts, view.prompt, view.readouts) for view, each in views], 1)
+        return read_all(texts, [(each, view.prompt, view.readouts) for view, each in views])
 
     @torch.no_grad()
     def encode(self, texts: Sequence[Text]) -> Tensor:

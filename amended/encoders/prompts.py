@@ -6,7 +6,7 @@ can become a mask, and cropping can never lose one.
 
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from tokenizers import Tokenizer
@@ -73,10 +73,14 @@ class Prompter:
         self._mask, self._unknown = tokenizer.mask_token_id, tokenizer.unk_token_id
         self._reserved = {*frame, self._mask, tokenizer.pad_token_id}
         self._room = min(max_tokens, tokenizer.model_max_length) - len(frame) - 1
+        self.reach = self._room * CHARACTERS_PER_TOKEN
+        # Many backbones have BERT's vocabulary, and then the same prompts.
+        self.identity = hash((self._tokenizer.to_str(), self._room, frozenset(self._reserved)))
 
     def __call__(self, texts: Sequence[Text], prompt: str) -> list[Tokens]:
-        reach = self._room * CHARACTERS_PER_TOKEN
-        sides = [_sides(text, prompt, reach) for text in texts]
+        return next(tokenise(texts, [(self, prompt)]))
+
+    def of_sides(self, sides: list[tuple[list[str], list[str]]]) -> list[Tokens]:
         pieces = [piece for left, right in sides for piece in left + right]
         encoded = iter(self._tokenizer.encode_batch_fast(pieces, add_special_tokens=False))
 
@@ -99,6 +103,18 @@ class Prompter:
         before = self._opening + left[len(left) - kept :]
         mask = [self._mask] if masked else []
         return Tokens(before + mask + right[: self._room - kept] + self._closing, len(before))
+
+
+def tokenise(
+    texts: Sequence[Text], prompters: Sequence[tuple[Prompter, str]]
+) -> Iterator[list[Tokens]]:
+    """The texts in each prompter's prompt, as they are asked for. What they share is done once."""
+    sides = functools.cache(lambda prompt, reach: [_sides(text, prompt, reach) for text in texts])
+    tokens: dict[tuple[int, str], list[Tokens]] = {}
+    for prompter, prompt in prompters:
+        if (key := (prompter.identity, prompt)) not in tokens:
+            tokens[key] = prompter.of_sides(sides(prompt, prompter.reach))
+        yield tokens[key]
 
 
 def _sides(text: Text, prompt: str, reach: int) -> tuple[list[str], list[str]]:

@@ -1,10 +1,13 @@
+from unittest import mock
+
 import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from amended.data.records import Mention
-from amended.encoders.backbone import Backbone
+from amended.encoders import packed, prompts
+from amended.encoders.backbone import Backbone, read_all
 from amended.encoders.batching import Batch, by_length, run_batched
 from amended.encoders.prompts import Tokens
 from amended.encoders.substitutes import Substitutes, language_model_head
@@ -12,7 +15,7 @@ from amended.errors import InputError
 from tests.tiny import make_backbone
 
 CPU = torch.device("cpu")
-PACKED = ["bert", "distilbert", "roberta", "xlm-roberta"]
+PACKED = ["bert", "distilbert", "roberta", "xlm-roberta", "mpnet"]
 MENTIONS = [Mention("a dog is an animal", 2, 5), Mention("cat", 0, 3), Mention("red bird", 4, 8)]
 
 
@@ -32,8 +35,10 @@ def test_readouts_equal_plain_transformers(tmp_path, family):
         torch.testing.assert_close(both[row], torch.cat([states.mean(0), states[prompt.mask]]))
 
 
-@pytest.mark.parametrize("family", ["bert", "distilbert"])
-def test_packed_gradients_equal_padded_ones(tmp_path, family):
+@pytest.mark.parametrize("family", ["bert", "distilbert", "mpnet"])
+@pytest.mark.parametrize("activation_bytes", [2**30, 0], ids=["kept", "recomputed"])
+def test_packed_gradients_equal_padded_ones(tmp_path, monkeypatch, family, activation_bytes):
+    monkeypatch.setitem(packed.MAX_ACTIVATION_BYTES, "cpu", activation_bytes)
     backbone = load(tmp_path, family)
     batch = Batch.of(backbone.prompter(MENTIONS, "{text}"), CPU)
     gradients = []
@@ -43,12 +48,25 @@ def test_packed_gradients_equal_padded_ones(tmp_path, family):
     torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
 
 
-@pytest.mark.parametrize("family", [*PACKED, "modernbert"])
+@pytest.mark.parametrize("family", ["bert", "distilbert", "roberta", "xlm-roberta", "modernbert"])
 def test_the_head_alone_gives_the_model_s_logits(tmp_path, family):
     model = load(tmp_path, family, with_head=True).model
     ids = torch.tensor([[2, 9, 4, 3]])
     logits = language_model_head(model)(model.base_model(ids).last_hidden_state)
     torch.testing.assert_close(logits, model(ids).logits)
+
+
+def test_backbones_share_their_prompts_and_rows_keep_their_order(tmp_path, monkeypatch):
+    backbones = [load(tmp_path / family, family) for family in ("bert", "distilbert")]
+    alone = [
+        torch.cat([each.read([mention], "{text}", ["mask"]) for each in backbones], dim=1)
+        for mention in MENTIONS
+    ]
+    monkeypatch.setattr("amended.encoders.backbone.TEXTS_AT_ONCE", 2)
+    with mock.patch.object(prompts, "_sides", wraps=prompts._sides) as built:
+        together = read_all(MENTIONS, [(each, "{text}", ["mask"]) for each in backbones])
+    torch.testing.assert_close(together, torch.cat(alone))
+    assert built.call_count == len(MENTIONS)
 
 
 def test_substitutes_average_the_anchors_of_likely_words():
@@ -68,7 +86,7 @@ def test_only_the_last_layers_are_trained(tmp_path):
 
 
 def test_a_folder_without_a_model_is_refused(tmp_path):
-    with pytest.raises(InputError, match="Cannot load the backbone"):
+    with pytest.raises(InputError, match="Cannot load"):
         Backbone.load(str(tmp_path), torch.float32, 128)
 
 

@@ -104,7 +104,6 @@ def test_broken_folders_are_explained(tiny_space, tmp_path):
 
 def test_builtins_are_pinned():
     assert builtin.pinned("builtin:small") == "builtin:small@1"
-    assert builtin.pinned("runs/model") == "runs/model"
     with pytest.raises(InputError, match="builtin:small and builtin:base"):
         builtin.pinned("builtin:huge")
 

@@ -1,7 +1,4 @@
-"""Float32 linear layers through oneDNN, for inference on a processor.
-
-PyTorch gives them to MKL, which takes a slow path on AMD processors. It uses oneDNN for bfloat16.
-"""
+"""Every use of a private name of PyTorch or transformers. Its tests fail if one changes."""
 
 import contextlib
 from collections.abc import Callable
@@ -13,8 +10,11 @@ from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
 
-def linear_layers(device: torch.device, dtype: torch.dtype) -> contextlib.AbstractContextManager:
-    """A context that reroutes them where it helps. It records no gradients."""
+def onednn_layers(device: torch.device, dtype: torch.dtype) -> contextlib.AbstractContextManager:
+    """A context that runs float32 linear layers through oneDNN, and records no gradients.
+
+    PyTorch gives them to MKL, which takes a slow path on AMD processors.
+    """
     plain = (device.type, dtype) == ("cpu", torch.float32) and not torch.is_autocast_enabled("cpu")
     # Only the x86 builds have MKL.
     if plain and torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available():

@@ -1,7 +1,10 @@
+import re
+
 import pytest
 import torch
 
-from amended.encoders import onednn
+from amended.private_torch import onednn_layers
+from tests.servers import ROOT
 
 CPU = torch.device("cpu")
 
@@ -13,7 +16,7 @@ CPU = torch.device("cpu")
 def test_rerouted_layers_agree_with_plain_ones(shape, bias):
     torch.manual_seed(0)
     layer, states = torch.nn.Linear(12, 9, bias), torch.randn(shape)[..., ::2]
-    with torch.profiler.profile() as profile, onednn.linear_layers(CPU, torch.float32):
+    with torch.profiler.profile() as profile, onednn_layers(CPU, torch.float32):
         rerouted = layer(states)
     torch.testing.assert_close(rerouted, layer(states))
     assert "mkldnn::_linear_pointwise" in {event.name for event in profile.events()}
@@ -21,5 +24,13 @@ def test_rerouted_layers_agree_with_plain_ones(shape, bias):
 
 @torch.no_grad()
 def test_mixed_precision_is_left_alone():
-    with torch.autocast("cpu", torch.bfloat16), onednn.linear_layers(CPU, torch.float32):
+    with torch.autocast("cpu", torch.bfloat16), onednn_layers(CPU, torch.float32):
         assert torch.nn.Linear(4, 4)(torch.ones(2, 4)).dtype == torch.bfloat16
+
+
+def test_no_other_module_uses_a_private_name():
+    dotted = r"\b(?:torch|transformers)(?:\.\w+)*\._[a-zA-Z]"
+    imported = r"from (?:torch|transformers)[\w.]* import .*\b_[a-zA-Z]"
+    sources = (ROOT / "amended").rglob("*.py")
+    users = [path.name for path in sources if re.search(f"{dotted}|{imported}", path.read_text())]
+    assert users == ["private_torch.py"]
