@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from amended.data.records import Mention
     from amended.encoders.space import ConceptSpace
     from amended.models import load
+    from amended.tagging.tagger import Tag, Tagger
     from amended.teaching.model import LanguageModel, load_language_model
 
 __all__ = [
@@ -21,6 +22,8 @@ __all__ = [
     "InputError",
     "LanguageModel",
     "Mention",
+    "Tag",
+    "Tagger",
     "load",
     "load_language_model",
 ]
@@ -30,6 +33,8 @@ _HOMES = {
     "ConceptSpace": "amended.encoders.space",
     "LanguageModel": "amended.teaching.model",
     "Mention": "amended.data.records",
+    "Tag": "amended.tagging.tagger",
+    "Tagger": "amended.tagging.tagger",
     "load": "amended.models",
     "load_language_model": "amended.teaching.model",
 }

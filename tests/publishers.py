@@ -16,16 +16,23 @@ WORDNET = {
     "data.adj": '00000300 00 s 01 galore(ip) 0 000 | in plenty; "apples galore"  \n',
     "index.noun": "kettle n 1 1 @ 1 0 00000100\n",
 }
+WHOLE_WORDNET = WORDNET | {
+    "data.noun": WORDNET["data.noun"] + "00000200 06 n 01 pot 0 000 | a vessel  \n",
+    "data.verb": '00000100 30 v 01 pot 0 000 | plant in a pot; "she potted the fern"  \n',
+    "data.adv": "",
+    "index.sense": "kettle%1:06:00:: 00000100 1 3\npot%1:06:00:: 00000200 2 0\n"
+    "pot%2:35:00:: 00000100 1 0\ntea_kettle%1:06:00:: 00000100 1 0\n",
+}
 DUMP_HEAD = """<mediawiki xmlns="http://www.mediawiki.org/xml/export-0.11/">
 <siteinfo><namespaces><namespace key="0" /><namespace key="1">Talk</namespace>
 <namespace key="6" case="first-letter">Datei</namespace></namespaces></siteinfo>
 """
 
 
-def wordnet_archive():
+def wordnet_archive(files=WORDNET):
     content = io.BytesIO()
     with tarfile.open(fileobj=content, mode="w:gz") as archive:
-        for name, text in WORDNET.items():
+        for name, text in files.items():
             member = tarfile.TarInfo(f"dict/{name}")
             member.size = len(text)
             archive.addfile(member, io.BytesIO(text.encode()))

@@ -92,6 +92,7 @@ wordnet-database:
   summary: WordNet 3.0's database files, with synset numbers and examples
   licence: WordNet 3.0 licence
   credit: Princeton University
+  prepared: [senses/wordnet30.tar.xz]
   downloads:
     - url: https://wordnetcode.princeton.edu/3.0
       files:
@@ -110,6 +111,28 @@ wordnet-examples:
   credit: Princeton University
   derived_from: [wordnet-database, wic-tsv]
   prepared: [definitions/wordnet_examples.csv.gz]
+
+semcor:
+  summary: SemCor 3.0, sentences of the Brown Corpus tagged with WordNet's senses
+  licence: Princeton's SemCor licence
+  credit: Miller et al. 1993; converted to WordNet 3.0 by Rada Mihalcea
+  derived_from: [wordnet-database]
+  prepared: [senses/semcor.jsonl.xz]
+  downloads:
+    - url: https://raw.githubusercontent.com/nltk/nltk_data/gh-pages/packages/corpora
+      files:
+        semcor.zip: null
+
+all-words:
+  summary: the all-words benchmark ALL, and its development set, SemEval-2007
+  licence: none stated; this is a third party's copy
+  credit: Raganato, Camacho-Collados and Navigli 2017; the organisers of Senseval and SemEval
+  prepared: [senses/raganato.tar.xz]
+  downloads:
+    - url: https://raw.githubusercontent.com/HSLCY/GlossBERT/64d282d5/Evaluation_Datasets
+      files:
+        "ALL/ALL.{data.xml,gold.key.txt}": null
+        "semeval2007/semeval2007.{data.xml,gold.key.txt}": null
 
 wordnet-codwoe:
   summary: the WordNet and CODWOE definitions that AMenDeD trains on

@@ -4,7 +4,6 @@ CODWOE and most of Urban Dictionary need nothing here: `columns` knows their hea
 """
 
 import ast
-import re
 import tarfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -12,9 +11,10 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pyarrow as pa
 
-from amended.data import files
+from amended.data import files, semcor, wordnet
 from amended.data.columns import Roles, normalise
 from amended.data.sheets import Rejection, Sheet, from_table
+from amended.storage import uris
 
 # Worded as in the pairs that the AMenDeD authors published.
 CONCEPTNET_RELATIONS = {
@@ -67,19 +67,40 @@ def is_wordnet(uri: str) -> bool:
 
 def read_wordnet(uri: str, roles: Roles) -> list[Sheet]:
     """A row for each word of each synset; as mentions, a row for each example too."""
+    name, folder = files.name(uri), uri.rpartition("/")[0]
+    index = uris.join(folder, wordnet.INDEX)
+    if roles.kind == "senses" and name in WORDNET_FILES and uris.exists(index):
+        if name != "data.noun":  # A folder's files are read together, once.
+            return []
+        places = (uris.join(folder, each) for each in (*WORDNET_FILES, wordnet.INDEX))
+        contents = {place: lines for each in places for place, lines in _wordnet_files(each)}
+    else:
+        contents = dict(_wordnet_files(uri))
+    named = {files.name(place): place for place in contents}
+    if roles.kind == "senses" and wordnet.INDEX in named:
+        lines = {
+            n: [line.decode(errors="replace") for line in contents[p]] for n, p in named.items()
+        }
+        return [from_table(wordnet.senses(lines, uri), uri, Roles(roles.kind, {}))]
+    return [
+        _wordnet_sheet(contents[named[n]], named[n], roles) for n in WORDNET_FILES if n in named
+    ]
+
+
+def _wordnet_files(uri: str) -> Iterator[tuple[str, list[bytes]]]:
+    """The place and lines of one of the database's files, or of each in an archive."""
+    wanted = (*WORDNET_FILES, wordnet.INDEX)
     with files.open_bytes(uri) as stream:
-        if files.name(uri) in WORDNET_FILES:
-            return [_wordnet_sheet(files.lines(stream, uri), uri, roles)]
-        sheets = []
+        if files.name(uri) in wanted:
+            yield uri, list(files.lines(stream, uri))
+            return
         with tarfile.open(fileobj=stream, mode="r|") as archive:
             for member in archive:
-                if files.name(member.name) in WORDNET_FILES and member.isfile():
+                if files.name(member.name) in wanted and member.isfile():
                     place = f"{uri}/{member.name}"
-                    lines = files.lines(archive.extractfile(member), place)  # type: ignore[arg-type]
-                    sheets.append(_wordnet_sheet(lines, place, roles))
+                    yield place, list(files.lines(archive.extractfile(member), place))  # type: ignore[arg-type]
         while stream.read(files.BLOCK_BYTES):  # The checksum comes last.
             pass
-        return sorted(sheets, key=lambda sheet: list(WORDNET_FILES).index(files.name(sheet.file)))
 
 
 def _wordnet_sheet(lines: Iterable[bytes], file: str, roles: Roles) -> Sheet:
@@ -103,18 +124,24 @@ def _wordnet_sheet(lines: Iterable[bytes], file: str, roles: Roles) -> Sheet:
 
 
 def _senses(line: str, every_example: bool) -> Iterator[tuple[str, str, str, str | None]]:
-    """Parse `offset file type count word id word id ... pointers | definition; "example"`."""
-    head, gloss = line.split("|", 1)
-    offset, _, part_of_speech, count, *rest = head.split()
-    definition = re.split(r'(?:^|[;:,])\s*"', gloss.strip(), maxsplit=1)[0]
-    examples = re.findall(r'"([^"]+)"', gloss.strip()[len(definition) :])
-    for index in range(int(count, 16)):
-        word = re.sub(r"\((?:a|p|ip)\)$", "", rest[2 * index]).replace("_", " ")
-        # A synset's examples are shared out among its words.
-        beginning = re.compile(rf"\b{re.escape(word)}", re.IGNORECASE) if examples else None
-        own: list[str | None] = [e for e in examples if beginning and beginning.search(e)]
+    synset = wordnet.Synset.parse(line)
+    for word in synset.words:
+        own: list[str | None] = [*synset.examples_of(word)]
         for example in (own if every_example else own[:1]) or [None]:
-            yield word, definition.strip("; "), f"{offset}-{part_of_speech}", example
+            yield word, synset.definition, f"{synset.offset}-{synset.letter}", example
+
+
+def is_semcor(uri: str) -> bool:
+    """Whether the file holds SemCor's sentences as JSON Lines, each with its tokens and tags."""
+    return files.head(uri, 16).startswith(b'{"doc":"brown')
+
+
+def read_semcor(uri: str, roles: Roles) -> Sheet:
+    """A row for each tagged word."""
+    with files.open_bytes(uri) as stream:
+        return from_table(
+            semcor.mentions(files.lines(stream, uri), uri), uri, Roles(roles.kind, {})
+        )
 
 
 def adapt(sheet: Sheet, kind: str) -> None:

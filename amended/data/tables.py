@@ -104,6 +104,8 @@ def _read_file(uri: str, roles: Roles, language: str) -> list[Sheet]:
         return [from_table(read_glossary(uri, language), uri, Roles(roles.kind, {}))]
     if lexicons.is_wordnet(uri):
         return lexicons.read_wordnet(uri, roles)
+    if lexicons.is_semcor(uri):
+        return [lexicons.read_semcor(uri, roles)]
     if lexicons.is_conceptnet(uri):
         return [lexicons.read_conceptnet(uri, roles, language)]
     return read_sheets(uri, roles)

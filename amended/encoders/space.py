@@ -16,6 +16,7 @@ from amended.encoders.backbone import Backbone
 from amended.encoders.calibration import Calibration
 from amended.encoders.encoder import Encoder, Head
 from amended.encoders.layout import Kind, Layout, Source
+from amended.encoders.mentions import as_mentions
 from amended.encoders.substitutes import Substitutes
 from amended.errors import InputError
 from amended.hardware import default_device, has_bfloat16
@@ -60,7 +61,10 @@ class ConceptSpace:
         return self._encode("property", _checked(properties))
 
     def encode_definitions(
-        self, definitions: Iterable[str], headwords: Sequence[str | None] | None = None
+        self,
+        definitions: Iterable[str],
+        headwords: Sequence[str | None] | None = None,
+        related: Sequence[Sequence[str]] | None = None,
     ) -> np.ndarray:
         """Vectors of definitions. Given the words that they define, these are removed first."""
         texts = _checked(definitions)
@@ -72,13 +76,11 @@ class ConceptSpace:
 
     def encode_mentions(self, mentions: Iterable[Mention]) -> np.ndarray:
         """Vectors of words in context. The word is hidden, so only the context speaks."""
-        rows = []
-        for row, mention in enumerate(mentions):
-            if not isinstance(mention, tuple | list) or len(mention) != len(Mention._fields):
-                raise InputError(f"Row {row}: expected a Mention(text, start, end).")
-            rows.append(Mention(*mention))
-        prompts.check(rows)
-        return self._encode("mention", rows)
+        return self._encode("mention", as_mentions(mentions))
+
+    def parts_of_speech(self, mentions: np.ndarray) -> np.ndarray | None:
+        """From mentions' vectors, the probability of each of `PARTS_OF_SPEECH`, if it knows."""
+        return None
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a local model folder that needs nothing else to load."""

@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from amended.data import catalogue, files
+from amended.data import catalogue, files, semcor
 from amended.data.corpora import plan_shards
 from amended.data.records import MENTIONS
 from amended.data.tables import read_table
@@ -22,6 +23,11 @@ def derive(name: str, root: str, originals: str, show: Callable[[int, int], None
     """The table of a data set, from others under `root` and its own downloads in `originals`."""
     if name == "wikipedia-mentions":
         return _mine_wikipedia(root, show)
+    if name == "semcor":
+        tags = semcor.from_archive(uris.join(originals, "semcor.zip"))
+        # A few keys are of senses that WordNet 3.0 no longer has.
+        known = catalogue.load("wordnet-database", "senses", root).table["sense_id"].unique()
+        return tags.filter(pc.or_(pc.is_in(tags["sense_id"], known), tags["sense_id"].is_null()))
     if name == "wordnet":
         senses = catalogue.load("wordnet-database", "glossary", root).table
         return _distinct(senses, ["concept", "definition"])

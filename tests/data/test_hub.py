@@ -68,7 +68,9 @@ def hub(monkeypatch):
 def test_a_hub_data_set_is_streamed_at_one_commit(hub, source, language, expected):
     [shard] = plan_shards([source], language=language)
     assert COMMIT in shard.uri
-    assert [(d.source, d.text) for d in read_documents(shard, Counter())] == [(expected, "A cat sat.")]
+    assert [(d.source, d.text) for d in read_documents(shard, Counter())] == [
+        (expected, "A cat sat.")
+    ]
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@ import gzip
 import hashlib
 import io
 import json
+import zipfile
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -12,7 +13,7 @@ from amended.cli.main import main
 from amended.data import catalogue
 from amended.errors import AmendedError, InputError
 from amended.fetching.fetch import fetch
-from tests.publishers import serving, wordnet_archive
+from tests.publishers import WHOLE_WORDNET, serving, wordnet_archive
 
 REAL = catalogue.data_sets()
 
@@ -58,6 +59,27 @@ def publish(site, monkeypatch):
             )
 
     return publish
+
+
+def test_semcor_is_derived_from_its_xml(tmp_path, publish):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as files:
+        files.writestr(
+            "semcor/brown1/tagfiles/br-a01.xml",
+            '<contextfile><p><s><wf pos="DT">The</wf>'
+            '<wf pos="NN" lemma="tea_kettle" lexsn="1:06:00::">tea_kettles</wf>'
+            '<wf pos="VB" lemma="sing" lexsn="2:32:09::">sang</wf><punc>.</punc>'
+            "</s></p></contextfile>",
+        )
+    publish("wordnet-database", wordnet_archive(WHOLE_WORDNET))
+    publish("semcor", archive.getvalue())
+    fetch(["semcor"], str(tmp_path), no_bar)
+    rows = catalogue.load("semcor", "examples", str(tmp_path)).table.to_pylist()
+    assert {row["text"] for row in rows} == {"The tea kettles sang."}
+    assert [(row["concept"], row["sense_id"], row["start"], row["end"]) for row in rows] == [
+        ("the", None, 0, 3),
+        ("tea kettle", "tea_kettle%1:06:00::", 4, 15),
+    ]
 
 
 def test_a_root_can_be_on_s3(bucket, publish):

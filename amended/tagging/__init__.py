@@ -1,0 +1,1 @@
+"""Tag words in text with the senses of a glossary."""

@@ -1,0 +1,93 @@
+"""Mentions that a user has labelled: examples, corrections, and the answers of an evaluation."""
+
+import logging
+import unicodedata
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from amended.data.records import Mention
+from amended.errors import InputError
+from amended.tagging.glossary import Glossary, Sense, TableLike, read
+
+logger = logging.getLogger(__name__)
+
+
+class Label(NamedTuple):
+    """A mention and its sense, which is None if the user says that no sense fits."""
+
+    concept: str
+    mention: Mention
+    sense: Sense | None
+    is_untouched: bool = False
+    """Whether this is a row as `tag` wrote it, which nobody is known to have checked."""
+
+
+def read_labels(source: TableLike, glossary: Glossary, name: str = "the examples") -> list[Label]:
+    """The rows of a table with `concept`, `sense_id`, `text`, and perhaps `start` and `end`."""
+    if isinstance(source, Sequence) and not isinstance(source, str) and not source:
+        return []
+    rows = read(source, "examples", name, glossary.language).to_pylist()
+    senses = [_sense(row, glossary, name) for row in rows]
+    concepts = [glossary.senses_of(row["concept"])[0].concept for row in rows]
+    unplaced = [number for number, row in enumerate(rows) if row["start"] is None]
+    located = iter(
+        glossary.locate([concepts[n] for n in unplaced], [rows[n]["text"] for n in unplaced])
+    )
+    labels = []
+    for row, concept, sense in zip(rows, concepts, senses, strict=True):
+        is_placed = row["start"] is not None
+        mention = Mention(row["text"], row["start"], row["end"]) if is_placed else next(located)
+        if mention is None:
+            raise InputError(
+                f"In {name}, {row['text'][:80]!r} lacks its word, {concept!r}. Correct the text, "
+                "or give the word's start and end."
+            )
+        labels.append(Label(concept, mention, sense, _is_untouched(row, sense)))
+    return labels
+
+
+def corrections(labels: list[Label]) -> list[Label]:
+    """The labels to learn from. Among corrected rows, a tagger's own guesses would drown them."""
+    changed = [label for label in labels if not label.is_untouched]
+    if 0 < len(changed) < len(labels):
+        logger.info(
+            "Learning from the %d corrected rows. The other %d are as `tag` wrote them; to confirm "
+            "one as an example, clear its probability.",
+            *(len(changed), len(labels) - len(changed)),
+        )
+    # With nothing changed, the rows are ones that were picked as right.
+    return changed or [label for label in labels if label.sense]
+
+
+def place(mention: Mention) -> tuple[str, str]:
+    """What copies of a mention have in common, whatever their spacing and punctuation."""
+    before, after = mention.text[: mention.start], mention.text[mention.start :]
+    return _letters(before), _letters(after)
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", text)))
+
+
+def _sense(row: dict[str, Any], glossary: Glossary, name: str) -> Sense | None:
+    senses = glossary.senses_of(row["concept"])
+    if not senses:
+        raise InputError(f"In {name}, the concept {row['concept']!r} is not in the glossary.")
+    if row["sense_id"] is None:
+        return None
+    if sense := glossary.sense(row["concept"], row["sense_id"]):
+        return sense
+    known = ", ".join(each.sense_id for each in senses[:12])
+    raise InputError(
+        f"In {name}, {row['text'][:80]!r} has the sense {row['sense_id']!r}, which the glossary "
+        f"does not give {row['concept']!r}. Add it there, or use one of: {known}."
+    )
+
+
+def _is_untouched(row: dict[str, Any], sense: Sense | None) -> bool:
+    """A user changes `sense_id`, after which the row's other cells no longer agree with it."""
+    if row.get("probability") in (None, "") or "definition" not in row:
+        return False
+    if sense and str(row.get("runner_up")).lstrip("'") == sense.sense_id:
+        return False
+    return _letters(row["definition"] or "") == _letters((sense and sense.definition) or "")
