@@ -40,7 +40,7 @@ def clean(sheet: Sheet, roles: Roles, language: str) -> None:
         if not (is_number and pa.types.is_signed_integer(sheet.table[role].type)):
             sheet.put(role, _as_text(sheet, role))
         if not is_number and role != "text":
-            sheet.put(role, _tidy(sheet.table[role]))
+            sheet.put(role, pa.chunked_array([*map(_tidy, sheet.table[role].chunks)], pa.string()))
     if "concept" in sheet.positions:
         limit = limits.MAX_CONCEPT_CHARACTERS
         is_long = pc.greater(pc.utf8_length(sheet.table["concept"]), limit).fill_null(False)
@@ -114,7 +114,7 @@ def skip_duplicates(sheets: list[Sheet], roles: Roles) -> None:
     for sheet in sheets:
         own, is_repeat = np.split(is_repeat, [len(sheet.table)])
         if roles.kind == "concepts" and sheet.table.num_columns > 1:
-            sheet.take(np.flatnonzero(~own))  # A glossary's further senses: nothing is lost.
+            sheet.keep(~own)  # A glossary's further senses: nothing is lost.
         else:
             sheet.skip(own, "duplicate")
 

@@ -29,21 +29,32 @@ _ROLES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
 }
 # In order of preference, for a table that has two of them.
 _NAMES = {
-    "concept": "concept concepts word words term terms headword lemma slang phrase keyword name",
+    "concept": "concept concepts word words term terms headword lemma slang phrase keyword name "
+    "preferred_term preferred_label pref_label preflabel begriff benennung stichwort wort terme "
+    "término termino termine termo begrip concepto conceito concetto термин 术语 用語",
     "property": "property properties feature attribute hypernym",
     "text": "text sentence sentences mention context example usage_context examples_list "
     "content body article document",
     "source": "title source url id",
     "start": "start start_char char_start begin",
     "end": "end end_char char_end",
-    "definition": "definition definitions gloss meaning description explanation def",
+    "definition": "definition definitions gloss meaning description explanation def "
+    "erklärung bedeutung beschreibung définition signification definición significado definizione "
+    "definição definitie betekenis определение 定义 定義",
     "sense_id": "sense_id senseid sense synset synset_id defid word_id",
-    "example": "example examples example_sentence usage usage_context examples_list sentence",
+    "example": "example examples example_sentence usage usage_context examples_list sentence "
+    "beispiel exemple ejemplo esempio exemplo voorbeeld пример 例句",
     "votes": "votes score thumbs_up up_votes upvotes up likes",
     "aliases": "aliases alias synonyms synonym alt_labels alt_label variants also_known_as",
     "pos": "pos part_of_speech word_class upos",
     "count": "count frequency freq tag_count",
 }
+# Failing those, a name may stand among other words, as in "Short definition", but not among these.
+_OTHER_COLUMN = re.compile(
+    "id|ids|code|no|number|uri|url|type|kind|status|source|date|count|length|language|lang|"
+    "alt|alternative|alternate|other|related|broader|narrower|parent|old|deprecated|of|the|an?"
+)
+_CODE = re.compile(r"\d+|[A-Za-z]{1,8}[-_:.]?\d{2,}[\w.-]*|https?://\S+|[0-9a-f-]{32,36}")
 HEADER_WITHIN_ROWS = 20
 
 
@@ -84,6 +95,22 @@ class Roles:
                 found[role] = free[0]
         return found
 
+    def guess(self, header: Sequence[str]) -> dict[str, int]:
+        """As `match`, and each missing role that just one of the other cells hints at."""
+        found = self.match(header)
+        words = [normalise(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cell)).split("_") for cell in header]
+        for role in reversed([r for r in self._missing(found) if r not in self.chosen]):
+            names = {*_NAMES[role].split(), *(["label", "entry"] if role == "concept" else [])}
+            hints = [
+                position
+                for position, cell in enumerate(words)
+                if names & set(cell)
+                and not any(map(_OTHER_COLUMN.fullmatch, cell))
+                and position not in found.values()
+            ]
+            found |= {role: hints[0]} if len(hints) == 1 else {}
+        return found
+
     def is_header(self, cells: Sequence[str]) -> bool:
         """Whether the cells name every column that is required, or else given by number."""
         found = self.match(cells)
@@ -97,6 +124,10 @@ class Roles:
         """Which of the first rows, each given with its number, is the header."""
         for index, (number, cells) in enumerate(rows[:HEADER_WITHIN_ROWS]):
             if not self.is_header(cells):
+                continue
+            # Below other entries, "word: a unit of language" is one more entry.
+            is_like_above = any(len(above) >= len(cells) > 1 for _, above in rows[:index])
+            if is_like_above and len(self.match(cells)) == 1 and not _are_short(cells):
                 continue
             if index == 0 or len(cells) > 1 or self.required[0] in self.chosen:
                 return index
@@ -112,11 +143,19 @@ class Roles:
                 "%s, row %d: %r is read as an entry. If it is the header, pass --column %s=%s.",
                 *(file, number, cells[0], self.required[0], cells[0]),
             )
-        return None
+        index = next((i for i, (_, cells) in enumerate(rows) if len(cells) > 1), 0)
+        number, cells = rows[index]
+        guessed = self.guess(cells)
+        if len(cells) == 1 or not _are_short(cells) or self._missing(guessed):
+            return None
+        logger.warning(
+            "%s, row %d is read as a header: %s.", file, number, _assignment(guessed, cells)
+        )
+        return index
 
     def by_name(self, header: Sequence[str], place: str) -> dict[str, int]:
         """The position of each role in a table with a header."""
-        found = self.match(header) | self._numbers(len(header), place)
+        found = self.guess(header) | self._numbers(len(header), place)
         if len(header) == 1 and len(self.all) == 1 and self.all[0] not in self.chosen:
             return {self.all[0]: 0}
         for role in self.all:
@@ -146,7 +185,9 @@ class Roles:
         if "sense_id" in roles[2:] and any(" " in row[2].strip() for row in rows if len(row) > 2):
             roles.remove("sense_id")  # Sentences in the third column are examples.
         # Only a list of concepts can be taken from a wider table, unless that starts with ids.
-        has_ids = width > len(self.required) and all(row[0].strip().isdigit() for row in rows)
+        has_ids = width > len(self.required) and all(
+            _CODE.fullmatch(row[0].strip()) for row in rows[1:] or rows
+        )
         is_unclear = not found and (has_ids or (width > len(roles) and self.kind != "concepts"))
         found |= dict(zip(roles, free, strict=False))
         if is_unclear or any(role not in found for role in self.required):
@@ -154,6 +195,13 @@ class Roles:
                 f"{place}: expected the columns {', '.join(self.required)}, but found {width} "
                 f"and no header that names them: {_quote(first)}. Add a header, or say which is "
                 f"which with --column {self.required[-1]}=NAME (or its number)."
+            )
+        if guessed := {role: at for role, at in found.items() if role not in self._numbered}:
+            logger.log(
+                logging.WARNING if width > 1 else logging.INFO,
+                "%s: no header is recognised, so columns are taken by position: %s. If this row is "
+                "a header, name its columns, as in --column %s=NAME.",
+                *(place, _assignment(guessed, first), self.required[0]),
             )
         return found
 
@@ -176,3 +224,13 @@ class Roles:
 
 def _quote(cells: Sequence[str]) -> str:
     return ", ".join(repr(cell[:40]) for cell in cells[:12])
+
+
+def _assignment(positions: Mapping[str, int], row: Sequence[str]) -> str:
+    return ", ".join(
+        f"{role} is {row[at][:40]!r}" for role, at in positions.items() if at < len(row)
+    )
+
+
+def _are_short(cells: Sequence[str]) -> bool:
+    return all(len(cell.split()) <= 3 for cell in cells)

@@ -26,6 +26,19 @@ WANTED_SHARDS = 256
 MIN_SHARD_BYTES = 2 * limits.MEBIBYTE
 MAX_SHARD_BYTES = 64 * limits.MEBIBYTE
 
+_DOCUMENT_SUFFIXES: dict[str, Format] = {
+    **dict.fromkeys((".md", ".markdown", ".mdx", ".rmd", ".qmd"), "markdown"),
+    **dict.fromkeys((".rst", ".rest"), "rst"),
+    **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
+    **dict.fromkeys((".css", ".js", ".svg", ".rtf"), "unknown"),  # Text, but no prose.
+    ".pdf": "pdf",
+    ".docx": "docx",
+}
+_HTML = re.compile(
+    rb"(?:<[?!][^>]*>\s*)*"
+    rb"<(?:!doctype html|html|head|meta|body|div|p|h\d|article|section|table)[\s>]",
+    re.IGNORECASE,
+)
 _COMPRESSION_RATIO = 3
 _BOUNDARY_WINDOWS = (2**16, 2 * limits.MEBIBYTE)
 _END_OF_ARROW_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
@@ -49,6 +62,11 @@ def plan_shards(
         shards = list(itertools.chain.from_iterable(plans))
     if not shards:
         raise InputError(f"{', '.join(sources)}: the corpus is empty.")
+    if all(shard.format == "unknown" for shard in shards):
+        raise InputError(
+            f"{shards[0].uri} is not UTF-8 text, nor a MediaWiki dump, nor any other format that "
+            "a corpus can have. Extract its text first."
+        )
     return shards
 
 
@@ -119,9 +137,12 @@ def _text_bytes(file: uris.File) -> int:
 
 def _plan(file: uris.File, name: str, column: str | None, size: int) -> list[Shard]:
     head = files.head(file.uri)
-    if not head and files.suffix(file.uri) not in (".parquet", ".arrow"):
+    if not head and files.suffix(file.uri) not in (".parquet", ".arrow", ".pdf", ".docx"):
         return []
-    whole = Shard(file.uri, _format(file.uri, head, column), name, _text_bytes(file), column=column)
+    form, text_bytes = _format(file.uri, head, column), _text_bytes(file)
+    if form in ("markdown", "rst") and text_bytes > limits.MAX_DOCUMENT_BYTES:
+        form = "text"  # Too long to parse at once.
+    whole = Shard(file.uri, form, name, text_bytes, file.size, column=column)
     if whole.format == "parquet":
         return _divide_parquet(whole, size)
     if whole.format == "arrow":
@@ -129,7 +150,7 @@ def _plan(file: uris.File, name: str, column: str | None, size: int) -> list[Sha
         cuts = list(range(size, file.size, size))
     elif whole.format == "mediawiki" and file.uri.endswith(".bz2"):
         cuts = _stream_cuts(file, size // _COMPRESSION_RATIO)
-    elif whole.format == "table" or files.is_compressed(file.uri):
+    elif whole.format not in BOUNDARIES or files.is_compressed(file.uri):
         cuts = []
     else:
         cuts = _boundary_cuts(whole, size)
@@ -157,14 +178,22 @@ def _format(uri: str, head: bytes, column: str | None) -> Format:
         return "arrow"
     if suffix in (".csv", ".tsv", ".xlsx"):
         return "table"
+    if suffix in _DOCUMENT_SUFFIXES or head.startswith(b"%PDF-"):
+        return _DOCUMENT_SUFFIXES.get(suffix, "pdf")
     if b"\0" in head:
-        raise InputError(f"{uri} is not UTF-8 text, nor any other format that a corpus can have.")
+        is_wide = suffix == ".txt" and head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        return "utf-16" if is_wide else "unknown"
     head = head.removeprefix(codecs.BOM_UTF8).lstrip()
     if re.match(rb"<doc[ >]", head):
         return "extracted"
-    if suffix == ".xml" or re.match(rb"<(\?xml|!doctype|mediawiki|html)", head, re.IGNORECASE):
-        mediawiki.check_head(head, uri)
-        return "mediawiki"
+    if suffix == ".xml" or head.startswith(b"<"):
+        if b"<mediawiki" in head:
+            mediawiki.check_head(head, uri)
+            return "mediawiki"
+        if _HTML.match(head):
+            return "html"
+        if suffix == ".xml" or re.match(rb"<(\?xml|!doctype)", head, re.IGNORECASE):
+            return "unknown"
     if re.match(rb'\[\s*\{\s*"|\{\s*\n\s*"', head):  # One JSON document.
         return "table"
     if suffix in (".jsonl", ".ndjson") or re.match(rb'\{ *"', head):

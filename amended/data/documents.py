@@ -4,7 +4,7 @@ import html
 import logging
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -12,15 +12,24 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from amended.data import files, limits, mediawiki
+from amended.data import extraction, files, limits, markup, mediawiki
 from amended.data.columns import Roles
 from amended.data.formats import read_sheets
-from amended.data.shards import BOUNDARIES, Document, Origin, Shard
+from amended.data.shards import BLANK, BOUNDARIES, Document, Origin, Shard
 from amended.data.sheets import to_text
 from amended.errors import InputError
 
 logger = logging.getLogger(__name__)
 
+UNREADABLE = "unreadable file"
+
+_MASKS = {"markdown": markup.mask_markdown, "rst": markup.mask_rst}
+_EXTRACTORS: dict[str, Callable[[bytes], str]] = {
+    "html": extraction.from_html,
+    "utf-16": lambda content: content.decode("utf-16"),
+    "pdf": extraction.from_pdf,
+    "docx": extraction.from_docx,
+}
 _ROWS_PER_BATCH = 256
 _OPENING_TAG = re.compile(r'\s*<doc\b(?:[^\n]*?\btitle="([^\n]*)")?[^\n]*?>[ \r]*\n')
 
@@ -36,7 +45,51 @@ def read_documents(shard: Shard, counts: Counter[str]) -> Iterator[Document]:
         "arrow": _arrow,
         "mediawiki": mediawiki.read_articles,
     }
-    return readers[shard.format](shard, counts)
+    _check_length(shard)
+    yield from readers.get(shard.format, _whole_file)(shard, counts)
+    _check_length(shard)
+
+
+def unreadable_files(counts: Counter[str]) -> list[str]:
+    """Take the names of the files that were passed over out of the counts, and leave a total."""
+    named = sorted(reason for reason in counts if reason.startswith(f"{UNREADABLE}: "))
+    counts += Counter({UNREADABLE: sum(map(counts.pop, named))})
+    return [reason.removeprefix(f"{UNREADABLE}: ") for reason in named]
+
+
+def _check_length(shard: Shard) -> None:
+    with files.open_stored(shard.uri) as stored:
+        if stored.size() < shard.stored_bytes:
+            raise InputError(
+                f"{shard.uri} had {shard.stored_bytes:,} bytes when the job began, and now has "
+                f"{stored.size():,}. Run the command again when the file is whole."
+            )
+
+
+def _whole_file(shard: Shard, counts: Counter[str]) -> Iterator[Document]:
+    """A file that is one document. One that cannot be read is counted under its own name."""
+    is_packed = shard.format in ("pdf", "docx")
+    limit = limits.MAX_PACKED_BYTES if is_packed else limits.MAX_DOCUMENT_BYTES
+    content = b"" if shard.format == "unknown" else files.head(shard.uri, limit + 1)
+    try:
+        if shard.format == "unknown":
+            raise ValueError("it has none of the formats that a corpus can have")
+        if len(content) > limit:
+            raise ValueError(f"it is longer than the limit of {limit >> 20} MiB")
+        if shard.format in _MASKS:
+            text = files.as_utf8(content, shard.uri).decode()
+            masked = _MASKS[shard.format](text.removeprefix("\ufeff")).rjust(len(text), BLANK)
+        else:
+            text, masked = files.mended(_EXTRACTORS[shard.format](content)), None
+        if shard.format == "pdf" and not text.strip():
+            raise ValueError("it has no text layer; if it is a scan, run OCR on it")
+    except (MemoryError, ImportError):
+        raise
+    except Exception as error:  # Each parser has its own errors for a damaged file.
+        cause = " ".join(str(error).split())[:200].rstrip(".") or "it is damaged"
+        counts[f"{UNREADABLE}: {shard.name} ({cause})"] += 1
+    else:
+        yield Document(text, shard.name, file=shard.name, masked=masked)
 
 
 def corpus_roles(column: str | None) -> Roles:

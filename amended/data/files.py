@@ -4,12 +4,13 @@ import bz2
 import gzip
 import io
 import json
+import logging
 import lzma
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import PurePosixPath
 from typing import Any, BinaryIO
 
@@ -18,6 +19,8 @@ import pyarrow as pa
 from amended.data import hub, limits
 from amended.errors import InputError
 from amended.storage import uris
+
+logger = logging.getLogger(__name__)
 
 BLOCK_BYTES = limits.MEBIBYTE
 
@@ -101,6 +104,19 @@ def lines(stream: BinaryIO, uri: str) -> Iterator[bytes]:
         if len(line) > limits.MAX_LINE_BYTES:
             raise limits.too_long(f"{uri}, line {number}", "line", limits.MAX_LINE_BYTES)
         yield line
+
+
+def as_utf8(content: bytes, uri: str) -> bytes:
+    """By a byte-order mark, or else as UTF-8 or Windows-1252. Statistics misread short files."""
+    with suppress(pa.ArrowInvalid):
+        pa.array([content], pa.large_binary()).cast(pa.large_string())
+        return content
+    from bs4.dammit import UnicodeDammit
+
+    decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
+    if not str(decoded.original_encoding).startswith("utf"):
+        logger.warning("%s is not UTF-8, and is read as %s.", uri, decoded.original_encoding)
+    return (decoded.unicode_markup or "").encode()
 
 
 def count_lines(content: bytes) -> int:

@@ -1,9 +1,9 @@
 """The formats that a table can have: delimited text, JSON, xlsx and Parquet."""
 
+import codecs
 import io
 import itertools
 import json
-import logging
 import re
 import zipfile
 from collections import Counter
@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from bs4.dammit import UnicodeDammit
 
 from amended.data import delimited, files, limits
 from amended.data.columns import Roles
@@ -24,15 +23,9 @@ from amended.data.sheets import (
     from_table,
     to_json,
     to_text,
-    without_margins,
 )
 from amended.errors import InputError
 from amended.storage import uris
-
-logger = logging.getLogger(__name__)
-
-# Not `splitlines`, which also breaks at characters that a cell may hold.
-_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]+")
 
 
 def read_sheets(uri: str, roles: Roles) -> list[Sheet]:
@@ -45,16 +38,13 @@ def read_sheets(uri: str, roles: Roles) -> list[Sheet]:
         return [_parquet(pa.BufferReader(content), uri, roles)]
     if suffix in (".xlsx", ".xlsm"):
         return _workbook(content, uri, roles)
-    # A byte-order mark, then these in order. Guessing by statistics misreads short UTF-8 files.
-    decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
-    text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
-    if re.match(r"[^\n\r]*\0|%PDF", text):
+    # The text stays in UTF-8: as one string, a single emoji would make it four times as large.
+    content = files.as_utf8(content, uri).removeprefix(codecs.BOM_UTF8)
+    if re.match(rb"[^\n\r]*\0|%PDF", content):
         raise InputError(f"{uri} is not a table. Save it as CSV in UTF-8, or as xlsx or Parquet.")
-    if not encoding.startswith("utf"):
-        logger.warning("%s is not UTF-8, and is read as %s.", uri, encoding)
-    if suffix in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\[\s*)?\{\s*"', text):
-        return [from_json(text, uri, roles)]
-    return [from_rows(delimited.split_rows(_lines(text, uri), suffix, roles), uri, roles)]
+    if suffix in (".json", ".jsonl", ".ndjson") or re.match(rb'\s*(\[\s*)?\{\s*"', content):
+        return [from_json(content, uri, roles)]
+    return [from_rows(delimited.split_rows(_lines(content, uri), suffix, roles), uri, roles)]
 
 
 def _content(uri: str) -> bytes:
@@ -73,17 +63,18 @@ def _content(uri: str) -> bytes:
     return content.getvalue()
 
 
-def _check_size(size: int, uri: str) -> None:
-    if size > limits.MAX_TABLE_BYTES:
-        raise limits.too_long(uri, "table", limits.MAX_TABLE_BYTES)
+def _check_size(size: int, uri: str, is_nested: bool = False) -> None:
+    limit = limits.MAX_JSON_BYTES if is_nested else limits.MAX_TABLE_BYTES
+    if size > limit:
+        raise limits.too_long(uri, "JSON table" if is_nested else "table", limit)
 
 
-def _lines(text: str, uri: str) -> list[str]:
-    lines = _LINE.findall(text) or [""]
-    for number, line in enumerate(lines, 1):
+def _lines(content: bytes, uri: str) -> Iterator[str]:
+    # Not `splitlines`, which also breaks at characters that a cell may hold.
+    for number, line in enumerate(io.TextIOWrapper(io.BytesIO(content), "utf-8", newline=""), 1):
         if len(line) > limits.MAX_LINE_BYTES:
             raise limits.too_long(f"{uri}, row {number}", "line", limits.MAX_LINE_BYTES)
-    return lines
+        yield line
 
 
 def _parquet(source: pa.NativeFile, uri: str, roles: Roles) -> Sheet:
@@ -99,7 +90,9 @@ def _workbook(content: bytes, uri: str, roles: Roles) -> list[Sheet]:
         try:
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
             pages = {
-                f"{uri}, sheet {page.title!r}": without_margins(_cells(page))
+                f"{uri}, sheet {page.title!r}": [
+                    row for row in _cells(page) if any(map(str.strip, row[1]))
+                ]
                 for page in book.worksheets
                 if page.sheet_state == "visible"
             }
@@ -125,17 +118,18 @@ def _cells(page: Any) -> Iterator[tuple[int, list[str]]]:
         yield number, [to_text(value) for value in values]
 
 
-def from_json(text: str, uri: str, roles: Roles) -> Sheet:
+def from_json(content: bytes, uri: str, roles: Roles) -> Sheet:
     """One JSON document, or JSON Lines."""
+    _check_size(len(content), uri, is_nested=True)
     rejected = []
     try:
-        values = list(enumerate(_entries(json.loads(text), roles), 1))
+        values = list(enumerate(_entries(json.loads(content), roles), 1))
     except (ValueError, RecursionError) as error:
         is_lines = files.suffix(uri) != ".json" or getattr(error, "msg", "") == "Extra data"
         if not is_lines:
             raise InputError(f"{uri} is not valid JSON: {error}.") from error
         values = []
-        for number, line in enumerate(_lines(text, uri), 1):
+        for number, line in enumerate(_lines(content, uri), 1):
             try:
                 values += [(number, files.json_line(line))] if line.strip() else []
             except (ValueError, RecursionError):

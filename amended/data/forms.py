@@ -65,9 +65,13 @@ class Inflector:
         forms = [[word] for word in words]
         plural = "es" if phrase.endswith(("s", "x")) else "s"
         forms[-1] += [words[-1] + plural] if is_abbreviation else self._inflect_word(words[-1])
-        if self._language != "en":
+        if self._language != "en" and len(words) > 1:
             # Words agree with each other: "cartes bancaires", "schwarzen Löchern".
-            forms[:-1] = [[word, *self._inflect_word(word)] for word in words[:-1]]
+            for each in forms[: -1 if is_abbreviation else None]:
+                lemma = self._lemmas.get(each[0], each[0]).casefold()
+                each[:] = dict.fromkeys(
+                    [*each, *self._inflect_word(each[0]), *self._inflect_word(lemma)]
+                )
             if math.prod(map(len, forms)) <= _MAX_FORMS_OF_A_PHRASE:
                 return [" ".join(each) for each in itertools.product(*forms)][1:]
         elif heads := [at for at, word in enumerate(words[1:]) if _AFTER_THE_HEAD.fullmatch(word)]:

@@ -12,7 +12,7 @@ import xxhash
 
 from amended.data.cells import first_rows, parse, to_number, whole_numbers
 from amended.data.columns import normalise
-from amended.data.sheets import Sheet
+from amended.data.sheets import ROWS_PER_BATCH, Sheet
 
 logger = logging.getLogger(__name__)
 
@@ -24,7 +24,6 @@ _PARTS_OF_SPEECH = {
     "adjective": r"a|s|j|jj[rs]?|adj|adjectives?(?:_\w+)?",
     "adverb": r"r|rb[rs]?|adv|adverbs?(?:_\w+)?",
 }
-_ROWS_PER_BATCH = 10_000
 
 
 def clean_entries(sheet: Sheet, kind: str) -> None:
@@ -84,7 +83,7 @@ def _name_senses(sheet: Sheet) -> None:
             given or f"{concept}.{xxhash.xxh32_hexdigest((definition or example).encode())}"
             for given, concept, definition, example in zip(*batch.to_pydict().values(), strict=True)
         ]
-        for batch in columns.to_batches(_ROWS_PER_BATCH)
+        for batch in columns.to_batches(ROWS_PER_BATCH)
     )
     sheet.put("sense_id", pa.chunked_array([*map(pa.array, identifiers)], pa.string()))
 

@@ -13,11 +13,17 @@ MAX_CONCEPT_CHARACTERS = 1000
 MAX_TABLE_BYTES = 1024 * MEBIBYTE
 """One table that is read whole, after decompression. Kaggle's Urban Dictionary is a quarter."""
 
+MAX_JSON_BYTES = 256 * MEBIBYTE
+"""A table in JSON, whose every value is an object in memory while it is read."""
+
 MAX_LINE_BYTES = 16 * MEBIBYTE
 """One line of any text file."""
 
 MAX_DOCUMENT_BYTES = 16 * MEBIBYTE
-"""One article or row of a corpus. Wikipedia holds its pages to 2 MiB."""
+"""One article, row or web page of a corpus. Wikipedia holds its pages to 2 MiB."""
+
+MAX_PACKED_BYTES = 256 * MEBIBYTE
+"""One PDF or Word document, which is mostly pictures if it comes near this."""
 
 MAX_MALFORMED_SHARE = 0.05
 ALWAYS_TOLERATED_ROWS = 10

@@ -17,11 +17,8 @@ _MEDIA_FILE_AND_CATEGORY = ("-2", "6", "14")
 
 
 def check_head(head: bytes, uri: str) -> None:
-    """Refuse XML that is not a dump, or that could declare entities to expand."""
-    prolog, root, _ = head.partition(b"<mediawiki")
-    if not root:
-        raise InputError(f"{uri} is XML or HTML, but not a MediaWiki dump. Extract its text first.")
-    if b"<!DOCTYPE" in prolog:
+    """Refuse a dump that could declare entities to expand."""
+    if b"<!DOCTYPE" in head.partition(b"<mediawiki")[0]:
         raise InputError(
             f"{uri} has a DOCTYPE, which no MediaWiki dump has. It is refused, because the "
             "entities that it declares could expand without limit."

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Literal, NamedTuple
 
-Format = Literal["text", "extracted", "json-lines", "table", "parquet", "arrow", "mediawiki"]
+Format = Literal[
+    "text", "extracted", "json-lines", "table", "parquet", "arrow", "mediawiki",
+    "markdown", "rst", "html", "pdf", "docx", "utf-16", "unknown",
+]  # fmt: skip
 
 HOLE = "\N{OBJECT REPLACEMENT CHARACTER}"
 """Stands where something that a sentence needs was removed, such as a template."""
@@ -47,6 +50,8 @@ class Document(NamedTuple):
     """How many code points of the file come before this piece."""
     is_row: bool = False
     """Whether the text is one cell, so that all of it counts as lying on `line`."""
+    masked: str | None = None
+    """For a text with markup: its prose, a paragraph to a line, and `BLANK` for all the rest."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,8 @@ class Shard:
     """The path below the folder that the whole corpus shares."""
     size: int
     """About how many bytes of text it holds."""
+    stored_bytes: int
+    """The size of the whole file when it was divided."""
     start: int = 0
     end: int | None = None
     """In rows for Parquet, and otherwise in stored bytes. None is the end of the file."""

@@ -1,6 +1,9 @@
 """A table as named columns whose rows know their numbers, whatever format it came in."""
 
+import array
+import itertools
 import json
+import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -8,10 +11,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from amended.data import files
 from amended.data.columns import HEADER_WITHIN_ROWS, Roles
 from amended.errors import InputError
+
+ROWS_PER_BATCH = 10_000
+
+_CELLS = pa.list_(pa.string())
 
 
 class Rejection(NamedTuple):
@@ -42,12 +50,16 @@ class Sheet:
         rows = np.asarray(rows, np.int64)
         self.table, self.numbers = self.table.take(rows), self.numbers[rows]
 
+    def keep(self, mask: np.ndarray) -> None:
+        """Keep the rows where `mask` is true."""
+        self.table, self.numbers = self.table.filter(mask), self.numbers[mask]
+
     def skip(self, mask: Any, reason: str) -> None:
         """Count and remove the rows where `mask` is true."""
         mask = np.asarray(mask, bool)
         if mask.any():
             self.skipped[reason] += int(mask.sum())
-            self.take(np.flatnonzero(~mask))
+            self.keep(~mask)
 
     def reject(self, mask: Any, reason: str) -> None:
         """Save and remove the rows where `mask` is true."""
@@ -57,7 +69,7 @@ class Sheet:
                 self.numbers[mask].tolist(), self.table.filter(mask).to_pylist(), strict=True
             )
             self.rejected += [Rejection(self.file, n, reason, to_json(row)) for n, row in rows]
-            self.take(np.flatnonzero(~mask))
+            self.keep(~mask)
 
     def refuse(self, mask: Any, cause: str) -> None:
         """Stop at the first row where `mask` is true."""
@@ -75,38 +87,44 @@ class Sheet:
 
 def from_rows(numbered: Iterable[tuple[int, list[str]]], file: str, roles: Roles) -> Sheet:
     """Rows of cells, with or without a header and a title above it."""
-    rows = without_margins(numbered)
-    if not rows:
+    numbers, rows = _as_lists(numbered)
+    if not len(rows):
         raise InputError(f"{file} is empty.")
-    at = roles.find_header(rows, file)
+    head = list(
+        zip(
+            numbers[:HEADER_WITHIN_ROWS].tolist(),
+            rows[:HEADER_WITHIN_ROWS].to_pylist(),
+            strict=True,
+        )
+    )
+    widths = np.asarray(pc.list_value_length(rows))
+    at = roles.find_header(head, file)
     if at is None:
-        width = _usual_width([cells for _, cells in rows], roles)
-        sample = [cells for _, cells in rows[:HEADER_WITHIN_ROWS]]
-        positions = roles.by_position(sample, width, f"{file}, row {rows[0][0]}")
+        width = _usual_width(widths, roles)
+        positions = roles.by_position(
+            [cells for _, cells in head], width, f"{file}, row {numbers[0]}"
+        )
         header = roles.unnamed_header(width)
     else:
-        (number, header), rows = rows[at], rows[at + 1 :]
-        positions = roles.by_name(header, f"{file}, row {number}")
-    width = len(header)
-    fitting = [(number, cells) for number, cells in rows if len(cells) <= width]
+        header = head[at][1]
+        positions = roles.by_name(header, f"{file}, row {numbers[at]}")
+        numbers, rows, widths = numbers[at + 1 :], rows[at + 1 :], widths[at + 1 :]
     columns = [
-        pa.array([cells[i] if i < len(cells) else None for _, cells in fitting], pa.string())
-        for i in range(width)
+        pc.list_flatten(pc.list_slice(rows, i, i + 1, return_fixed_size_list=True))
+        for i in range(len(header))
     ]
-    sheet = Sheet(
-        file,
-        pa.table(columns, names=_distinct(header)),
-        np.array([number for number, _ in fitting], np.int64),
-        positions,
-        skipped=+Counter({"above the header": at or 0}),
-        rejected=[
-            Rejection(file, number, "more fields than columns", to_json(cells))
-            for number, cells in rows
-            if len(cells) > width
-        ],
-    )
-    if at is not None and width > 1:  # Pasted exports repeat it.
-        sheet.skip([cells == header for _, cells in fitting], "repeated header")
+    sheet = Sheet(file, pa.table(columns, names=_distinct(header)), numbers, positions)
+    sheet.skipped += Counter({"above the header": at or 0})
+    if (is_wide := widths > len(header)).any():
+        wide = zip(numbers[is_wide].tolist(), rows.filter(is_wide).to_pylist(), strict=True)
+        sheet.rejected = [
+            Rejection(file, n, "more fields than columns", to_json(c)) for n, c in wide
+        ]
+        sheet.keep(~is_wide)
+    if at is not None and len(header) > 1:  # Pasted exports repeat it.
+        cells = zip(sheet.table.columns, header, strict=True)
+        is_same = [pc.equal(column, name).fill_null(False) for column, name in cells]
+        sheet.skip(np.all(is_same, axis=0), "repeated header")
     return sheet
 
 
@@ -126,23 +144,28 @@ def to_text(value: Any) -> str:
     return "" if value is None else str(value)
 
 
-def without_margins(numbered: Iterable[tuple[int, list[str]]]) -> list[tuple[int, list[str]]]:
-    """The rows less blank ones, empty cells on the right and empty columns on the left."""
-    rows = []
-    for number, cells in numbered:
-        while cells and not cells[-1].strip():
-            cells.pop()
-        if cells:
-            rows.append((number, cells))
-    while rows and not any(cells[0].strip() for _, cells in rows):
-        rows = [(number, cells[1:]) for number, cells in rows]
-    return rows
+def _as_lists(numbered: Iterable[tuple[int, list[str]]]) -> tuple[np.ndarray, pa.ChunkedArray]:
+    """Numbers and rows, less blank rows, empty cells on the right and empty columns on the left.
+
+    A batch at a time, since a cell takes several times its size while it is a Python string.
+    """
+    numbers, chunks, margin = array.array("q"), [], sys.maxsize
+    numbered = iter(numbered)
+    while batch := list(itertools.islice(numbered, ROWS_PER_BATCH)):
+        for number, cells in batch:
+            while cells and not cells[-1].strip():
+                cells.pop()
+            if cells:
+                numbers.append(number)
+                margin = margin and min(margin, next(i for i, c in enumerate(cells) if c.strip()))
+        chunks.append(pa.array([cells for _, cells in batch if cells], _CELLS))
+    rows = pa.chunked_array(chunks, _CELLS)
+    return np.array(numbers), pc.list_slice(rows, margin) if numbers and margin else rows
 
 
-def _usual_width(rows: Sequence[list[str]], roles: Roles) -> int:
-    widths = Counter(len(cells) for cells in rows)
-    full = [width for width, _ in widths.most_common() if width >= len(roles.required)]
-    return full[0] if full else max(widths)
+def _usual_width(widths: np.ndarray, roles: Roles) -> int:
+    common = Counter(widths.tolist()).most_common()
+    return next((width for width, _ in common if width >= len(roles.required)), widths.max())
 
 
 def _distinct(header: Sequence[str]) -> list[str]:

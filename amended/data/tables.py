@@ -65,7 +65,7 @@ def read_table(
 def read_rows(rows: Any, kind: Kind, name: str, language: str = "en") -> Rows:
     """Read what a JSON file could hold: rows, or words with their definitions."""
     roles = Roles(kind, {})
-    return _rows([from_json(to_json(rows), name, roles)], roles, language, name)
+    return _rows([from_json(to_json(rows).encode(), name, roles)], roles, language, name)
 
 
 def _rows(sheets: list[Sheet], roles: Roles, language: str, name: str) -> Rows:

@@ -48,6 +48,7 @@ _ANNOTATION = re.compile(
     r"|short description|use .*|pp(?:-.*)?|(?:good|featured) article|infobox.*|main|see also"
     r"|further|about|for|other uses.*|redirect.*|distinguish|defaultsort:.*|displaytitle:.*)\??"
 )
+_MEASURE = re.compile(r"convert|cvt|val|s?frac|nowrap|formatnum:.*")  # "approx.{{convert|3|km}}"
 _PUNCTUATION = {"'": "'", "'s": "'s", "nbsp": " ", "ndash": "–", "mdash": "—", "snd": " – "}
 
 _SILENT_TAGS = {"ref", "references", "includeonly", "templatestyles", "section", "indicator"}
@@ -149,7 +150,8 @@ def _template(stream: _Tokens, before: str) -> str:
     if name in _PUNCTUATION:
         return _PUNCTUATION[name]
     # Whatever is attached to the end of a sentence is a note on it.
-    return "" if _ANNOTATION.fullmatch(name) or _SENTENCE_END.search(before[-4:]) else HOLE
+    is_note = _SENTENCE_END.search(before[-4:]) and not _MEASURE.fullmatch(name)
+    return "" if is_note or _ANNOTATION.fullmatch(name) else HOLE
 
 
 def _entity(stream: _Tokens) -> str:

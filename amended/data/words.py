@@ -15,12 +15,13 @@ SPACELESS = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar
 _EQUIVALENTS = {"İ": "i"} | dict.fromkeys("‘’ʼ´′", "'") | dict.fromkeys("‐‑‒–−﹣⁃֊", "-")
 _CLITICS = ("s", "d", "ll", "re", "ve")
 
-# What a character can be. Letters of two kinds are never one word: "DNA는", "3月".
-_OTHER, _SPACE, _MARK, _ALONE, _LETTER, _KATAKANA, _HANGUL = range(7)
+# What a character can be. A token has one kind, and only the last two glue: "DNA는" is two words.
+_OTHER, _SPACE, _MARK, _ALONE, _KATAKANA, _HANGUL, _DIGIT, _LETTER = range(8)
 _KINDS = {
     _SPACE: r"[^\S\n]",
     _MARK: r"\p{M}",
     _OTHER: r"[^\p{L}\p{N}]|\p{Decomposition_Type=Super}|\p{No}",  # Footnote marks too.
+    _DIGIT: r"\d",
     _KATAKANA: r"[\p{Katakana}ー]",
     _HANGUL: r"\p{Hangul}",
     _ALONE: SPACELESS,
@@ -96,9 +97,14 @@ def tokenize(text: str, language: str = "en") -> Tokens:
     joined[at] |= (kinds[at] == kinds[at + 1]) & (kinds[at] > _ALONE)
     joined[at[codes[at - 1] == ord("\n")] - 1] = False
 
-    word, clitics = _word_characters(written, codes, kinds == _LETTER, language)
+    word, clitics = _word_characters(written, codes, kinds >= _DIGIT, language)
     follows_word = np.roll(word, 1)
     follows_word[clitics] = False
+    # A PDF does not say that a footnote's number is raised: "insulin12", but "BRCA1" and "p53".
+    at = np.flatnonzero((kinds[1:] == _DIGIT) & (kinds[:-1] == _LETTER)) + 1
+    is_small = [_is_small(written.take(at - back, mode="clip")) for back in range(1, 5)]
+    is_last = (kinds[at + 1] < _DIGIT) | ((kinds[at + 1] == _DIGIT) & (kinds[at + 2] < _DIGIT))
+    follows_word[at[np.all(is_small, axis=0) & is_last]] = False
     visible = kinds[2:-4] != _SPACE
     starts = np.flatnonzero(visible & ~joined[1:-4])
     ends = np.flatnonzero(visible & ~joined[2:-3]) + 1
@@ -123,7 +129,7 @@ def _word_characters(
 
     at = where(".")
     # A lost space or a footnote's number ends the word: "harbour.Ferry", "insulin.12".
-    is_restart = _is_capital(written[at + 1]) > _is_capital(written[at + 2])
+    is_restart = is_capital(written[at + 1]) > is_capital(written[at + 2])
     is_note = _is_digit(codes[at + 1]) > _is_digit(codes[at - 1])
     is_stop = (is_restart | is_note) & (codes[at - 1] != ord(" ")) & (codes[at + 2] != ord("."))
     word[at] = letter[at + 1] & (codes[at - 1] != ord(".")) & ~is_stop
@@ -177,5 +183,6 @@ _kind = CharacterTable(lambda c: next(kind for kind, p in _KINDS.items() if rege
 _single_fold = CharacterTable(
     lambda c: ord(f) if len(f := _fold_character(c)) == 1 else 0, np.int32
 )
-_is_capital = CharacterTable(str.isupper)
+is_capital = CharacterTable(str.isupper)
+_is_small = CharacterTable(str.islower)
 _is_digit = CharacterTable(str.isdigit)

@@ -11,17 +11,19 @@ from typing import NamedTuple
 import numpy as np
 
 from amended.data.forms import inflector, is_abbreviation, is_word, lemmas, spellings
-from amended.data.words import CharacterTable, code_points, fold, tokenize
+from amended.data.words import code_points, fold, is_capital, tokenize
 from amended.mining.trie import Trie
 
 MAX_ABBREVIATIONS_THAT_ARE_WORDS = 20
 """A list that is all in capitals, with more common words than this, was just typed that way."""
 
-_ADDRESS = re.compile(
-    r"(?:\b[a-zA-Z]{2,9}://|\bwww\.)[!#-;=?-~]+|[\w.+-]{1,64}@[\w-]+\.[\w.-]+", re.A
+# Web and mail addresses, paths and tags hold no mentions.
+_NOT_PROSE = re.compile(
+    r"(?:\b[a-zA-Z]{2,9}://|\bwww\.|\b[\w.-]{1,64}\.[a-z]{2,6}/(?=\w)|(?<![^\s(\"'])[.~]*/[\w.-]+/)"
+    r"[!#-;=?-~]*|[\w.+-]{1,64}@[\w-]+\.[\w.-]+|</[a-z]\w*>|<[a-z]\w*(?: +[\w-]+=[^<>]*| ?/)?>",
+    re.ASCII,
 )
-_SIGNS_OF_AN_ADDRESS = ("://", "www.", "@")
-_is_capital = CharacterTable(str.isupper)
+_SIGNS_OF_IT = ("/", "www.", "@", "<")
 
 
 class Matches(NamedTuple):
@@ -93,22 +95,21 @@ class Matcher:
         first = _without_overlaps(np.flatnonzero(forms >= 0), last)
         starts, ends = tokens.spans(first, last[first])
         offsets = np.cumsum([0, *(len(sentence) + 1 for sentence in sentences)])
-        in_address = np.zeros(len(text) + 1, bool)
-        for sign in _SIGNS_OF_AN_ADDRESS:
-            places = [match.start() for match in re.finditer(re.escape(sign), text)]
-            for row in np.unique(offsets.searchsorted(places, "right") - 1).tolist():
-                for match in _ADDRESS.finditer(text, offsets[row], offsets[row + 1]):
-                    in_address[match.start() : match.end()] = True
-        kept = ~in_address[starts]
+        places = [m.start() for sign in _SIGNS_OF_IT for m in re.finditer(re.escape(sign), text)]
+        is_prose = np.ones(len(text), bool)
+        for row in np.unique(offsets.searchsorted(places, "right") - 1).tolist():
+            for match in _NOT_PROSE.finditer(text, offsets[row], offsets[row + 1]):
+                is_prose[match.start() : match.end()] = False
+        kept = is_prose[starts]
         starts, ends = starts[kept], ends[kept]
         rows = offsets.searchsorted(starts, "right") - 1
-        is_capital = _is_capital(code_points(text)[starts])
-        return rows, forms[first[kept]], starts - offsets[rows], ends - offsets[rows], is_capital
+        capitals = is_capital(code_points(text)[starts])
+        return rows, forms[first[kept]], starts - offsets[rows], ends - offsets[rows], capitals
 
     def find(self, sentences: Sequence[str]) -> Matches:
         """The first mention of each concept in each sentence, for the likeliest concepts only."""
-        rows, forms, starts, ends, is_capital = self.scan(sentences)
-        sure = self._sure[forms, is_capital]
+        rows, forms, starts, ends, capitals = self.scan(sentences)
+        sure = self._sure[forms, capitals]
         plain, cased = np.flatnonzero(sure >= 0), np.flatnonzero(sure < 0)
         spans = zip(*(each[cased].tolist() for each in (rows, forms, starts, ends)), strict=True)
         chosen = [self.owners(form, sentences[row][s:e])[0] for row, form, s, e in spans]

@@ -35,10 +35,11 @@ _BEFORE_NUMBERS = re.compile(
 _GOES_ON = regex.compile(r"""[,;:)\]]|[(\["“]?\p{Ll}+\b(?![.)] )""")
 _NUMBER = re.compile(rf"[(\[~$€£§]?[\d{HOLE}]")
 _LINE_END = re.compile(r"[.!?:。！？][\"'”’)\]」]*$")
-_ITEM = re.compile(r"[-*•–#>|] |\d{1,2}[.)] ")
-_BROKEN_WORD = re.compile(r"[-‐\xad][ \t]*(?:\r\n?|\n)[ \t]*(?=([^\W\d_]+))")
-_LAST_WORD = regex.compile(r"(?r)\p{L}+$")
+_ITEM = re.compile(r"[-*•#>|] |\w\) ")
+_BROKEN_WORD = re.compile(r"[-‐\xad][ \t]*(?:\r\n?|\n)[ \t\0]*(?=([^\W_]+))")
+_LAST_WORD = regex.compile(r"(?r)[\p{L}\p{M}\d]+$")
 _SPACELESS = regex.compile(rf"{SPACELESS}|[、，。]")
+_NOT_A_LETTER = re.compile(r"\W")
 _ENTITY = re.compile(r"&#?\w{2,8};")
 # In Arrow's RE2, which looks at a batch of sentences in one call.
 _UNTIDY = r"  |[^\PZ ]|[\x00-\x1f\x{85}\p{Cf}\x{fb00}-\x{fb06}\x{fffc}]"
@@ -58,12 +59,13 @@ class Splitter:
     def __init__(self, matcher: Matcher, language: str) -> None:
         self._matcher, self._language = matcher, language
         phrases = (form.split(" ") for form in matcher.forms if " " in form)
-        self._pairs = {pair for words in phrases for pair in itertools.pairwise(words)}
+        pairs = (pair for words in phrases for pair in itertools.pairwise(words))
+        self._pairs = {(first, _letters(second)) for first, second in pairs}
         self._inner_stops = {first for first, _ in self._pairs if not first[-1:].isalnum()}
 
     def prose(self, document: Document) -> str:
         """The text with `BLANK` in place of whatever is not read, so that nothing moves."""
-        text = document.text
+        text = document.text if document.masked is None else document.masked
         if document.origin is Origin.EXTRACTED and document.is_row:
             title = f"{document.source}\n"
             text = text.removeprefix(title).rjust(len(text), BLANK)
@@ -72,8 +74,9 @@ class Splitter:
 
     def split(self, document: Document, prose: str | None = None) -> list[str]:
         """The document's sentences, not yet tidied."""
-        lines = (self.prose(document) if prose is None else prose).splitlines()
-        if document.origin is Origin.PROSE and len(lines) > 1:
+        prose = self.prose(document) if prose is None else prose
+        lines = prose.replace(BLANK, "").splitlines()
+        if document.origin is Origin.PROSE and document.masked is None and len(lines) > 1:
             lines = self._unwrap([line.strip() for line in lines])
         sentences: list[str] = []
         for paragraph in filter(None, lines):
@@ -110,8 +113,7 @@ class Splitter:
     def _is_term(self, before: str, after: str) -> bool:
         """Whether the words on both sides of a gap follow each other in a listed term."""
         last, first = (_words(before[-40:]) or [""])[-1], (_words(after[:40]) or [""])[0]
-        last = last.lstrip("([\"'“‘*_")
-        return (last, first) in self._pairs or (last, re.split(r"\W", first)[0]) in self._pairs
+        return (last.lstrip("([\"'“‘*_").replace("’", "'"), _letters(first)) in self._pairs
 
     def _mend(self, gap: re.Match[str]) -> str:
         """Join a word that was broken at the end of a line, and keep a hyphen that is its own."""
@@ -126,7 +128,8 @@ class Splitter:
         whole = (left + right).casefold()
         if self._matcher.knows(whole):
             return True
-        if self._is_term(left, right) or (right[0].isupper() and not left.isupper()):
+        is_new_word = right[0].isupper() and not left.isupper()
+        if is_new_word or left[-1].isdigit() or right[0].isdigit() or self._is_term(left, right):
             return False
         are_words = is_word(left, self._language) and is_word(right, self._language)
         return is_word(whole, self._language) or not are_words
@@ -139,16 +142,18 @@ class Splitter:
             run.append(line)
             is_end = bool(_LINE_END.search(line[-6:]))
             if line and following and not _ITEM.match(following):
-                if not is_end and self._is_term(line, following):
+                if self._is_term(line, following):
                     run[-1] += BLANK  # Whatever becomes of the run, these two stay together.
                     continue
                 # With no full stop in so many lines, the file has one sentence to a line.
                 recent = run[-MAX_LINES_PER_SENTENCE:]
                 is_endless = len(recent) == MAX_LINES_PER_SENTENCE and ". " not in "".join(recent)
                 if is_end:
-                    if self._goes_on(f"{line} ", following) and _is_full(lines, at):
+                    if self._goes_on(f"{line} ", following) and _is_full(lines, at, len(run) == 1):
                         continue
-                elif not is_endless and (following[0].islower() or _is_full(lines, at)):
+                elif not is_endless and (
+                    following[0].islower() or _is_full(lines, at, len(run) == 1)
+                ):
                     continue
             gap = " " if is_end or any(". " in each for each in run) else "\n"
             done += _join(run, gap).split("\n")
@@ -160,7 +165,11 @@ def _words(text: str) -> list[str]:
     return unicodedata.normalize("NFKC", _shown(text)).casefold().replace("-", " ").split()
 
 
-def _is_full(lines: list[str], at: int) -> bool:
+def _letters(word: str) -> str:
+    return _NOT_A_LETTER.split(word, 1)[0]
+
+
+def _is_full(lines: list[str], at: int, is_first: bool) -> bool:
     """Whether the next word would hardly have fitted on this line, to judge by those around it."""
     line = lines[at]
     is_spaceless = _SPACELESS.match(line[-1])
@@ -169,7 +178,6 @@ def _is_full(lines: list[str], at: int) -> bool:
     width = max(map(len, lines[max(0, at - 2) : at + 3]))
     needed = len(line) + 1 + (0 if is_spaceless else len(lines[at + 1].partition(" ")[0]))
     is_title = not is_spaceless and not any(w.islower() and len(w) > 3 for w in line.split())
-    is_first = not at or not lines[at - 1] or bool(_LINE_END.search(lines[at - 1][-6:]))
     is_wide = needed > MIN_WRAPPED_WIDTH / (2 if is_spaceless else 1)
     return is_wide and needed > 0.85 * width and not (is_title and is_first and line[-1] != ".")
 

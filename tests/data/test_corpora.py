@@ -184,8 +184,8 @@ def test_limits(tmp_path, monkeypatch, name, content, message):
     ("name", "content", "message"),
     [
         ("a.txt", "Fine.\ncafé\n".encode("cp1252"), "a.txt, line 2: not UTF-8"),
-        ("a.pdf", b"%PDF\0\0", "a.pdf is not UTF-8 text"),
-        ("a.html", "<!DOCTYPE html><p>Text.</p>", "not a MediaWiki dump"),
+        ("a.png", b"PNG\0\0", "a.png is not UTF-8 text"),
+        ("a.xml", "<?xml version='1.0'?><a>Text.</a>", "nor a MediaWiki dump"),
         ("a.jsonl", '{"prose": "A cat."}\n', "line 1: no 'text' column among 'prose'"),
         ("a.jsonl", '{"text": "A cat."}\n' + "{oops\n" * 5, "line 2: not a JSON object"),
         ("a.parquet", parquet([{"text": 7}]), "'text' holds int64, not text"),

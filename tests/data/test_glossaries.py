@@ -1,3 +1,5 @@
+import logging
+
 import pytest
 
 from amended.data.tables import read_rows, read_table
@@ -22,7 +24,13 @@ def cells(rows, *names):
     return [tuple(row.values()) for row in rows.table.select(names).to_pylist()]
 
 
-def test_a_sense_has_what_any_of_its_rows_says(tmp_path, caplog):
+@pytest.fixture
+def messages(caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("amended"), "propagate", True)
+    return caplog
+
+
+def test_a_sense_has_what_any_of_its_rows_says(tmp_path, messages):
     rows = read(tmp_path, GLOSSARY, "senses")
     aliases = ["lender", "banking house"]
     assert cells(rows, "sense_id", "definition", "example", "aliases", "pos", "count") == [
@@ -32,7 +40,7 @@ def test_a_sense_has_what_any_of_its_rows_says(tmp_path, caplog):
         ("tilt", "to tilt", None, None, "verb", None),
     ]
     assert rows.dropped == {"no definition or example": 1}
-    assert "row 5: the count 'often' is not understood" in caplog.text
+    assert "row 5: the count 'often' is not understood" in messages.text
 
 
 def test_a_command_loses_no_row_to_what_it_does_not_use(tmp_path):
@@ -71,6 +79,40 @@ def test_corrected_tags_are_examples(tmp_path):
         read(tmp_path, "concept,text\nbank,A bank.\n", "examples")
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "ID,Label,Short definition\nT001,bank,a lender\nT002,bat,a club\n",
+        "Preferred term,Short definition\nbank,a lender\nbat,a club\n",
+        "Begriff;Erklärung\nbank;a lender\nbat;a club\n",
+        "Our words\n\nterm_id\tDefinition (EN)\tTerm (EN)\n1\ta lender\tbank\n2\ta club\tbat\n",
+        "conceptId,conceptName,Broader term,fullDescription\n1,bank,x,a lender\n2,bat,y,a club\n",
+    ],
+)
+def test_a_header_in_other_words_gives_the_right_columns(tmp_path, content):
+    rows = read(tmp_path, content, "glossary")
+    assert cells(rows, "concept", "definition") == [("bank", "a lender"), ("bat", "a club")]
+    assert cells(read(tmp_path, content, "concepts"), "concept") == [("bank",), ("bat",)]
+
+
+@pytest.mark.parametrize(
+    "content", ["Nr,Sana\nT001,bank\nT002,bat\n", "GO:0001,bank\nGO:0002,bat\n"]
+)
+def test_codes_are_not_taken_for_concepts(tmp_path, content):
+    with pytest.raises(InputError, match="--column concept=NAME"):
+        read(tmp_path, content, "concepts")
+
+
+def test_columns_that_are_taken_by_position_are_shown(tmp_path, messages):
+    read(tmp_path, "Sana;Selitys\nbank;a lender\n", "glossary")
+    assert "by position: concept is 'Sana', definition is 'Selitys'" in messages.text
+
+
+def test_an_entry_is_not_taken_for_a_header(tmp_path):
+    content = "long term\tfar in the future\nbank\ta lender\nword\ta unit of a language\n"
+    assert len(read(tmp_path, content, "concepts").table) == 3
+
+
 THESAURUS = """\
 @prefix : <http://example.org/> . @prefix skos: <http://www.w3.org/2004/02/skos/core#> .
 @prefix xl: <http://www.w3.org/2008/05/skos-xl#> .
@@ -91,3 +133,9 @@ def test_a_thesaurus_is_a_glossary(tmp_path):
     ]
     rows = read(tmp_path, THESAURUS, "concepts", "a.ttl", language="fr")
     assert cells(rows, "concept") == [("céréale",), ("maïs",)]
+
+
+def test_names_from_opaque_identifiers_get_a_warning(tmp_path, messages):
+    read(tmp_path, THESAURUS + ":c_109 skos:broader :c_101, :Grain .", "senses", "a.ttl")
+    assert "1 concepts have no label" in messages.text
+    assert "'c 109'" in messages.text

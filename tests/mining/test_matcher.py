@@ -39,6 +39,39 @@ def found(concepts, *sentences, inflections=True, language="en"):
         ("cat", "İİİ 😀 ẞ cat", "cat"),
         ("istanbul", "In İstanbul.", "İstanbul"),
         ("οδός", "Η ΟΔΌΣ.", "ΟΔΌΣ"),
+        ("carpet", "A car\xadpet.", "car\xadpet"),
+        ("car\xadpet", "A carpet.", "carpet"),
+        ("ofﬁce", "The oﬃces.", "oﬃces"),
+        ("cat", "A ｃａｔ and more.", "ｃａｔ"),
+        ("cat", "A 𝐜𝐚𝐭.", "𝐜𝐚𝐭"),
+        ("CO2", "Less CO₂.", "CO₂"),
+        ("Bose-Einstein", "A Bose–Einstein gas.", "Bose–Einstein"),
+        ("x\u2011ray", "An X−ray.", "X−ray"),
+        ("o'clock", "Two oʼclock.", "oʼclock"),
+        ("harbour", "In the harbour.Ferry two left.", "harbour"),
+        ("ferry", "In the (harbour).Ferry two left.", "Ferry"),
+        ("insulin", "With insulin.12 Then.", "insulin"),
+        ("insulin", "With insulin12,13 too.", "insulin"),
+        ("insulin", "With insulin¹² too.", "insulin"),
+        ("Kleenex", "A Kleenex™ box.", "Kleenex"),
+        ("cat", "A __cat__ sat.", "cat"),
+        ("cat", "The cat'll sit.", "cat"),
+        ("St.Louis", "In ST.LOUIS.", "ST.LOUIS"),
+        ("银行", "我今天去银行取了一些钱。", "银行"),
+        ("DNA", "これはDNAです。", "DNA"),
+        ("パン", "パンダはパンを食べる。", "パン"),
+        ("ธนาคาร", "ฉันไปธนาคารวันนี้", "ธนาคาร"),
+        ("attorney general", "Two attorneys general.", "attorneys general"),
+        ("court-martial", "Two courts-martial.", "courts-martial"),
+        ("passer-by", "Two passers-by.", "passers-by"),
+        ("deputy chief of staff", "Deputy chiefs of staff.", "Deputy chiefs of staff"),
+        ("PC", "Two PCs.", "PCs"),
+        ("PhD", "Two PhDs.", "PhDs"),
+        ("MP3", "Two MP3s.", "MP3s"),
+        ("SMS", "Two SMSes.", "SMSes"),
+        ("Ph.D.", "Two Ph.D.s came.", "Ph.D.s"),
+        ("blue LED", "Two blue LEDs.", "blue LEDs"),
+        ("DNA", "the dna of a cat", "dna"),
         ("US", "They told us of the US.", "US"),
     ],
 )
@@ -62,11 +95,47 @@ def test_a_concept_is_found(concept, sentence, word):
         ("doe", "She does."),
         ("prairie", "A PR firm."),
         ("ice cream", "Ice, cream and sugar."),
+        ("BRCA", "In BRCA1."),
+        ("word", "In word2vec."),
+        ("3", "It is 3.14 or 2.3."),
+        ("dog food", "Give the dogs food."),
     ],
 )
 def test_a_concept_is_not_found_inside_something_else(concept, sentence):
     assert found([concept], sentence) == []
     assert locate([concept], [sentence]) == [None]
+
+
+@pytest.mark.parametrize(
+    ("language", "concept", "sentence", "words"),
+    [
+        ("en", "SMART", "A smart, Smart or SMART plan.", ["SMART"]),
+        ("en", "MeSH", "A mesh of MeSH terms.", ["MeSH"]),
+        ("en", "WHO report", "Those who report read the WHO Report.", ["WHO Report"]),
+        ("en", "Bank", "A bank.", ["bank"]),
+        ("nl", "ALS", "Als hij ALS heeft, als.", ["ALS"]),
+        ("de", "TOR", "Das Tor und TOR.", ["TOR"]),
+        ("eu", "ETA", "Hau eta ETA.", ["ETA"]),
+        ("fr", "eau", "Il boit de l’eau.", ["eau"]),
+        ("fr", "aujourd'hui", "Jusqu'aujourd’hui.", ["aujourd’hui"]),
+        ("it", "acqua", "Il colore dell'acqua.", ["acqua"]),
+        ("tr", "Ankara", "Ankara'da yaşıyor.", ["Ankara"]),
+        ("uk", "яч", "Це м'яч.", []),
+        ("ko", "은행", "은행원이 은행에서 일한다.", ["은행에서"]),
+        ("fr", "pomme de terre", "Des pommes de terre.", ["pommes de terre"]),
+        ("fr", "carte bancaire", "Des cartes bancaires.", ["cartes bancaires"]),
+        ("de", "schwarzes Loch", "Von schwarzen Löchern.", ["schwarzen Löchern"]),
+        ("en", "tree", "At https://a.org/tree/1, a.org/x/tree, /usr/tree/ or tree@a.org.", []),
+        ("en", "table", 'A <table class="table"> or chair/table.', ["table"]),
+    ],
+)
+def test_languages_capitals_and_addresses(language, concept, sentence, words):
+    assert [word for _, word in found([concept], sentence, language=language)] == words
+
+
+def test_capitals_mean_nothing_in_a_list_that_has_nothing_else():
+    words = "cat dog cow pig hen fox owl bee ant bat elk eel emu ape rat ram yak doe cod ray jay"
+    assert found(words.upper().split(), "A cat, two foxes.") == [("CAT", "cat"), ("FOX", "foxes")]
 
 
 def test_the_longest_phrase_wins_and_gives_way_when_it_is_not_whole():

@@ -73,6 +73,23 @@ def test_holes_in_extracted_text_are_recognised(tmp_path, damaged):
     assert counts["hole left by a template"] == 1
 
 
+@pytest.mark.parametrize("gap", [" ", "", "&nbsp;"])
+@pytest.mark.parametrize("short", ["approx.", "abt.", "c."])
+def test_a_hole_after_an_abbreviation_takes_the_whole_sentence(tmp_path, short, gap):
+    wikitext = (
+        f"The cat lies {short}{gap}{{{{convert|3|km}}}} north. A cat is big. {{{{x}}}} is not."
+    )
+    table, _ = mine(tmp_path / "a.xml", dump(page("Cat", wikitext)))
+    assert texts(table) == ["A cat is big."]
+
+
+def test_words_are_counted_in_a_script_without_spaces(tmp_path):
+    content = f"我今天去银行取了一些钱。银行。{'我今天去银行' * 20}。"
+    table, counts = mine(tmp_path / "a.txt", content, ["银行"], language="zh")
+    assert texts(table) == ["我今天去银行取了一些钱。"]
+    assert counts == {"read": 3, "too short": 1, "too long": 1}
+
+
 def numbered(count, word="cat"):
     return "".join(f"A {word} has number {n} here.\n" for n in range(count))
 
