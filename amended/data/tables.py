@@ -75,6 +75,11 @@ def _rows(sheets: list[Sheet], roles: Roles, language: str, name: str) -> Rows:
     # In a dictionary the votes decide which duplicate stays.
     if roles.kind not in ("mentions", "dictionary"):
         skip_duplicates(sheets, roles)
+    return account_for(sheets, name)
+
+
+def account_for(sheets: list[Sheet], name: str) -> Rows:
+    """Join cleaned sheets, and refuse them if too few of their rows can be used."""
     for sheet in sheets:
         _check_rejections(sheet)
     rejected = [row for sheet in sheets for row in sorted(sheet.rejected)]
