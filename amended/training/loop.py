@@ -1,9 +1,8 @@
 """The training loop, for one process or for each worker of a process group."""
 
-import functools
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from typing import Any
 
@@ -19,6 +18,7 @@ from amended.training import distributed
 from amended.training.checkpoint import Point, TrainingState, snapshot
 from amended.training.objective import Course, Objective, Phase
 from amended.training.settings import TrainingSettings
+from amended.training.stored import StoredRows
 
 POINTS_PER_CURVE = 200
 
@@ -76,8 +76,14 @@ class _PhaseTrainer:
         self.name, self.settings, self.progress = phase.name, phase.settings, state.progress
         self.device = default_device()
         self.rows, self.validation = objective.eval().prepare(phase.train, phase.validation)
+        self.validation = objective.load(self.validation, training=False)
         self.batch_size = math.ceil(self.settings.batch_size / distributed.world_size())
-        self.epoch_batches = functools.lru_cache(maxsize=1)(self._batches)
+        if isinstance(self.rows, StoredRows) and len(self.rows.blocks) > 1:
+            sizes = [block.rows for block in self.rows.blocks]
+        else:
+            (rows,) = self.rows if isinstance(self.rows, StoredRows) else [self.rows]
+            self.rows, sizes = objective.load(rows, training=True), [len(rows)]
+        self.batch_counts = -(-np.array(sizes) // self.batch_size)
         self.parameters = [value for value in objective.parameters() if value.requires_grad]
         groups: list[dict[str, Any]] = [
             {"params": [value for value in self.parameters if value.dim() > 1]},
@@ -96,7 +102,8 @@ class _PhaseTrainer:
 
     def run(self) -> None:
         settings, progress = self.settings, self.progress
-        per_epoch = math.ceil(len(self.epoch_batches(0)) / settings.gradient_accumulation)
+        batches = int(self.batch_counts.sum())
+        per_epoch = math.ceil(batches / settings.gradient_accumulation)
         steps = per_epoch * settings.epochs if self.parameters else 0
         steps = min(steps, settings.max_steps or steps)
         validate_every = math.ceil(per_epoch / settings.validations_per_epoch)
@@ -105,20 +112,20 @@ class _PhaseTrainer:
         else:
             self._validate()
 
-        checkpointed, losses = time.monotonic(), []
+        checkpointed, losses, coming = time.monotonic(), [], None
         while progress.step < steps and progress.validations_since_best < settings.patience:
             epoch, position = divmod(progress.step, per_epoch)
             first = position * settings.gradient_accumulation
-            batches = self.epoch_batches(epoch)[first : first + settings.gradient_accumulation]
+            if coming is None or not position:
+                coming = self._batches(epoch, first)
             started = time.monotonic()
             rate = learning_rate(progress.step, steps, settings, self.objective.decays)
-            loss = self._step(batches, rate)
+            loss = self._step(coming, min(settings.gradient_accumulation, batches - first), rate)
             # One exchange, so that all workers fail, and checkpoint, at the same step.
             overdue = loss.new_tensor(started - checkpointed >= self.monitor.checkpoint_seconds)
             summed_loss, checkpoint_due = distributed.total(torch.stack([loss, overdue])).tolist()
             progress.step += 1
             progress.seconds += time.monotonic() - started
-            progress.rows += sum(map(len, batches)) * distributed.world_size()
             losses.append(self._finite(summed_loss / distributed.world_size()))
             self.monitor.on_step(self.name, progress.step, steps)
             if progress.step % math.ceil(steps / POINTS_PER_CURVE) == 0:
@@ -136,21 +143,37 @@ class _PhaseTrainer:
         progress.step, progress.best_loss, progress.validations_since_best = 0, None, 0
         self.monitor.on_checkpoint(self.state)
 
-    def _batches(self, epoch: int) -> list[np.ndarray]:
+    def _batches(self, epoch: int, skipped: int) -> Iterator[pa.Table]:
+        """An epoch's batches after the first few. Blocks that hold only those are not read."""
         generator = np.random.default_rng([self.settings.seed, epoch])
-        return self.objective.batches(self.rows, self.batch_size, generator)
+        if not isinstance(self.rows, StoredRows):
+            batches = self.objective.batches(self.rows, self.batch_size, generator)
+            yield from map(self.rows.take, batches[skipped:])
+            return
+        order = generator.permutation(len(self.rows.blocks))
+        done = self.batch_counts[order].cumsum() <= skipped
+        skipped -= self.batch_counts[order[done]].sum()
+        blocks = self.rows.read([self.rows.blocks[number] for number in order[~done]])
+        for number, block in zip(order[~done], blocks, strict=True):
+            rows = self.objective.eval().load(block, training=True)
+            generator = np.random.default_rng([self.settings.seed, epoch, number + 1])
+            batches = self.objective.batches(rows, self.batch_size, generator)
+            yield from map(rows.take, batches[skipped:])
+            skipped = 0
 
-    def _step(self, batches: list[np.ndarray], rate: float) -> Tensor:
-        # Seeding by step makes the random state a function of the checkpoint's step number.
-        self._seed(self.progress.step + 1)
-        self.objective.train()
+    def _step(self, batches: Iterator[pa.Table], count: int, rate: float) -> Tensor:
         self.optimizer.zero_grad()
         mean_loss = torch.zeros((), device=self.device)
-        for number, batch in enumerate(batches, start=1):
-            local = number < len(batches) and isinstance(self.model, DistributedDataParallel)
+        for number in range(1, count + 1):
+            batch = next(batches)  # One at a time, since the next may load another block.
+            if number == 1:  # This makes the random state a function of the checkpoint's step.
+                self._seed(self.progress.step + 1)
+            self.objective.train()
+            local = number < count and isinstance(self.model, DistributedDataParallel)
             with self.model.no_sync() if local else nullcontext():  # type: ignore[operator]
-                loss = self._loss(self.model, self.rows.take(batch)) / len(batches)
+                loss = self._loss(self.model, batch) / count
                 loss.backward()
+            self.progress.rows += len(batch) * distributed.world_size()
             mean_loss += loss.detach()
         if self.settings.max_gradient_norm:
             torch.nn.utils.clip_grad_norm_(self.parameters, self.settings.max_gradient_norm)

@@ -2,13 +2,17 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 from torch import Tensor, nn
 
 from amended.training.settings import TrainingSettings
+from amended.training.stored import StoredRows
+
+TrainingRows: TypeAlias = pa.Table | StoredRows
+"""A table is one block, which every worker holds its shard of throughout."""
 
 
 class Objective(nn.Module):
@@ -23,17 +27,24 @@ class Objective(nn.Module):
     decays = True
     """Whether the learning rate decays after warm-up, or stays at its peak."""
 
-    def prepare(self, train: pa.Table, validation: pa.Table) -> tuple[pa.Table, pa.Table]:
-        """Add what is worth computing only once, such as tokens, to this worker's shards.
+    def prepare(self, train: TrainingRows, validation: pa.Table) -> tuple[TrainingRows, pa.Table]:
+        """Do what the phase needs once, given this worker's shards; return the rows to use.
 
         Shards are equally long on all workers, and must stay so.
         """
         return train, validation
 
+    def load(self, rows: pa.Table, training: bool) -> pa.Table:
+        """Work out what training cannot change of each row, such as its tokens.
+
+        This is given the validation rows once, and each block of training rows when it is reached.
+        """
+        return rows
+
     def batches(
         self, rows: pa.Table, batch_size: int, generator: np.random.Generator
     ) -> list[np.ndarray]:
-        """Row numbers for one epoch. Their count and sizes may depend on `len(rows)` alone."""
+        """One block's row numbers, in as many batches as here, with sizes as here."""
         return np.array_split(generator.permutation(len(rows)), -(-len(rows) // batch_size))
 
     def forward(self, batch: pa.Table) -> Tensor:
@@ -56,6 +67,6 @@ class Phase:
     """The rows and settings of one phase."""
 
     name: str
-    train: pa.Table
+    train: TrainingRows
     validation: pa.Table
     settings: TrainingSettings

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 import torch
 
@@ -5,7 +7,8 @@ from amended.errors import AmendedError
 from amended.training.checkpoint import TrainingState
 from amended.training.loop import Monitor, learning_rate, train
 from amended.training.settings import TrainingSettings
-from tests.toy_course import LineCourse, phase, rows
+from amended.training.stored import store_rows
+from tests.toy_course import Line, LineCourse, phase, rows
 
 
 def validation_losses(state):
@@ -38,7 +41,24 @@ def test_accumulation_and_max_steps_decide_how_many_batches_are_seen():
     assert course.batches == 3 + 3 + 1 + 3  # An epoch has seven batches.
 
 
-def test_resuming_from_any_checkpoint_gives_the_unbroken_run(tmp_path):
+def test_an_epoch_of_stored_rows_sees_each_once_and_in_a_new_order(tmp_path, monkeypatch):
+    seen, forward = [], Line.forward
+
+    def watched(self, batch):
+        seen.extend(batch["x"].to_pylist() if self.training else [])
+        return forward(self, batch)
+
+    monkeypatch.setattr(Line, "forward", watched)
+    stored = store_rows(str(tmp_path), [rows(101)], block_rows=20)
+    train(LineCourse(), [replace(phase(epochs=2, gradient_accumulation=3), train=stored)])
+    assert sorted(seen[:101]) == sorted(seen[101:]) == sorted(rows(101)["x"].to_pylist())
+    assert set(seen[:40]) != set(seen[101:141])
+
+
+@pytest.mark.parametrize("block_rows", [None, 32])
+def test_resuming_from_any_checkpoint_gives_the_unbroken_run(
+    tmp_path, tmp_path_factory, block_rows
+):
     class Keeper(Monitor):
         checkpoint_seconds = 0
 
@@ -51,6 +71,9 @@ def test_resuming_from_any_checkpoint_gives_the_unbroken_run(tmp_path):
         phase("first", epochs=2, gradient_accumulation=2),
         phase("second", epochs=9, patience=2, validation=rows(9, slope=-30)),
     ]
+    if block_rows:
+        stored = store_rows(str(tmp_path_factory.mktemp("rows")), [rows(101)], block_rows)
+        phases = [replace(each, train=stored) for each in phases]
     unbroken = LineCourse()
     expected = train(unbroken, phases, Keeper())
     assert len(list(tmp_path.iterdir())) == (8 + 1) + (14 + 1)
