@@ -7,3 +7,7 @@ class AmendedError(Exception):
 
 class InputError(AmendedError, ValueError):
     """Bad usage or input; the message names the file, row and cause. Commands exit with 2."""
+
+
+class ReplacedError(AmendedError):
+    """A stored table was replaced or removed while it was being read."""

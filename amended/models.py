@@ -27,7 +27,7 @@ class ModelReference:
         """Fix a built-in model's version, an alias's target, or a relative path."""
         model = os.fspath(model)
         if model.startswith("builtin:"):
-            return cls(builtin.pinned(model), "builtin")
+            return cls(model if "@" in model else builtin.pinned(model), "builtin")
         if model.startswith("models:/"):
             return cls(models.pin_version(model), "registered")
         return cls(uris.resolve(model), "stored")
@@ -66,7 +66,7 @@ class ModelReference:
     def folder(self) -> Path:
         """A local folder, which is assembled or downloaded once per machine."""
         if self.kind == "builtin":
-            return builtin.folder(self.uri)
+            return builtin.folder(builtin.pinned(self.uri))
         if self.kind == "registered":
             return models.registered_folder(self.uri)
         return models.stored_folder(self.uri)

@@ -28,8 +28,9 @@ from amended.data.corpora import MIN_SHARD_BYTES
 from amended.data.documents import read_documents
 from amended.mining.settings import MiningSettings
 from amended.pipeline.inputs import Inputs
+from amended.pipeline.runtime.resources import Resources
 from amended.pipeline.runtime.session import Session
-from amended.pipeline.stages.mine import mine_stage
+from amended.pipeline.stages.mine import Mine
 
 MEGABYTE = 10**6
 DUMP_COPIES = 10
@@ -96,11 +97,11 @@ class Bench:
 
     def gross(self, corpus: Path, concepts: str) -> Cost:
         out = str(self.folder / f"out-{next(self.numbers)}")
-        self.inputs.load(concepts, "concepts")
+        stage = Mine(self.inputs, [str(corpus)], concepts, MiningSettings())
+        stage.concepts.combined()
         meter, started = Meter(), time.monotonic()
         meter.start()
-        stage = mine_stage(self.inputs, [str(corpus)], concepts, out, MiningSettings())
-        written = self.session.run(stage).manifest.rows.written
+        written = self.session.run(stage, out).manifest.rows.written
         seconds = time.monotonic() - started
         meter.stopped.set()
         meter.join()
@@ -184,7 +185,8 @@ def main() -> None:
     arguments = parser.parse_args()
     inputs, size = Inputs(arguments.data), arguments.megabytes
 
-    with tempfile.TemporaryDirectory() as scratch, Session() as session:
+    cores = len(psutil.Process().cpu_affinity())
+    with tempfile.TemporaryDirectory() as scratch, Session(Resources(workers=cores)) as session:
         folder = Path(scratch)
         bench = Bench(session, inputs, folder)
         if {"text", "scale"} & set(arguments.parts):

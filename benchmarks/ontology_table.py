@@ -32,7 +32,7 @@ def encode(names: list[str], arguments: argparse.Namespace) -> dict[str, np.ndar
     from amended.data.records import Mention
     from amended.data.tables import read_table
     from amended.models import load
-    from amended.pipeline.stages.ontology_mentions import sample_mentions
+    from amended.pipeline.name_mentions import sample_mentions
     from amended.storage.parquet import to_column, to_matrix
 
     space = load(arguments.model)

@@ -16,8 +16,8 @@ import amended
 from amended.encoders.assembly import paper_space
 from amended.encoders.space import inference_dtype
 from amended.evaluation.scores import Scores
-from amended.pipeline.inputs import Inputs
-from amended.pipeline.stages.evaluate import BENCHMARKS, read_benchmark
+from amended.pipeline.inputs import Inputs, Table
+from amended.pipeline.stages.evaluate import BENCHMARKS, Evaluate
 
 DATA = {"coda21": "coda21", "wic-tsv": "wic-tsv", "sense-choice": "oxford-examples"}
 TIMED_MENTIONS = 512
@@ -51,8 +51,10 @@ def main() -> None:
     arguments = parser.parse_args()
 
     inputs = Inputs(arguments.data)
-    questions = {name: read_benchmark(inputs, name, DATA[name]) for name in arguments.benchmarks}
-    table = inputs.load("wikipedia-mentions", "mentions").table
+    questions = {
+        name: Evaluate(inputs, name, DATA[name], "").data.content() for name in arguments.benchmarks
+    }
+    table = Table(inputs, "wikipedia-mentions", "mentions").combined()
     sample = table.take(random.Random(0).sample(range(len(table)), TIMED_MENTIONS)).to_pylist()
     mentions = [amended.Mention(row["text"], row["start"], row["end"]) for row in sample]
     threads = torch.get_num_threads()

@@ -63,7 +63,10 @@ def storage(request, tmp_path):
 
 @pytest.fixture
 def amended_command(capfd, tmp_path, monkeypatch):
-    """Run a command in this process: its JSON reply, or its message if it is to fail."""
+    """Run a command in this process: its JSON reply, or its message if it is to fail.
+
+    `log` has what the last one wrote to standard error.
+    """
     from amended.cli.main import main
 
     monkeypatch.chdir(tmp_path)
@@ -72,6 +75,7 @@ def amended_command(capfd, tmp_path, monkeypatch):
         capfd.readouterr()
         code = main([*map(str, arguments), "--json"])
         output, errors = capfd.readouterr()
+        run.log = errors
         assert code == exit_code, errors
         return errors if exit_code else json.loads(output)
 

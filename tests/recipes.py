@@ -37,6 +37,5 @@ def tiny_recipe(backbone, **sections):
         "train": {"backbone": str(backbone), "epochs": 2, "batch_size": 32},
         "embed": {},
         "concepts": {},
-        "resources": {"workers": 2},
     }
     return yaml.safe_dump(recipe | sections)

@@ -81,6 +81,8 @@ def write_stage(folder, table=None, **manifest):
         half = table.num_rows // 2
         write_table(str(folder / "part-0.parquet"), table[:half])
         write_table(str(folder / "part-1.parquet"), table[half:])
+        manifest = {"files": ["part-0.parquet", "part-1.parquet"]} | manifest
+        manifest["rows"] = {"written": table.num_rows}
     (folder / MANIFEST).write_text(
         Manifest(stage=folder.name, fingerprint="0", **manifest).model_dump_json()
     )

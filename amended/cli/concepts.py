@@ -43,12 +43,11 @@ def run(arguments: argparse.Namespace) -> "Reply":
     from amended.cli.stages import run_stage
     from amended.concepts.settings import ConceptSettings
     from amended.pipeline.inputs import Inputs
-    from amended.pipeline.stages.concepts import concepts_stage
+    from amended.pipeline.stages.concepts import Concepts
 
-    stage = concepts_stage(
+    stage = Concepts(
         Inputs(arguments.data, options.columns(arguments)),
         arguments.embeddings,
-        arguments.out,
         options.settings(ConceptSettings, arguments),
         arguments.concepts,
         arguments.glossary,

@@ -36,8 +36,8 @@ def run(arguments: argparse.Namespace) -> "Reply":
     """Embed the table."""
     from amended.cli.stages import run_stage
     from amended.pipeline.inputs import Inputs
-    from amended.pipeline.stages.embed import embed_stage
+    from amended.pipeline.stages.embed import Embed
 
     inputs = Inputs(arguments.data, options.columns(arguments))
-    stage = embed_stage(inputs, [arguments.table], arguments.model, arguments.out, arguments.kind)
+    stage = Embed(inputs, [arguments.table], arguments.model, arguments.kind)
     return run_stage(arguments, stage)[1]

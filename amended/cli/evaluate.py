@@ -37,13 +37,9 @@ def run(arguments: argparse.Namespace) -> "Reply":
     """Score a concept space."""
     from amended.cli.stages import run_stage
     from amended.pipeline.inputs import Inputs
-    from amended.pipeline.stages.evaluate import benchmark_stage
+    from amended.pipeline.stages.evaluate import Evaluate
 
-    stage = benchmark_stage(
-        Inputs(arguments.data),
-        arguments.benchmark,
-        arguments.questions,
-        arguments.model,
-        arguments.out,
+    stage = Evaluate(
+        Inputs(arguments.data), arguments.benchmark, arguments.questions, arguments.model
     )
     return run_stage(arguments, stage)[1]

@@ -46,11 +46,12 @@ def run(arguments: argparse.Namespace) -> "Reply":
     from amended.cli.stages import run_stage
     from amended.mining.settings import MiningSettings
     from amended.pipeline.inputs import Inputs
-    from amended.pipeline.stages.mine import mine_stage
+    from amended.pipeline.stages.mine import Mine
 
     settings = options.settings(MiningSettings, arguments)
     inputs = Inputs(arguments.data, options.columns(arguments))
-    stage = mine_stage(inputs, arguments.corpus, arguments.concepts, arguments.out, settings)
+    stage = Mine(inputs, arguments.corpus, arguments.concepts, settings)
+    arguments.gpus_per_worker = 0  # Mining needs none, so `--workers` counts cores.
     finished, reply = run_stage(arguments, stage)
     if count := finished.manifest.details["concepts_not_found"]:
         reply.blocks.insert(0, f"{count:,} concepts were not found: see _not_found.txt.")

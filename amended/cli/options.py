@@ -50,6 +50,12 @@ def add_resources(parser: argparse.ArgumentParser) -> None:
     follow = "(default: follow the cluster)"
     parser.add_argument("--workers", type=int, metavar="N", help=f"processes {follow}")
     parser.add_argument("--gpus-per-worker", type=int, metavar="N", help=f"GPUs each {follow}")
+    parser.add_argument(
+        "--max-wait-minutes",
+        type=float,
+        metavar="N",
+        help="how long to wait for a cluster's machines (default: 30)",
+    )
 
 
 def add_data(parser: argparse.ArgumentParser) -> None:

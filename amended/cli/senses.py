@@ -35,11 +35,11 @@ def run(arguments: argparse.Namespace) -> "Reply":
     from amended.cli.stages import run_stage
     from amended.concepts.senses import SUMMARY
     from amended.pipeline.inputs import Inputs
-    from amended.pipeline.stages.senses import senses_stage
+    from amended.pipeline.stages.senses import Senses
     from amended.storage import uris
 
     inputs = Inputs(arguments.data, options.columns(arguments))
-    stage = senses_stage(inputs, arguments.embeddings, arguments.glossary, arguments.out)
+    stage = Senses(inputs, arguments.embeddings, arguments.glossary)
     _, reply = run_stage(arguments, stage)
     words = reply.data["words"] = json.loads(uris.read_bytes(uris.join(arguments.out, SUMMARY)))
     shown = sorted(words, key=lambda word: (-word["unexplained"]["count"], -len(word["senses"])))

@@ -22,10 +22,14 @@ if TYPE_CHECKING:
 logger = logging.getLogger("amended")
 
 
-def run_stage(arguments: argparse.Namespace, stage: "Stage") -> tuple["Finished", Reply]:
+def run_stage(
+    arguments: argparse.Namespace, stage: "Stage", *, to_folder: bool = True
+) -> tuple["Finished", Reply]:
     """Run one stage with the command's flags. Add to the reply what is particular to it."""
-    with open_session(options.settings(Resources, arguments), arguments.overwrite) as session:
-        finished = session.run(stage)
+    resources = options.settings(Resources, arguments)
+    stage.check()  # Before MLflow is imported, so that a mistake costs no time.
+    with open_session(resources, arguments.overwrite) as session:
+        finished = session.run(stage, arguments.out if to_folder else None)
     blocks = [*score_blocks(finished), *dropped_blocks(finished)]
     if finished.out:
         blocks.append(f"Results: {finished.out} ({finished.manifest.rows.written:,} rows)")

@@ -43,21 +43,22 @@ def run(arguments: argparse.Namespace) -> "Reply":
     from amended.cli.stages import run_stage
     from amended.mining.settings import MiningSettings
     from amended.pipeline.inputs import Inputs
-    from amended.pipeline.stages.ontology_mentions import MentionSource
-    from amended.pipeline.stages.suggest import suggest_stage
+    from amended.pipeline.name_mentions import NameMentions
+    from amended.pipeline.stages.suggest import Suggest
 
     mining = options.settings(MiningSettings, arguments)
-    stage = suggest_stage(
-        Inputs(arguments.data, options.columns(arguments)),
+    inputs = Inputs(arguments.data, options.columns(arguments))
+    stage = Suggest(
+        inputs,
         arguments.ontology,
         arguments.model,
         arguments.out,
-        MentionSource(arguments.corpus, mining) if arguments.corpus else None,
+        NameMentions(inputs, mining, arguments.corpus),
         arguments.terms,
         arguments.min_score,
         arguments.overwrite,
     )
-    finished, reply = run_stage(arguments, stage)
+    finished, reply = run_stage(arguments, stage, to_folder=False)
     details = finished.manifest.details
     unused = details["unused_axioms"]
     header = ["score", "concept", "parent", "evidence"]
@@ -115,21 +116,19 @@ def run_benchmark(arguments: argparse.Namespace) -> "Reply":
     from amended.mining.settings import MiningSettings
     from amended.ontology.settings import BenchmarkSettings
     from amended.pipeline.inputs import Inputs
-    from amended.pipeline.stages.ontology import ontology_stage
-    from amended.pipeline.stages.ontology_mentions import MentionSource
+    from amended.pipeline.name_mentions import NameMentions
+    from amended.pipeline.stages.ontology import EvaluateOntology
 
-    mining, uri = (
-        options.settings(MiningSettings, arguments),
-        arguments.corpus or arguments.mentions,
-    )
-    arguments.strategy = arguments.strategy or (None if uri else "name")
-    stage = ontology_stage(
-        Inputs(arguments.data, options.columns(arguments)),
+    inputs = Inputs(arguments.data, options.columns(arguments))
+    mining = options.settings(MiningSettings, arguments)
+    mentions = NameMentions(inputs, mining, arguments.corpus, arguments.mentions)
+    arguments.strategy = arguments.strategy or (None if mentions.source else "name")
+    stage = EvaluateOntology(
+        inputs,
         arguments.questions,
         arguments.model,
-        arguments.out,
         options.settings(BenchmarkSettings, arguments),
         options.settings(ConceptSettings, arguments),
-        MentionSource(uri, mining, is_table=bool(arguments.mentions)) if uri else None,
+        mentions,
     )
     return run_stage(arguments, stage)[1]

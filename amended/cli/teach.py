@@ -62,12 +62,12 @@ def run(arguments: argparse.Namespace) -> "Reply":
     """Teach the words, and show a few of them at work."""
     from amended.cli.stages import run_stage
     from amended.pipeline.inputs import Inputs
-    from amended.pipeline.stages.teach import teach_stage
+    from amended.pipeline.stages.teach import Teach
     from amended.teaching.settings import TeachingSettings
 
     inputs = Inputs(arguments.data, options.columns(arguments))
     settings = options.settings(TeachingSettings, arguments)
-    stage = teach_stage(inputs, [arguments.dictionary], arguments.out, settings)
+    stage = Teach(inputs, [arguments.dictionary], settings)
     finished, reply = run_stage(arguments, stage)
     reply.blocks[:0] = taught_blocks(finished.manifest.details)
     return reply
@@ -77,7 +77,7 @@ def evaluate(arguments: argparse.Namespace) -> "Reply":
     """Score a taught model."""
     from amended.cli.stages import run_stage
     from amended.pipeline.inputs import Inputs
-    from amended.pipeline.stages.cloze import cloze_stage
+    from amended.pipeline.stages.cloze import EvaluateCloze
     from amended.settings import parse
     from amended.teaching.settings import ClozeSettings
 
@@ -86,7 +86,7 @@ def evaluate(arguments: argparse.Namespace) -> "Reply":
         ClozeSettings, {key: value for key, value in given.items() if value is not None}
     )
     inputs = Inputs(arguments.data, options.columns(arguments))
-    return run_stage(arguments, cloze_stage(inputs, arguments.model, arguments.out, settings))[1]
+    return run_stage(arguments, EvaluateCloze(inputs, arguments.model, settings))[1]
 
 
 def taught_blocks(details: dict[str, Any]) -> list[Any]:

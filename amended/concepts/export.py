@@ -1,20 +1,19 @@
 """Stored tables in the formats of other tools: spreadsheets, gensim and the embedding projector."""
 
 import json
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
-from typing import BinaryIO
+from contextlib import ExitStack
+from typing import IO
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
 from amended.concepts.embeddings import vectors_of
-from amended.concepts.stored import StoredTable
 from amended.errors import InputError
 from amended.storage import uris
-from amended.storage.manifest import find_manifest
+from amended.storage.outputs import check_file_target
+from amended.storage.parquet import StoredTable
 
 PROJECTOR_FILES = ("vectors.tsv", "metadata.tsv")
 # What a spreadsheet would run as a formula, the full-width forms included.
@@ -29,8 +28,6 @@ def export(
     `out` is a file, except that the projector's two files go in a folder.
     """
     source, out = uris.resolve(source), uris.resolve(out)
-    if uris.is_folder(source):
-        find_manifest(source)  # Refuses a newer format.
     table = StoredTable(source, [] if file_format == "csv" else ["embedding"])
     targets = [out]
     if file_format == "projector":
@@ -38,30 +35,21 @@ def export(
             raise InputError(f"{out} is a file, and the projector's two files need a folder.")
         targets = [uris.join(out, name) for name in PROJECTOR_FILES]
     for target in targets:
-        _check_target(target, source, overwrite)
+        if f"{target}/".startswith(f"{source}/"):
+            raise InputError(
+                f"{target} would become part of the table {source}. Choose another --out."
+            )
+        check_file_target(target, overwrite)
 
     writers = {"csv": [_csv], "word2vec": [_word2vec], "projector": [_vectors, _metadata]}
-    with tempfile.TemporaryDirectory() as folder:
-        paths = [Path(folder, str(number)) for number in range(len(targets))]
-        for write, path in zip(writers[file_format], paths, strict=True):
-            with path.open("wb") as file:
-                write(table, file)
-        for path, target in zip(paths, targets, strict=True):
-            with pa.memory_map(str(path)) as content:
-                uris.write_bytes(target, content.read_buffer())
+    with ExitStack() as stack:
+        for write, target in zip(writers[file_format], targets, strict=True):
+            write(table, file := stack.enter_context(uris.writing(target)))
+            file.flush()
     return table.count(), targets
 
 
-def _check_target(target: str, source: str, overwrite: bool) -> None:
-    if f"{target}/".startswith(f"{source}/"):
-        raise InputError(f"{target} would become part of the table {source}. Choose another --out.")
-    if uris.is_folder(target):
-        raise InputError(f"{target} is a folder. Give --out the name of a file.")
-    if uris.exists(target) and not overwrite:
-        raise InputError(f"{target} exists. Add --overwrite to replace it.")
-
-
-def _csv(table: StoredTable, file: BinaryIO) -> None:
+def _csv(table: StoredTable, file: IO[bytes]) -> None:
     file.write("\ufeff".encode())  # Without this mark, Excel does not read the file as UTF-8.
     with csv.CSVWriter(file, _cells(table.schema.empty_table()).schema) as writer:
         for batch in table.batches():
@@ -95,7 +83,7 @@ def _text(column: pa.ChunkedArray) -> pa.Array:
     return pa.array(values, pa.string())
 
 
-def _word2vec(table: StoredTable, file: BinaryIO) -> None:
+def _word2vec(table: StoredTable, file: IO[bytes]) -> None:
     file.write(f"{table.count()} {table.dimension}\n".encode())
     for key, numbers in zip(_keys(table), _numbers(table, " "), strict=True):
         file.write(f"{key} {numbers}\n".encode())
@@ -127,11 +115,11 @@ def _numbers(table: StoredTable, separator: str) -> Iterator[str]:
         yield from pc.binary_join(vectors.cast(pa.list_(pa.string())), separator).to_pylist()
 
 
-def _vectors(table: StoredTable, file: BinaryIO) -> None:
+def _vectors(table: StoredTable, file: IO[bytes]) -> None:
     file.writelines(f"{numbers}\n".encode() for numbers in _numbers(table, "\t"))
 
 
-def _metadata(table: StoredTable, file: BinaryIO) -> None:
+def _metadata(table: StoredTable, file: IO[bytes]) -> None:
     def line(cells: list[str | None]) -> bytes:
         return "\t".join(" ".join((cell or "").split()) for cell in cells).encode() + b"\n"
 

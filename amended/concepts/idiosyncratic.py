@@ -4,6 +4,7 @@ A mention whose nearest neighbours all belong to its own concept says something 
 other concept, as an idiom does, and so says little about what kind of thing the concept is.
 """
 
+import json
 from collections import deque
 from collections.abc import Iterable
 from typing import Any
@@ -13,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from amended.concepts.embeddings import Repeats, unit, vectors_of
+from amended.storage import uris
 
 COLUMN = "idiosyncratic"
 NEIGHBOURS = 5
@@ -52,6 +54,20 @@ class MentionPool:
             self._index = faiss.IndexFlatL2(chunks[0].shape[1]) if exact else _cells(chunks)
             while chunks:
                 self._index.add(chunks.popleft().astype(np.float32))
+
+    def save(self, uri: str) -> None:
+        """Write the pool to one file, from which any worker can load it."""
+        index = np.empty(0, np.uint8) if self._index is None else faiss.serialize_index(self._index)
+        with uris.writing(uri) as file:
+            np.savez(file, index=index, owners=self._owners, codes=json.dumps(self._codes))
+
+    @classmethod
+    def load(cls, uri: str) -> "MentionPool":
+        pool = cls([])
+        with np.load(uris.open_file(uri)) as stored:
+            pool._owners, pool._codes = stored["owners"], json.loads(stored["codes"].item())
+            pool._index = faiss.deserialize_index(stored["index"]) if pool._codes else None
+        return pool
 
     def nearest(self, mentions: pa.Table, count: int) -> np.ndarray:
         """The positions in the pool of each row's nearest mentions, or -1 where there are none."""

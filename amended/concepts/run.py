@@ -12,12 +12,12 @@ from amended import models
 from amended.concepts.embeddings import unit, vectors_of
 from amended.concepts.glossary import Sense, encode_senses
 from amended.concepts.search import VectorIndex
-from amended.concepts.stored import StoredTable
 from amended.data.records import MENTIONS
-from amended.errors import InputError
+from amended.errors import InputError, ReplacedError
 from amended.models import ModelReference
 from amended.storage import uris
 from amended.storage.manifest import find_manifest, read_manifest
+from amended.storage.parquet import StoredTable
 
 if TYPE_CHECKING:
     from amended.encoders.space import ConceptSpace
@@ -148,6 +148,8 @@ class Run:
 
     def _table(self, name: str, *columns: str) -> StoredTable:
         folder = uris.join(self.uri, name)
+        if self.has(name) and find_manifest(folder) != self._manifests[name]:
+            raise ReplacedError(f"{folder} was replaced or removed while it was in use.")
         if not uris.exists(folder):
             raise InputError(
                 f"{self.uri} has no {name}/ folder. `{VECTOR_TABLES[name]}` writes it."

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from amended.concepts.embeddings import vectors_of
-from amended.concepts.stored import StoredTable
 from amended.errors import InputError
+from amended.storage.parquet import StoredTable
 
 
 class VectorIndex:

@@ -1,6 +1,9 @@
-"""Users' tables and catalogue data sets, each read once however many stages need it."""
+"""What stages read. A stage declares each input once, as an attribute named after its role."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
 
 import pyarrow as pa
 
@@ -9,69 +12,189 @@ from amended.data.columns import Kind
 from amended.data.corpora import plan_shards
 from amended.data.shards import Shard
 from amended.data.tables import Rows
+from amended.errors import InputError
+from amended.models import ModelReference
 from amended.storage import uris
+from amended.storage.manifest import data_files, fingerprint, read_manifest
+from amended.storage.models import check_backbone
 
 
+@dataclass(frozen=True)
 class Inputs:
-    """Finds a source, which is a URI or a catalogue name under the `--data` root."""
+    """How one command reads sources, which are URIs or catalogue names under the `--data` root."""
 
-    def __init__(
-        self,
-        root: str | None = None,
-        columns: Mapping[str, str] | None = None,
-        language: str = "en",
-    ) -> None:
-        self.root, self.columns, self.language = root, dict(columns or {}), language
-        self._planned: dict[tuple[object, ...], list[Shard]] = {}
-        self._loaded: dict[tuple[object, ...], Rows] = {}
+    root: str | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    language: str = "en"
+    _read: dict[object, tuple[list[uris.File], Any]] = field(default_factory=dict)
 
     def with_columns(self, columns: Mapping[str, str], language: str | None = None) -> "Inputs":
         """The same root, and what was read so far if the columns are the same too."""
-        other = Inputs(self.root, columns, language or self.language)
-        other._loaded, other._planned = self._loaded, self._planned
-        return other
+        return replace(self, columns=columns, language=language or self.language)
 
-    def locate(self, *sources: str | None) -> list[str]:
+    def locate(self, *sources: str) -> list[str]:
         """The URIs behind the sources."""
-        found = [uri for each in sources if each for uri in catalogue.locate(each, self.root)]
-        return [uris.resolve(uri) for uri in found]
+        return [uris.resolve(uri) for each in sources for uri in catalogue.locate(each, self.root)]
 
-    def locate_stored(self, corpus: Sequence[str]) -> list[str]:
-        """The URIs of those parts of a corpus that are not on the Hugging Face hub."""
-        return self.locate(*(source for source in corpus if not hub.is_on_hub(source)))
-
-    def shards(self, corpus: Sequence[str], language: str = "en") -> list[Shard]:
-        """A corpus divided for mining, which for a whole dump means reading its index."""
-        sources = [*self.locate_stored(corpus), *filter(hub.is_on_hub, corpus)]
-        key = (self.columns.get("text"), language, *sources)
-        if key not in self._planned:
-            self._planned[key] = plan_shards(sources, self.columns.get("text"), language)
-        return self._planned[key]
-
-    def load(self, source: str, kind: Kind) -> Rows:
-        """A source as a table of this kind."""
-        key = (source, kind, self.language, *sorted(self.columns.items()))
-        if key not in self._loaded:
-            self._loaded[key] = catalogue.load(source, kind, self.root, self.columns, self.language)
-        return self._loaded[key]
-
-    def load_each(self, sources: Sequence[str], kind: Kind) -> dict[str, Rows]:
-        """Several sources, by the role under which their dropped rows are reported."""
-        roles = [kind] if len(sources) == 1 else [f"{kind}-{n + 1}" for n in range(len(sources))]
-        return {role: self.load(source, kind) for role, source in zip(roles, sources, strict=True)}
+    def once(self, key: object, locations: Sequence[str], read: Callable[[], Any]) -> Any:
+        """What `read` gives, however many stages ask. Files that have changed are read again."""
+        key = (key, self.language, *locations, *sorted(self.columns.items()))
+        files = [file for uri in locations for file in data_files(uri)]
+        if key not in self._read or self._read[key][0] != files:
+            self._read[key] = files, read()
+        return self._read[key][1]
 
     def settings(self) -> dict[str, object]:
         """What a stage's fingerprint must hold of this, besides the files."""
         language: dict[str, object] = {} if self.language == "en" else {"language": self.language}
-        return language | ({"columns": self.columns} if self.columns else {})
+        return language | ({"columns": dict(self.columns)} if self.columns else {})
 
 
-def combine(tables: Mapping[str, Rows]) -> pa.Table | None:
-    """The tables one after another, with the columns that they have in common."""
-    parts = [rows.table for rows in tables.values()]
-    if not parts:
-        return None
-    shared = [field.name for field in parts[0].schema if all(field in t.schema for t in parts)]
-    # Mentions whose sense is known keep their definition beside those whose sense is not.
-    kept = [[n for n in part.column_names if n in shared or n == "definition"] for part in parts]
-    return pa.concat_tables(map(pa.Table.select, parts, kept), promote_options="permissive")
+class Input:
+    """Files that a stage reads, from any number of sources. Declaring them touches nothing."""
+
+    def __init__(self, inputs: Inputs, sources: Sequence[str] | str | None) -> None:
+        self.inputs = inputs
+        self.sources = [sources] if isinstance(sources, str) else list(sources or [])
+
+    def __bool__(self) -> bool:
+        return bool(self.sources)
+
+    @property
+    def uris(self) -> list[str]:
+        return [uri for source in self.sources for uri in self.locate(source)]
+
+    def locate(self, source: str) -> list[str]:
+        """The files, folders or globs that a source names."""
+        return self.inputs.locate(source)
+
+    def read(self, source: str) -> Any:
+        """Open a source as far as the driver can afford, and refuse it if no worker could."""
+        return [file for uri in self.locate(source) for file in data_files(uri)]
+
+    def fingerprint(self) -> str | None:
+        """A digest of the content, or None where there are no files."""
+        return fingerprint(self.uris) if self.uris else None
+
+    def size(self) -> float:
+        """The bytes that the work grows with."""
+        return sum(file.size for uri in self.uris for file in data_files(uri))
+
+
+class Table(Input):
+    """Users' tables or catalogue data sets of one kind, small enough for the driver."""
+
+    def __init__(self, inputs: Inputs, sources: Sequence[str] | str | None, kind: Kind) -> None:
+        super().__init__(inputs, sources)
+        self.kind = kind
+
+    def read(self, source: str) -> Rows:
+        inputs = self.inputs
+        arguments = (source, self.kind, inputs.root, inputs.columns, inputs.language)
+        return inputs.once(self.kind, self.locate(source), lambda: catalogue.load(*arguments))
+
+    def by_role(self) -> dict[str, Rows]:
+        """Each source, by the name under which its dropped rows are reported."""
+        several = len(self.sources) > 1
+        return {
+            f"{self.kind}-{number}" if several else self.kind: self.read(source)
+            for number, source in enumerate(self.sources, start=1)
+        }
+
+    def combined(self) -> pa.Table:
+        """The sources one after another, with the columns that they have in common."""
+        parts = [self.read(source).table for source in self.sources]
+        shared = [each.name for each in parts[0].schema if all(each in t.schema for t in parts)]
+        # Mentions whose sense is known keep their definition beside those whose sense is not.
+        kept = [[n for n in t.column_names if n in shared or n == "definition"] for t in parts]
+        return pa.concat_tables(map(pa.Table.select, parts, kept), promote_options="permissive")
+
+
+class Parsed(Input):
+    """A file or folder in a format of its own, such as a benchmark or an ontology."""
+
+    def __init__(self, inputs: Inputs, source: str, parse: Callable[[str], Any]) -> None:
+        super().__init__(inputs, source)
+        self.parse = parse
+
+    def read(self, source: str) -> Any:
+        located = self.locate(source)
+        return self.inputs.once(self.parse, located, lambda: self.parse(located[0]))
+
+    def content(self) -> Any:
+        return self.read(self.sources[0])
+
+
+class Corpus(Input):
+    """Text in files, or in data sets on the Hugging Face hub."""
+
+    def __init__(self, inputs: Inputs, sources: Sequence[str] | str | None, language: str) -> None:
+        super().__init__(inputs, sources)
+        self.language = language
+
+    def locate(self, source: str) -> list[str]:
+        return [] if hub.is_on_hub(source) else super().locate(source)
+
+    def read(self, source: str) -> list[Shard]:
+        return self.shards()
+
+    def shards(self) -> list[Shard]:
+        """The corpus divided among tasks, which for a whole dump means reading its index."""
+        located = self.uris
+        sources = [*located, *filter(hub.is_on_hub, self.sources)]
+        arguments = (sources, self.inputs.columns.get("text"), self.language)
+        return self.inputs.once((self.language, *sources), located, lambda: plan_shards(*arguments))
+
+    def size(self) -> float:
+        return float("inf") if any(map(hub.is_on_hub, self.sources)) else super().size()
+
+
+class Backbones(Input):
+    """BACKBONEs. One from the hub has no files here, and counts by its name in the settings."""
+
+    def locate(self, source: str) -> list[str]:
+        return [uris.resolve(source)] if uris.is_remote(source) or uris.exists(source) else []
+
+    def read(self, source: str) -> None:
+        self.inputs.once(source, self.locate(source), lambda: check_backbone(source))
+
+    def for_workers(self, source: str) -> str:
+        """The backbone as a worker, which has a working directory of its own, can open it."""
+        return next(iter(self.locate(source)), source)
+
+    def size(self) -> float:
+        return 0
+
+
+class Model(Input):
+    """A MODEL. An alias is followed once, so that it cannot move under a running stage."""
+
+    @cached_property
+    def reference(self) -> ModelReference:
+        return ModelReference.pin(self.sources[0])
+
+    def locate(self, source: str) -> list[str]:
+        return self.reference.locations
+
+    def read(self, source: str) -> None:
+        self.reference.identity()
+
+    def fingerprint(self) -> str | None:
+        return self.reference.identity() if self else None
+
+    def size(self) -> float:
+        return 0
+
+
+class ModelBehind(Model):
+    """The very model that made a folder of embedded mentions."""
+
+    @cached_property
+    def reference(self) -> ModelReference:
+        folder = uris.resolve(self.sources[0])
+        manifest = read_manifest(folder)
+        if manifest.stage != "embed" or manifest.settings["kind"] != "mention":
+            raise InputError(
+                f"{folder} does not hold embedded mentions. Make them with `amended embed`."
+            )
+        return ModelReference.behind(folder, manifest)

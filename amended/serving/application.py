@@ -1,17 +1,18 @@
 """The Ray Serve application: the API in front of one deployment for each model."""
 
 import asyncio
+import os
 from dataclasses import dataclass
 from typing import Any
 
 import ray
 from fastapi import FastAPI
 from ray import serve
-from ray.serve._private import replica
 from ray.serve.exceptions import BackPressureError, DeploymentUnavailableError
 from ray.serve.handle import DeploymentHandle
 
-from amended.errors import InputError
+from amended.errors import InputError, ReplacedError
+from amended.pipeline.runtime.ray_internals import keep_replica_to_loopback
 from amended.serving.api import create_api
 from amended.serving.contents import Contents, resolve
 from amended.serving.errors import UnavailableError
@@ -44,7 +45,8 @@ class ModelReplica:
     """Hands whatever has arrived to a model as one batch."""
 
     def __init__(self, role: str, model: str, run: str | None, threads: int | None) -> None:
-        _keep_to_loopback()
+        keep_replica_to_loopback()
+        os.environ["AMENDED_DEVICE"] = "cuda" if ray.get_gpu_ids() else "cpu"
         # Imported here, so that the API's replicas and the command never load PyTorch.
         import torch
 
@@ -67,7 +69,7 @@ class ModelReplica:
     async def answer(self, request: Request) -> Any:
         reply = await self._answer(request)
         # A bad request travels back as a value; only real failures are logged and counted.
-        if isinstance(reply, Exception) and not isinstance(reply, InputError):
+        if isinstance(reply, Exception) and not isinstance(reply, InputError | ReplacedError):
             raise reply
         return reply
 
@@ -86,7 +88,7 @@ class RemoteModel:
 
     async def answer(self, request: Request) -> Any:
         reply = await self._wait(self._answer.remote(request), SECONDS_TO_ANSWER)
-        if isinstance(reply, InputError):
+        if isinstance(reply, InputError | ReplacedError):
             raise reply
         return reply
 
@@ -111,7 +113,7 @@ class ApiReplica:
     """Validates requests and passes them on. It holds no model."""
 
     def __init__(self, models: dict[str, DeploymentHandle], digest: bytes | None) -> None:
-        _keep_to_loopback()
+        keep_replica_to_loopback()
         remote = {role: RemoteModel(handle) for role, handle in models.items()}
         self.api = create_api(remote.get(SPACE), remote.get(LANGUAGE_MODEL), digest)
 
@@ -155,13 +157,3 @@ def _model_deployment(role: str, scale: Scale) -> serve.Deployment:
             "target_ongoing_requests": batch,
         },
     )(ModelReplica)
-
-
-def _keep_to_loopback() -> None:
-    """On a private Ray, bind this replica's gRPC port to loopback.
-
-    Ray binds it to every interface once `__init__` returns, and has no setting for that.
-    """
-    if ray.util.get_node_ip_address() == "127.0.0.1":
-        add_port = replica.add_port_to_grpc_server
-        replica.add_port_to_grpc_server = lambda server, address: add_port(server, "127.0.0.1:0")

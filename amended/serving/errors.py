@@ -7,7 +7,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from amended.errors import AmendedError, InputError
+from amended.errors import AmendedError, InputError, ReplacedError
 from amended.serving.replies import Cause, Error
 
 MAX_MESSAGE_CHARACTERS = 500
@@ -35,7 +35,7 @@ def error_response(
 
 def explain_errors(api: FastAPI) -> None:
     """Give every failure of the API that one shape."""
-    for kind in (RequestValidationError, HTTPException, InputError, UnavailableError, Exception):
+    for kind in (RequestValidationError, HTTPException, AmendedError, Exception):
         api.add_exception_handler(kind, _explain)
 
 
@@ -49,6 +49,11 @@ async def _explain(request: Request, error: Exception) -> Response:
             return error_response(404, str(error))
         case InputError():
             return error_response(400, str(error))
+        case ReplacedError():
+            message = (
+                "The run's tables were replaced while it was being served. Restart the server."
+            )
+            return error_response(503, message)
         case UnavailableError():
             return error_response(503, str(error), headers={"Retry-After": "1"})
     # The message may name the server's files, so it goes to the log alone.

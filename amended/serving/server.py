@@ -12,9 +12,9 @@ import ray
 from ray import serve
 
 from amended.errors import AmendedError, InputError
+from amended.models import ModelReference
 from amended.pipeline.runtime.cluster import Cluster
 from amended.pipeline.runtime.resources import Allocation, Resources
-from amended.pipeline.runtime.stage import model_locations
 from amended.serving.application import Scale, bind
 from amended.serving.contents import Contents
 from amended.serving.guard import TOKEN_VARIABLE, token_digest
@@ -39,20 +39,19 @@ def running(contents: Contents, resources: Resources, host: str, port: int) -> I
     with ExitStack() as stack:
         stack.callback(cluster.disconnect)
         on_sigterm = signal.getsignal(signal.SIGTERM)
-        allocation = cluster.allocate()
         cluster.connect(metrics=True)
         # Ray's own handler kills its processes at once, and the requests in flight with them.
         signal.signal(signal.SIGTERM, on_sigterm)
-        for location in [contents.run, *models]:
-            cluster.refuse_local_paths(model_locations(location))
+        for location in filter(None, [contents.run, *models]):
+            cluster.refuse_local_paths(ModelReference.pin(location).locations)
         if serve.status().proxies:
             raise InputError(
                 "Ray Serve is already running on this cluster, at an address of its own. "
                 "Add the application to its config, as in cluster/serve.yaml."
             )
 
-        how_many = "" if resources.workers else "up to "
-        logger.info("Loading. Each model gets %s%s.", how_many, allocation)
+        allocation = cluster.reserve()
+        logger.info("Loading. The models share those workers.")
         scale = share(allocation, len(models), is_fixed=bool(resources.workers))
         stack.callback(_withdraw)
         try:
@@ -72,7 +71,7 @@ def share(allocation: Allocation, models: int, *, is_fixed: bool) -> Scale:
         min_replicas=allocation.workers if is_fixed else 1,
         max_replicas=allocation.workers,
         cpus=allocation.threads / models,
-        gpus=min(allocation.gpus, 1) / models,
+        gpus=allocation.gpus / models,
         threads=allocation.threads,
     )
 

@@ -1,11 +1,15 @@
 """`_manifest.json`: written last, it says that an output folder is finished and what made it."""
 
+import functools
 import hashlib
 import json
 import uuid
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 from pydantic import BaseModel, Field, ValidationError
 
 from amended.errors import InputError
@@ -13,6 +17,8 @@ from amended.storage import uris
 
 MANIFEST = "_manifest.json"
 FORMAT_VERSION = 1
+# Where a stage works until it is finished. Parquet readers pass over names with an underscore.
+WORK = "_amended"
 
 
 class RowCounts(BaseModel):
@@ -77,11 +83,66 @@ def digest(value: Any) -> str:
 
 def fingerprint(sources: Iterable[str]) -> str:
     """A digest of what these files, folders or globs hold, wherever they lie."""
-    parts = []
+    parts: list[str] = []
     for source in sources:
+        files = data_files(source)
         manifest = find_manifest(source) if uris.is_folder(source) else None
-        if manifest:
-            parts.append(manifest.build)
-        else:
-            parts += [uris.checksum(file) for file in uris.expand(source)]
+        parts += [manifest.build] if manifest else map(uris.checksum, files)
     return digest(parts)
+
+
+def data_files(pattern: str) -> list[uris.File]:
+    """The files that a file, folder or glob names. In an output, those that its manifest lists.
+
+    An output that is unfinished or damaged is refused, since its rows would pass for all of them.
+    """
+    if not uris.is_folder(pattern) or not is_output(pattern):
+        return uris.expand(pattern)
+    manifest = read_manifest(pattern)
+    names = {name for name in manifest.files if not uris.is_hidden(name)}
+    if damage := find_damage(pattern, manifest.model_copy(update={"files": sorted(names)})):
+        raise InputError(
+            f"{pattern} is damaged: {damage}. Run the command that made it again, to rebuild it."
+        )
+    return [file for file in uris.list_files(pattern) if uris.relative(file.uri, pattern) in names]
+
+
+def is_output(folder: str) -> bool:
+    """Whether a stage has written here, to the end or not."""
+    return any(uris.exists(uris.join(folder, name)) for name in (MANIFEST, WORK))
+
+
+def find_damage(folder: str, manifest: Manifest) -> str | None:
+    """How the folder falls short of its manifest, if it does."""
+    found = {uris.relative(file.uri, folder): file for file in uris.list_files(folder)}
+    if missing := sorted(set(manifest.files) - found.keys()):
+        return f"it has lost {missing[0]}"
+    with ThreadPoolExecutor(max_workers=16) as pool:
+        rows = dict(
+            zip(manifest.files, pool.map(_rows, map(found.get, manifest.files)), strict=True)
+        )
+    if broken := [name for name, count in rows.items() if count is None]:
+        return f"{broken[0]} is cut short or unreadable"
+    parts = [count or 0 for name, count in rows.items() if name.startswith("part-")]
+    if parts and sum(parts) != manifest.rows.written:
+        return f"its parts hold {sum(parts):,} rows, and should hold {manifest.rows.written:,}"
+    return None
+
+
+@functools.lru_cache(maxsize=65_536)
+def _rows(file: uris.File) -> int | None:
+    """A table's rows, 0 for any other file, or None if its format shows that it is not whole."""
+    try:
+        if file.uri.endswith(".parquet"):
+            return pq.read_metadata(uris.open_file(file.uri)).num_rows
+        if file.uri.endswith(".json"):
+            json.loads(uris.read_bytes(file.uri))
+        if file.uri.endswith(".safetensors"):
+            with uris.open_file(file.uri) as stored:
+                length = min(int.from_bytes(stored.read(8), "little"), file.size)
+                tensors = json.loads(stored.read(length))
+            ends = [each["data_offsets"][1] for each in tensors.values() if "data_offsets" in each]
+            return 0 if file.size == 8 + length + max(ends, default=0) else None
+    except (pa.ArrowInvalid, ValueError):
+        return None
+    return 0

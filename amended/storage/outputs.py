@@ -1,16 +1,21 @@
 """An output folder: built aside, resumed after a crash, and put in place only when whole."""
 
-from collections.abc import Iterator
+import logging
+import re
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-from amended.errors import InputError
+from fsspec.utils import glob_translate
+
+from amended.errors import AmendedError, InputError
 from amended.storage import uris
 from amended.storage.claim import Claim
-from amended.storage.manifest import MANIFEST, Manifest, find_manifest
+from amended.storage.manifest import MANIFEST, WORK, Manifest, find_damage, find_manifest
 
-# Parquet readers pass over names that start with an underscore.
-WORK = "_amended"
+logger = logging.getLogger(__name__)
+
+STAGE = "stage.txt"
 LITTER = (".DS_Store", "Thumbs.db", ".partial")
 
 
@@ -29,6 +34,18 @@ class Output:
         self.scratch = uris.join(self._attempt, "scratch")
         # Holds the new manifest while files are being moved into place.
         self._journal = uris.join(self.folder, WORK, "commit")
+        self._damage: str | None = None
+
+    def refuse_overlap(self, inputs: Iterable[str]) -> None:
+        """Refuse a folder that holds an input, or that an input's folder or glob would read."""
+        names = f"{self.folder}/part-000000.parquet".split("/")
+        paths = ["/".join(names[:depth]) for depth in range(1, len(names) + 1)]
+        for uri in map(uris.resolve, inputs):
+            pattern = re.escape(uri) if uris.exists(uri) else glob_translate(uri)
+            if uri.startswith(f"{self.folder}/") or any(re.fullmatch(pattern, p) for p in paths):
+                raise InputError(
+                    f"The output {self.folder} overlaps the input {uri}. Choose another --out."
+                )
 
     def finished(self) -> Manifest | None:
         """The manifest, if this very output is there. Refuses a folder that we may not fill."""
@@ -37,11 +54,18 @@ class Output:
         journal = find_manifest(self._journal)
         current = find_manifest(self.folder)
         if current and not journal and current.fingerprint == self.wanted.fingerprint:
-            missing = sorted(set(current.files) - set(self._files()))
-            if not missing:
+            self._damage = find_damage(self.folder, current)
+            if not self._damage:
                 return current
-            self._refuse(f"has lost {missing[0]}")
 
+        last = journal or current
+        marks = [uris.join(attempt, STAGE) for attempt in self._other_attempts()]
+        stages = [uris.read_bytes(mark).decode() for mark in marks if uris.exists(mark)]
+        for stage in {last.stage if last else None, *stages} - {None, self.wanted.stage}:
+            raise InputError(
+                f"{self.folder} is the output of another command ({stage}), which is never "
+                "replaced. Choose another --out, or delete the folder."
+            )
         ours = {MANIFEST, *(current.files if current else []), *(journal.files if journal else [])}
         foreign = [name for name in self._files() if name not in ours]
         if foreign:
@@ -49,7 +73,6 @@ class Output:
                 f"{self.folder} holds files that amended did not write, such as {foreign[0]}. "
                 "Choose an empty or new folder."
             )
-        last = journal or current
         if last and last.fingerprint != self.wanted.fingerprint:
             self._refuse(f"was made with {self._difference(last)}")
         if not last and self._other_attempts():
@@ -59,14 +82,33 @@ class Output:
     @contextmanager
     def claimed(self) -> Iterator[Manifest | None]:
         """Be the only writer. Gives the manifest if the output turns out to be finished."""
-        with Claim(uris.join(self.folder, WORK, "claims"), self.folder) as self._claim:
-            self._finish_commit()
-            manifest = self.finished()
-            for attempt in self._other_attempts():
-                uris.delete(attempt)
-            yield manifest
-        if not uris.list_files(uris.join(self.folder, WORK)):
-            uris.delete(uris.join(self.folder, WORK))
+        try:
+            with Claim(uris.join(self.folder, WORK, "claims"), self.folder) as self._claim:
+                self._finish_commit()
+                manifest = self.finished()
+                for attempt in self._other_attempts():
+                    uris.delete(attempt)
+                if manifest is None:
+                    if self._damage:
+                        logger.warning("%s is damaged: %s. Rebuilding.", self.folder, self._damage)
+                    uris.write_bytes(uris.join(self._attempt, STAGE), self.wanted.stage.encode())
+                try:
+                    yield manifest
+                except InputError:
+                    # With no finished piece or checkpoint, it would only block the next command.
+                    files = uris.list_files(self._attempt)
+                    names = [uris.relative(file.uri, self._attempt) for file in files]
+                    if not any("/" in name.removeprefix("scratch/") for name in names):
+                        self.discard()
+                    raise
+        except InputError:
+            self._remove_empty_work()
+            raise
+        self._remove_empty_work()
+
+    def discard(self) -> None:
+        """Drop the unfinished work, so that nothing resumes from it."""
+        uris.delete(self._attempt)
 
     def commit(self, manifest: Manifest) -> Manifest:
         """Replace the folder's content by the staged files, and write the manifest last."""
@@ -74,6 +116,12 @@ class Output:
         staged = [uris.relative(file.uri, self.staging) for file in uris.list_files(self.staging)]
         files = [name for name in staged if not name.endswith(LITTER)]
         manifest = manifest.model_copy(update={"files": files})
+        if damage := find_damage(self.staging, manifest):
+            self.discard()
+            raise AmendedError(
+                f"The new output for {self.folder} is not whole: {damage}. "
+                "Run the same command again."
+            )
         content = manifest.model_dump_json(indent=2).encode()
         uris.write_bytes(uris.join(self._journal, MANIFEST), content)
         self._finish_commit()
@@ -101,6 +149,10 @@ class Output:
         uris.move(uris.join(self._journal, MANIFEST), uris.join(self.folder, MANIFEST))
         uris.delete(self._attempts)
 
+    def _remove_empty_work(self) -> None:
+        if not uris.list_files(uris.join(self.folder, WORK)):
+            uris.delete(uris.join(self.folder, WORK))
+
     def _files(self) -> list[str]:
         names = [uris.relative(file.uri, self.folder) for file in uris.list_files(self.folder)]
         return [n for n in names if not n.startswith(f"{WORK}/") and not n.endswith(LITTER)]
@@ -111,8 +163,6 @@ class Output:
         return attempts - {self._attempt}
 
     def _difference(self, last: Manifest) -> str:
-        if last.stage != self.wanted.stage:
-            return f"another command ({last.stage})"
         changes = [
             f"{key} was {last.settings.get(key)!r}, now {value!r}"
             for key, value in self.wanted.settings.items()
@@ -130,3 +180,17 @@ class Output:
             raise InputError(
                 f"{self.folder} {reason}. Add --overwrite to replace it, or choose another --out."
             )
+
+
+def check_file_target(uri: str, overwrite: bool) -> None:
+    """Refuse to write one file over a folder, a stage's output or, unless asked, another file."""
+    if uris.is_folder(uri):
+        raise InputError(f"{uri} is a folder. Give --out the name of a file.")
+    if not uris.exists(uri):
+        return
+    folder, _, name = uri.rpartition("/")
+    manifest = find_manifest(folder or "/")
+    if manifest and name in (MANIFEST, *manifest.files):
+        raise InputError(f"{uri} is part of the output of {manifest.stage}. Choose another --out.")
+    if not overwrite:
+        raise InputError(f"{uri} exists. Add --overwrite to replace it.")

@@ -1,15 +1,21 @@
 """Parquet tables, and the `embedding` column that they carry."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from amended.errors import InputError
+from amended.errors import InputError, ReplacedError
 from amended.storage import uris
+from amended.storage.manifest import data_files
+
+BATCH_ROWS = 8192
 
 
 def part_uri(folder: str, number: int) -> str:
@@ -28,9 +34,7 @@ def write_table(uri: str, table: pa.Table, row_group_size: int | None = None) ->
 
 def read_table(uri: str, columns: Sequence[str] | None = None) -> pa.Table:
     """Read a Parquet file, or a folder of them in name order."""
-    return pa.concat_tables(
-        pq.ParquetFile(uris.open_file(file.uri)).read(columns) for file in uris.expand(uri)
-    )
+    return pa.concat_tables(piece.read(columns) for piece in StoredTable(uri).pieces())
 
 
 def to_column(vectors: np.ndarray) -> pa.FixedSizeListArray:
@@ -47,7 +51,7 @@ def to_matrix(column: pa.ChunkedArray) -> np.ndarray:
 class Piece:
     """Consecutive rows of one row group: a unit of work that any machine can read by itself."""
 
-    uri: str
+    file: uris.File
     row_group: int | None
     """None for a file without rows, which still has a schema."""
     offset: int = 0
@@ -58,32 +62,117 @@ class Piece:
     """Roughly the bytes that it takes in memory."""
 
     def read(self, columns: Sequence[str] | None = None) -> pa.Table:
-        file = pq.ParquetFile(uris.open_file(self.uri))
-        if self.row_group is None:
-            return file.read(columns)
-        return file.read_row_group(self.row_group, columns).slice(self.offset, self.rows or None)
+        with _opened(self.file) as file:
+            if self.row_group is None:
+                return file.read(columns)
+            group = file.read_row_group(self.row_group, columns)
+        return group.slice(self.offset, self.rows or None)
 
     def whole_group(self) -> "Piece":
-        return Piece(self.uri, self.row_group)
+        return Piece(self.file, self.row_group)
 
 
-def plan_pieces(uri: str, max_rows: int | None = None) -> list[Piece]:
-    """Cut a Parquet file or folder into pieces, from the footers alone. An empty file is one."""
+class StoredTable:
+    """A Parquet file or a folder of them, which may be larger than memory.
 
-    def of_file(file: uris.File) -> list[Piece]:
-        try:
-            metadata = pq.read_metadata(uris.open_file(file.uri))
-        except pa.ArrowInvalid as error:
+    It gives the rows that were there when it was opened, or an error.
+    """
+
+    def __init__(self, uri: str, required: Sequence[str] = ()) -> None:
+        self.uri = uri
+        with ThreadPoolExecutor(max_workers=16) as pool:
+            footers = list(pool.map(_footer, data_files(uri)))
+        if not footers:
+            raise InputError(f"{uri}: the folder holds no data files.")
+        self.schema, first = footers[0][0], footers[0][1][0].file
+        for schema, groups in footers:
+            if schema != self.schema:
+                raise InputError(f"{groups[0].file.uri} has other columns than {first.uri}.")
+        self._groups = [group for _, groups in footers for group in groups]
+        for name in required:
+            if name not in self.schema.names:
+                raise InputError(
+                    f"{uri} has no {name} column, only {', '.join(self.schema.names)}."
+                )
+
+    @property
+    def dimension(self) -> int:
+        kind = self.schema.field("embedding").type
+        if not pa.types.is_fixed_size_list(kind):
+            raise InputError(f"{self.uri}: embedding is {kind}, not a fixed-size list of floats.")
+        return kind.list_size
+
+    def count(self) -> int:
+        return sum(group.rows for group in self._groups)
+
+    def pieces(self, max_rows: int | None = None) -> list[Piece]:
+        """The row groups, cut to at most `max_rows`. An empty file is one piece."""
+        pieces = []
+        for group in self._groups:
+            total = max(group.rows, 1)
+            for offset in range(0, total, max_rows or total):
+                rows = min(max_rows or total, group.rows - offset)
+                first_row, size = group.first_row + offset, group.size * rows // total
+                pieces.append(Piece(group.file, group.row_group, offset, rows, first_row, size))
+        return pieces
+
+    def batches(
+        self, columns: Sequence[str] | None = None, groups: Sequence[Piece] | None = None
+    ) -> Iterator[pa.Table]:
+        """The rows in order. A large row group is streamed, and not held whole."""
+        for group in self._groups if groups is None else groups:
+            if group.rows:
+                with _opened(group.file) as file:
+                    yield from map(
+                        pa.table, file.iter_batches(BATCH_ROWS, [group.row_group], columns)
+                    )
+
+    def rows_of(self, concept: str) -> Iterator[pa.Table]:
+        """The rows of one concept. Only the row groups that hold it are read."""
+        numbers = self._places.filter(pc.field("concept") == concept)["group"].to_pylist()
+        for batch in self.batches(groups=[self._groups[number] for number in numbers]):
+            if rows := batch.filter(pc.equal(batch["concept"], concept)):
+                yield rows
+
+    def concepts(self) -> pa.ChunkedArray:
+        """The concepts that have rows, some more than once."""
+        return self._places["concept"]
+
+    @cached_property
+    def _places(self) -> pa.Table:
+        schema = pa.schema({"concept": pa.string(), "group": pa.int32()})
+        found = (group.read(["concept"])["concept"].unique() for group in self._groups)
+        return pa.concat_tables(
+            pa.table([concepts, pa.repeat(number, len(concepts))], schema=schema)
+            for number, concepts in enumerate(found)
+        )
+
+
+def _footer(listed: uris.File) -> tuple[pa.Schema, list[Piece]]:
+    # S3 gives a file's time more precisely in a folder's listing than when asked for the file.
+    stored, groups, first_row = next(iter(uris.list_files(listed.uri)), listed), [], 0
+    with _opened(stored) as file:
+        for number in range(file.num_row_groups):
+            group = file.metadata.row_group(number)
+            groups.append(
+                Piece(stored, number, 0, group.num_rows, first_row, group.total_byte_size)
+            )
+            first_row += group.num_rows
+        return file.schema_arrow, groups or [Piece(stored, None)]
+
+
+@contextmanager
+def _opened(file: uris.File) -> Iterator[pq.ParquetFile]:
+    try:
+        yield pq.ParquetFile(uris.open_file(file.uri), buffer_size=1 << 20, pre_buffer=False)
+    except (pa.ArrowException, OSError, InputError) as error:
+        _refuse_if_replaced(file)
+        if isinstance(error, pa.ArrowInvalid):
             raise InputError(f"{file.uri} is not a whole Parquet file: {error}") from None
-        pieces: list[Piece] = []
-        for number in range(metadata.num_row_groups):
-            group = metadata.row_group(number)
-            for offset in range(0, group.num_rows, max_rows or group.num_rows or 1):
-                rows = min(max_rows or group.num_rows, group.num_rows - offset)
-                size = group.total_byte_size * rows // group.num_rows
-                first_row = pieces[-1].first_row + pieces[-1].rows if pieces else 0
-                pieces.append(Piece(file.uri, number, offset, rows, first_row, size))
-        return pieces or [Piece(file.uri, None)]
+        raise
+    _refuse_if_replaced(file)
 
-    with ThreadPoolExecutor(max_workers=16) as pool:
-        return [piece for pieces in pool.map(of_file, uris.expand(uri)) for piece in pieces]
+
+def _refuse_if_replaced(file: uris.File) -> None:
+    if uris.list_files(file.uri) != [file]:
+        raise ReplacedError(f"{file.uri} was replaced or removed while it was in use.")

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import boto3
+from boto3.s3.transfer import TransferConfig
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 from pyarrow import fs
@@ -15,17 +16,35 @@ from amended.errors import AmendedError, InputError
 
 # pyarrow doubles a pause of 25 ms after each attempt, so 12 ride out about 100 seconds.
 DEFAULT_ATTEMPTS = 12
+COPY_PART_BYTES = 256 * 2**20
+
+_filesystems: dict[str, fs.S3FileSystem] = {}
 
 
-@functools.cache
-def filesystem(bucket: str) -> fs.S3FileSystem:
-    """The file system of a bucket that is known to exist and to accept our credentials.
+def filesystem(path: str) -> fs.S3FileSystem:
+    """The file system of `bucket/key`, once the bucket is known to accept our credentials.
 
     It finds credentials by itself, so sending it to a worker sends no secret.
     """
+    bucket, _, key = path.partition("/")
+    if bucket not in _filesystems:
+        _filesystems[bucket] = _connect(bucket, key)
+    return _filesystems[bucket]
+
+
+def copy(source: str, target: str) -> None:
+    """Copy `bucket/key` in parts, since AWS refuses to copy more than 5 GB in one request."""
+    (bucket, _, key), (target_bucket, _, target_key) = source.partition("/"), target.partition("/")
+    parts = TransferConfig(multipart_threshold=COPY_PART_BYTES, multipart_chunksize=COPY_PART_BYTES)
     with _explained(bucket):
-        # Unlike HeadBucket, a listing says which of the key and the secret is wrong.
-        reply = _client().list_objects_v2(Bucket=bucket, MaxKeys=1)
+        _client().copy({"Bucket": bucket, "Key": key}, target_bucket, target_key, Config=parts)
+
+
+def _connect(bucket: str, key: str) -> fs.S3FileSystem:
+    with _explained(bucket):
+        # Unlike HeadBucket, a listing says which of the key and the secret is wrong. A role may be
+        # limited to a prefix, so it lists only what we were given.
+        reply = _client().list_objects_v2(Bucket=bucket, Prefix=key and f"{key}/", MaxKeys=1)
     endpoint = _client().meta.endpoint_url
     headers = reply["ResponseMetadata"]["HTTPHeaders"]
     return fs.S3FileSystem(

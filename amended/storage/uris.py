@@ -1,12 +1,17 @@
 """Files behind a URI: a local path or `s3://bucket/key`. Nothing else tells the two apart."""
 
+import errno
 import functools
 import glob
 import hashlib
 import os
+import tempfile
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import pyarrow as pa
 from fsspec.implementations.arrow import ArrowFSWrapper
@@ -58,7 +63,7 @@ def locate(uri: str) -> tuple[fs.FileSystem, str]:
         from amended.storage import s3
 
         path = uri.removeprefix(S3_SCHEME)
-        return s3.filesystem(bucket=path.partition("/")[0]), path
+        return s3.filesystem(path), path
     if is_remote(uri):
         raise InputError(f"{uri}: expected a local path or an s3:// URI.")
     return fs.LocalFileSystem(), uri
@@ -104,12 +109,12 @@ def expand(pattern: str) -> list[File]:
         filesystem, path = locate(pattern)
         scheme = S3_SCHEME if is_remote(pattern) else ""
         matches = ArrowFSWrapper(filesystem).glob(path)
-        roots = [scheme + match for match in matches if not _hidden(match.rpartition("/")[2])]
+        roots = [scheme + match for match in matches if not is_hidden(match.rpartition("/")[2])]
     found = {
         file.uri: file
         for root in roots
         for file in list_files(root)
-        if not _hidden(relative(file.uri, root))
+        if not is_hidden(relative(file.uri, root))
     }
     if not found:
         cause = "the folder holds no data files" if exists(pattern) else "no such file or folder"
@@ -134,30 +139,56 @@ def read_bytes(uri: str) -> bytes:
 
 def write_bytes(uri: str, content: bytes | pa.Buffer) -> None:
     """Write a file so that readers see all of it or none of it."""
+    if is_remote(uri):  # S3 objects appear whole by themselves.
+        filesystem, path = locate(uri)
+        with filesystem.open_output_stream(path, compression=None) as file:
+            file.write(content)
+    else:
+        with writing(uri) as file:
+            file.write(content)
+
+
+@contextmanager
+def writing(uri: str) -> Iterator[IO[bytes]]:
+    """A file that appears when the block ends. After an error, nothing is left of it."""
     filesystem, path = locate(uri)
-    target = path
-    if not is_remote(uri):  # S3 objects appear whole by themselves.
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        path = str(Path(path).with_name(f".{uuid.uuid4().hex}.partial"))
-    with filesystem.open_output_stream(path, compression=None) as file:
-        file.write(content)
-    if path != target:
-        filesystem.move(path, target)
+    folder = Path(tempfile.gettempdir()) if is_remote(uri) else Path(path).parent
+    partial = folder / f".{uuid.uuid4().hex}.partial"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with partial.open("wb") as file:
+            yield file
+        if is_remote(uri):
+            fs.copy_files(str(partial), path, destination_filesystem=filesystem)
+        else:
+            partial.replace(path)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) and not error.filename:
+            error.filename = str(folder) if is_remote(uri) else path
+        raise
+    finally:
+        with suppress(OSError):
+            partial.unlink()
 
 
 def move(source: str, target: str) -> None:
     """Move a file within one file system, replacing the target."""
     filesystem, path = locate(target)
-    if not is_remote(target):
+    if is_remote(target):
+        from amended.storage import s3
+
+        s3.copy(locate(source)[1], path)
+        filesystem.delete_file(locate(source)[1])
+    else:
         Path(path).parent.mkdir(parents=True, exist_ok=True)
-    filesystem.move(locate(source)[1], path)
+        filesystem.move(locate(source)[1], path)
 
 
 def copy_folder(source: str, target: str) -> None:
     """Copy a folder's files, less its bookkeeping folders, to any other storage."""
     for file in list_files(source):
         name = relative(file.uri, source)
-        if _hidden(name.rpartition("/")[0]):
+        if is_hidden(name.rpartition("/")[0]):
             continue
         source_filesystem, source_path = locate(file.uri)
         filesystem, path = locate(join(target, name))
@@ -201,5 +232,6 @@ def _type(uri: str) -> fs.FileType:
     return filesystem.get_file_info(path).type
 
 
-def _hidden(path: str) -> bool:
+def is_hidden(path: str) -> bool:
+    """Whether a relative path is bookkeeping."""
     return any(name.startswith(("_", ".")) for name in path.split("/"))

@@ -8,8 +8,7 @@ from rdflib import RDFS, Graph
 from tests.toy_ontology import write_folds
 
 
-@pytest.mark.ray
-def test_suggest_uses_a_corpus_and_places_terms(amended_command, ray_instance, tiny_space):
+def test_suggest_uses_a_corpus_and_places_terms(amended_command, tiny_space):
     Path("terms.csv").write_text("Word,Definition\nbanjo,it is plucked\nViolin,\n")
     arguments = ["--model", tiny_space, "--corpus", "example-corpus", "--terms", "terms.csv"]
     reply = amended_command(
@@ -23,8 +22,7 @@ def test_suggest_uses_a_corpus_and_places_terms(amended_command, ray_instance, t
     assert {row["kind"] for row in rows} >= {"subclass", "restriction"}
 
 
-@pytest.mark.ray
-def test_suggest_writes_turtle_above_a_score(amended_command, ray_instance, tiny_space):
+def test_suggest_writes_turtle_above_a_score(amended_command, tiny_space):
     Path("a.ttl").write_text("old")
     arguments = ["--model", tiny_space, "--out", "a.ttl", "--min-score", 0.02, "--overwrite"]
     reply = amended_command("suggest", "example-ontology", *arguments)
@@ -32,9 +30,8 @@ def test_suggest_writes_turtle_above_a_score(amended_command, ray_instance, tiny
     assert 0 < len(axioms) == reply["rows"]["written"] < reply["concepts"]
 
 
-@pytest.mark.ray
 def test_evaluate_scores_each_fold_and_seed_beside_the_baselines(
-    amended_command, ray_instance, tiny_space, tmp_path
+    amended_command, tiny_space, tmp_path
 ):
     Path("mentions.tsv").write_text("row1\tThe first row1 is here.\nleaf_0x0\tA leaf_0x0 fell.\n")
     arguments = ["--mentions", "mentions.tsv", "--folds", 2, "--seeds", 2, "--out", "scores"]

@@ -94,7 +94,7 @@ def test_a_refusal_names_the_cause_and_loses_nothing(tmp_path):
         ((source, "word2vec", str(mine), True), "no embedding column"),
         ((source, "csv", f"{source}/out.csv"), "would become part of the table"),
         ((source, "csv", str(tmp_path), True), "is a folder"),
-        ((str(mine), "csv", str(tmp_path / "new.csv")), "not a Parquet table"),
+        ((str(mine), "csv", str(tmp_path / "new.csv")), "not a whole Parquet file"),
         ((f"{source}s", "csv", str(mine), True), "no such file"),
     ]:
         with pytest.raises(InputError, match=cause):

@@ -53,7 +53,7 @@ def test_each_sense_has_its_own_answers(tmp_path):
 
 
 def test_examples_read_only_the_row_groups_that_hold_the_concept(tmp_path, monkeypatch):
-    write_stage(tmp_path / "embeddings")
+    write_stage(tmp_path / "embeddings", files=["all.parquet"])
     table = mentions(*[("shore", RIVER)] * 95, *[("bank", MONEY)] * 5)
     pq.write_table(table, tmp_path / "embeddings" / "all.parquet", row_group_size=10)
     read, iter_batches = [], pq.ParquetFile.iter_batches

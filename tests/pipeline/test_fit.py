@@ -15,8 +15,9 @@ from tests.toy_course import LineCourse, phase, rows
 def run(folder, phases, **fault):
     course = partial(LineCourse, folder=str(folder.parent), **fault)
     with Session(Resources(workers=2)) as session:
-        stage = Stage("train", str(folder), lambda work: fit(work, course, phases))
-        return session.run(stage).manifest
+        stage = Stage()
+        stage.name, stage.build = "train", lambda work: fit(work, course, phases)
+        return session.run(stage, str(folder)).manifest
 
 
 @pytest.mark.parametrize(("count", "workers"), [(101, 2), (1, 4), (8, 4), (9, 4)])

@@ -1,14 +1,11 @@
-"""The mining stage on the shared Ray instance."""
+"""The mining stage, as a command."""
 
 import gzip
 
 import pyarrow.parquet as pq
-import pytest
 
 from amended.data import corpora
 from tests.publishers import dump, page
-
-pytestmark = [pytest.mark.ray, pytest.mark.usefixtures("ray_instance")]
 
 
 def test_a_dump_is_mined_and_what_is_missing_is_reported(tmp_path, amended_command, monkeypatch):

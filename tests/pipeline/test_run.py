@@ -1,4 +1,4 @@
-"""One tiny recipe through real Ray and real MLflow."""
+"""One tiny recipe in this process, with real MLflow."""
 
 import json
 import shutil
@@ -16,8 +16,6 @@ from amended.pipeline.run import run_recipe
 from amended.pipeline.runtime.session import Session
 from amended.storage.parquet import to_matrix
 from tests.recipes import coda21_text, tiny_recipe
-
-pytestmark = pytest.mark.ray
 
 STAGES = ["mine", "train", "embed", "properties", "concepts", "senses", "evaluate coda21"]
 
@@ -42,7 +40,7 @@ def recipe(tmp_path_factory, tiny_backbone):
 
 
 @pytest.fixture(scope="module")
-def run(ray_instance, recipe):
+def run(recipe):
     loaded = load_recipe(str(recipe))
     with Session(loaded.resources) as session:
         run_recipe(session, loaded, None, str(recipe.parent / "run"))
@@ -106,7 +104,7 @@ def test_the_registered_model_loads_by_alias_and_as_a_pyfunc(run):
 
 def test_running_again_skips_everything_even_with_other_workers(run, recipe, amended_command):
     before = len(tracked(run))
-    reply = amended_command("run", recipe, "--out", run, "--workers", 1)
+    reply = amended_command("run", recipe, "--out", run, "--workers", 2)
     assert [stage["skipped"] for stage in reply["stages"].values()] == [True] * len(STAGES)
     assert len(tracked(run)) == before
     assert len(mlflow.MlflowClient().search_model_versions("name = 'tiny'")) == 1

@@ -1,4 +1,4 @@
-"""Single stages on the shared Ray instance."""
+"""Single stages, as commands."""
 
 import numpy as np
 import pyarrow as pa
@@ -9,24 +9,22 @@ import amended
 from amended.data.catalogue import EXAMPLE
 from amended.storage.parquet import to_matrix
 
-pytestmark = [pytest.mark.ray, pytest.mark.usefixtures("ray_instance")]
-
 
 def rows_of(folder, key):
     return sorted(pq.read_table(folder).to_pylist(), key=lambda row: row[key])
 
 
-def test_the_sample_is_the_same_for_any_workers_and_buckets(tmp_path, amended_command, monkeypatch):
+def test_the_sample_is_the_same_for_any_shards_and_ranges(tmp_path, amended_command, monkeypatch):
     lines = (EXAMPLE / "corpus.txt").read_text().splitlines()
     (tmp_path / "corpus").mkdir()
     for number in range(5):
         (tmp_path / "corpus" / f"{number}.txt").write_text("\n".join(lines[number::5]))
     command = ["mine", "corpus", "--concepts", "example-concepts", "--per-concept", 3]
-    reply = amended_command(*command, "--out", "one", "--workers", 1)
+    reply = amended_command(*command, "--out", "one")
     monkeypatch.setattr("amended.mining.merging.ROWS_PER_BATCH", 8)
     monkeypatch.setattr("amended.mining.merging.BATCHES_PER_RANGE", 4)
     monkeypatch.setattr("amended.data.corpora.MIN_SHARD_BYTES", 2_000)
-    amended_command(*command, "--out", "two", "--workers", 2)
+    amended_command(*command, "--out", "two")
 
     assert len(list((tmp_path / "two").glob("*.parquet"))) > 2
     assert rows_of(tmp_path / "one", "id") == rows_of(tmp_path / "two", "id")
@@ -49,12 +47,10 @@ def test_a_corpus_without_any_mention_still_gives_name_vectors(
     ]
 
 
-def test_one_row_for_two_workers_keeps_its_columns_and_loses_its_headword(
-    tmp_path, amended_command, tiny_space
-):
+def test_one_row_keeps_its_columns_and_loses_its_headword(tmp_path, amended_command, tiny_space):
     (tmp_path / "terms.csv").write_text("Term;Meaning;Owner\ncrane;a crane is a tall bird;007\n")
     command = ["embed", "terms.csv", "--kind", "definition", "--column", "definition=Meaning"]
-    amended_command(*command, "--model", tiny_space, "--out", "out", "--workers", 2)
+    amended_command(*command, "--model", tiny_space, "--out", "out")
     table = pq.read_table(tmp_path / "out")
     assert table["Owner"].to_pylist() == ["007"]
     expected = amended.load(tiny_space).encode_definitions(["a crane is a tall bird"], ["crane"])

@@ -1,14 +1,17 @@
+import contextlib
 import itertools
 import json
 import subprocess
 import sys
 
+import pyarrow as pa
 import pytest
 
 from amended.errors import AmendedError, InputError
 from amended.storage import claim, uris
-from amended.storage.manifest import Manifest, read_manifest
+from amended.storage.manifest import Manifest, RowCounts, read_manifest
 from amended.storage.outputs import Output
+from amended.storage.parquet import write_table
 
 
 class Crash(Exception):  # noqa: N818
@@ -117,13 +120,47 @@ def test_a_users_own_file_is_refused_and_kept_even_with_overwrite(folder, finish
     assert contents(folder) == before
 
 
-def test_an_output_that_lost_a_file_is_not_called_finished(folder):
+def test_an_output_that_lost_a_file_is_built_again(folder):
     build(output(folder, 1), {"a": "1", "b": "2"})
     uris.delete(f"{folder}/b")
-    with pytest.raises(InputError, match="has lost b"):
-        output(folder, 1).finished()
-    build(output(folder, 1, overwrite=True), {"a": "1", "b": "2"})
+    assert output(folder, 1).finished() is None
+    build(output(folder, 1), {"a": "1", "b": "2"})
     assert contents(folder) == {"a": "1", "b": "2"}
+
+
+@pytest.mark.parametrize("is_finished", [True, False])
+def test_another_stages_output_is_refused_even_with_overwrite(folder, is_finished):
+    with contextlib.suppress(Crash):
+        build(output(folder, 1), {"a": "weights"}, fail=not is_finished)
+    before = uris.list_files(folder)
+    other = Output(folder, Manifest(stage="mine", fingerprint="m"), overwrite=True)
+    with pytest.raises(InputError, match=r"output of another command \(s\)"):
+        build(other, {"a": "mentions"})
+    assert uris.list_files(folder) == before
+
+
+def test_parts_that_do_not_hold_the_counted_rows_are_never_committed(folder):
+    target = output(folder, 1)
+    with target.claimed():
+        write_table(f"{target.staging}/part-0.parquet", pa.table({"x": range(72)}))
+        with pytest.raises(AmendedError, match="hold 72 rows, and should hold 293"):
+            target.commit(target.wanted.model_copy(update={"rows": RowCounts(written=293)}))
+    assert uris.list_files(folder) == []
+
+
+@pytest.mark.parametrize(
+    ("source", "is_refused"),
+    [
+        *[(each, True) for each in ("g", "g/*", "*", "g/**", "g/**/*.parquet", "g/m*/*")],
+        *[(each, False) for each in ("g/*.txt", "g/**/*.txt", "g/a.txt", "g/mentions-old")],
+        ("g/mentions/own.txt", True),
+    ],
+)
+def test_an_output_that_its_input_would_read_is_refused(tmp_path, source, is_refused):
+    uris.write_bytes(f"{tmp_path}/g/a.txt", b"")
+    refusal = pytest.raises(InputError, match="overlaps")
+    with refusal if is_refused else contextlib.nullcontext():
+        output(f"{tmp_path}/g/mentions", 1).refuse_overlap([f"{tmp_path}/{source}"])
 
 
 def test_a_newer_format_is_refused(tmp_path):

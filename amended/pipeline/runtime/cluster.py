@@ -1,22 +1,32 @@
-"""The Ray that stages run on: the cluster at `RAY_ADDRESS`, or a private one on this machine."""
+"""The machines that a command has: the cluster at `RAY_ADDRESS`, or this one.
 
+Ray is imported and started only when a step needs it, so that small jobs take seconds.
+"""
+
+import contextlib
 import logging
 import os
 import secrets
 import sys
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
-import ray
-import ray._private.node
-import ray._private.state
-from ray._private import ray_constants
-from ray._private.utils import get_num_cpus
+import joblib
+import psutil
 
 import amended
 from amended.errors import AmendedError, InputError
-from amended.pipeline.runtime.resources import Allocation, Node, Resources, allocate
+from amended.pipeline.runtime.resources import (
+    THREAD_VARIABLES,
+    Allocation,
+    Need,
+    Node,
+    Resources,
+    allocate,
+)
 from amended.storage import uris
 
 logger = logging.getLogger(__name__)
@@ -35,7 +45,7 @@ LOCAL_ENVIRONMENT = {
     "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
     "NCCL_SOCKET_IFNAME": "lo",
 }
-UNLIMITED_NODES = 1_000_000
+SECONDS_BETWEEN_REMINDERS = 60
 
 
 def start_local_ray(cpus: int, *, metrics: bool = False) -> None:
@@ -43,53 +53,96 @@ def start_local_ray(cpus: int, *, metrics: bool = False) -> None:
     # Collecting metrics costs CPU time, and only a server lives long enough to be scraped.
     os.environ.update(LOCAL_ENVIRONMENT, RAY_enable_metrics_collection=str(int(metrics)))
     os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
-    ray_constants.ENABLE_RAY_CLUSTER = False
-    # Even with the dashboard off, its process starts and asks the cloud metadata addresses
-    # where it is. No setting prevents that, so the process is not started.
-    with mock.patch.object(ray._private.node.Node, "start_api_server"):
-        ray.init(
-            address="local",
-            num_cpus=cpus,
-            include_dashboard=False,
-            log_to_driver=False,
-            configure_logging=False,
-        )
+    import ray
+
+    from amended.pipeline.runtime import ray_internals
+
+    with ray_internals.without_outside_contact():
+        ray.init(address="local", num_cpus=cpus, include_dashboard=False, configure_logging=False)
 
 
 class Cluster:
-    """Connects when first needed, so that a run with nothing left to do starts no Ray."""
+    """Gives each step its workers, and waits for them if they have to be launched."""
 
     def __init__(self, resources: Resources) -> None:
         self.resources = resources
-        self.is_private = not ray.is_initialized() and not os.environ.get("RAY_ADDRESS")
-        self._connected = False
+        self.is_private = not os.environ.get("RAY_ADDRESS")
+        asks_for_ray = (resources.workers or 1) > 1 or bool(resources.gpus_per_worker)
+        self.is_required = asks_for_ray or not self.is_private
+        """Whether even a small job runs on Ray."""
+        self._started: list[psutil.Process] | None = None
+        self._announced: Allocation | None = None
+
+    @contextlib.contextmanager
+    def as_only_worker(self) -> Iterator[None]:
+        """Hold this process to what a lone worker would get. It uses a GPU if PyTorch has one."""
+        threads = str(min(joblib.cpu_count(), _max_threads(os.environ) or sys.maxsize))
+        device = {"AMENDED_DEVICE": "cpu"} if self.resources.gpus_per_worker == 0 else {}
+        with mock.patch.dict(os.environ, dict.fromkeys(THREAD_VARIABLES, threads) | device):
+            yield
 
     def connect(self, *, metrics: bool = False) -> None:
         """Start or join Ray, unless this process already has. A private one may export METRICS."""
+        import ray
+
         if ray.is_initialized():
             return
-        self._connected = True
+        before, self._started = psutil.Process().children(), []
         if self.is_private:
-            start_local_ray(self._local_node().cpus, metrics=metrics)
+            # Asking for more workers than cores is slow, but must not wait for CPUs for ever.
+            start_local_ray(max(joblib.cpu_count(), self.resources.workers or 1), metrics=metrics)
+            self._started = [each for each in psutil.Process().children() if each not in before]
             return
         try:
-            ray.init(log_to_driver=False, configure_logging=False)
+            ray.init(configure_logging=False)
         except (ConnectionError, ray.exceptions.AuthenticationError) as error:
             raise AmendedError(f"Cannot join the Ray cluster at RAY_ADDRESS: {error}") from None
 
     def disconnect(self) -> None:
-        """Stop the private Ray, or leave the cluster."""
-        if self._connected:
-            ray.shutdown(wait_for_processes=True)
+        """Leave the cluster, or stop the private Ray and every process that it started."""
+        if self._started is None:
+            return
+        import ray
 
-    def allocate(self, *, runs_model: bool = True, alone: bool = False) -> Allocation:
-        """The workers for a stage, as the cluster is now. Refuses what it can never provide."""
-        wanted = self.resources.model_copy(update={"workers": 1}) if alone else self.resources
-        return allocate(wanted, self._nodes(), self._launchable(), runs_model=runs_model)
+        family = list(self._started)
+        for process in self._started:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                family += process.children(recursive=True)
+        ray.shutdown(wait_for_processes=True)
+        # Ray leaves a worker to notice that its node has gone, and one that is stuck never does.
+        for process in family:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
+
+    def allocate(self, need: Need = "model", at_most: int | None = None) -> Allocation:
+        """The workers for a step, as the cluster is now. Refuses what it can never provide."""
+        nodes = self._nodes()
+        from amended.pipeline.runtime.ray_internals import users_environment
+
+        limits = {"at_most": at_most, "max_threads": _max_threads(users_environment())}
+        return allocate(self.resources, nodes, need, can_grow=self._can_grow(), **limits)
+
+    def reserve(
+        self, need: Need = "model", at_most: int | None = None, *, together: bool = False
+    ) -> Allocation:
+        """Wait until a step can start, and size it to the machines that have come.
+
+        A pool starts with the workers that were asked for, or with one; training needs all its
+        workers `together`.
+        """
+        asked = self.allocate(need, at_most)
+        if not self.is_private:
+            needed = asked.workers if together else min(asked.workers, self.resources.workers or 1)
+            self._wait_for(replace(asked, workers=needed))
+        allocation = self.allocate(need, at_most)
+        if allocation != self._announced:
+            logger.info("Using %s.", allocation)
+            self._announced = allocation
+        return allocation
 
     def has_several_nodes(self) -> bool:
         """Whether work may run on a machine other than this one, now or after autoscaling."""
-        return len(self._nodes()) > 1 or sum(node.count for node in self._launchable()) > 1
+        return not self.is_private and (len(self._nodes()) > 1 or self._can_grow())
 
     def refuse_local_paths(self, locations: Iterable[str]) -> None:
         """Refuse paths that other nodes could not see. The package's own files are on each."""
@@ -102,29 +155,55 @@ class Cluster:
                 )
 
     def _nodes(self) -> list[Node]:
-        if self.is_private:
-            return [self._local_node()]
         self.connect()
+        import ray
+
         alive = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         return [Node(int(each.get("CPU", 0)), int(each.get("GPU", 0))) for each in alive]
 
-    def _local_node(self) -> Node:
-        manager = ray._private.accelerators.get_accelerator_manager_for_resource("GPU")
-        gpus = manager.get_current_node_num_accelerators() if manager else 0
-        # Asking for more workers than cores is slow, but must not wait for CPUs for ever.
-        cpus = max(int(get_num_cpus()), self.resources.workers or 1)
-        return Node(cpus, gpus)
+    def _can_grow(self) -> bool:
+        from amended.pipeline.runtime import ray_internals
 
-    def _launchable(self) -> list[Node]:
-        if self.is_private:
-            return []
-        self.connect()
-        config = ray._private.state.state.get_cluster_config()
-        return [
-            Node(
-                int(group.resources.get("CPU", 0)),
-                int(group.resources.get("GPU", 0)),
-                group.max_count if group.max_count >= 0 else UNLIMITED_NODES,
-            )
-            for group in (config.node_group_configs if config else ())
-        ]
+        # A head without CPUs is of no use unless workers are on their way.
+        return not self.is_private and (
+            ray_internals.has_autoscaler() or not any(node.cpus for node in self._nodes())
+        )
+
+    def _wait_for(self, needed: Allocation) -> None:
+        """A placement group is a demand that the autoscaler sees, and that ends with this job."""
+        import ray
+
+        from amended.pipeline.runtime import ray_internals
+
+        bundle = {"CPU": float(needed.threads), "GPU": float(needed.gpus)}
+        group = ray.util.placement_group([bundle] * needed.workers)
+        started = reminder = time.monotonic()
+        minutes, refusals = self.resources.max_wait_minutes, 0
+        try:
+            while not group.wait(timeout_seconds=2):
+                news = "".join(f" {line}" for line in ray_internals.autoscaler_news())
+                # While another job holds machines, the autoscaler's no is not for ever.
+                is_idle = ray.available_resources().get("CPU") == ray.cluster_resources().get("CPU")
+                refusals = (
+                    refusals + 1 if is_idle and ray_internals.autoscaler_refuses(group) else 0
+                )
+                if refusals > 2:
+                    raise InputError(
+                        f"Cannot place {needed}, even by autoscaling. "
+                        "Lower --workers or --gpus-per-worker."
+                    )
+                if time.monotonic() - started > 60 * minutes:
+                    raise AmendedError(
+                        f"Gave up after {minutes:g} minutes of waiting for {needed}.{news} "
+                        "Run the same command again to go on, or raise --max-wait-minutes."
+                    )
+                if time.monotonic() >= reminder:
+                    logger.info("Waiting for %s, for up to %g minutes.%s", needed, minutes, news)
+                    reminder += SECONDS_BETWEEN_REMINDERS
+        finally:
+            ray.util.remove_placement_group(group)
+
+
+def _max_threads(environment: Mapping[str, str]) -> int | None:
+    ceiling = environment.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return int(ceiling) if ceiling.isdecimal() else None

@@ -7,9 +7,9 @@ from typing import TypeVar
 
 from ray import exceptions
 from ray.train import ControllerError, WorkerGroupError
-from ray.train.v2._internal.exceptions import WorkerHealthCheckFailedError
 
 from amended.errors import AmendedError
+from amended.pipeline.runtime import ray_internals
 
 logger = logging.getLogger(__name__)
 
@@ -21,10 +21,10 @@ LOSSES = (
     exceptions.NodeDiedError,
     exceptions.ObjectLostError,
     exceptions.OutOfMemoryError,
-    WorkerHealthCheckFailedError,
 )
-# What the survivors of a process group say when a peer disappears.
-BROKEN_GROUP = ("gloo/transport", "Connection closed by peer", "NCCL")
+# What the survivors of a process group say when a peer disappears. NCCL's other errors, such as a
+# wrong driver or network interface, would only recur.
+BROKEN_GROUP = ("gloo/transport", "Connection closed by", "Connection reset by", "ncclRemoteError")
 
 
 def surviving_losses(attempt: Callable[[], Result], progress: Callable[[], object]) -> Result:
@@ -46,9 +46,10 @@ def surviving_losses(attempt: Callable[[], Result], progress: Callable[[], objec
             reason = str(cause).strip().splitlines()[0]
             logger.debug("Lost a worker.", exc_info=error)
             if fruitless == ATTEMPTS_WITHOUT_PROGRESS:
-                raise AmendedError(
-                    f"Workers keep dying, which often means too little memory: {cause}"
-                ) from error
+                hint = "Workers keep dying, which often means too little memory"
+                if _is_broken_group(cause):
+                    hint = "Workers keep losing each other; the log file has their own output"
+                raise AmendedError(f"{hint}: {cause}") from error
             logger.warning("Lost a worker; going on from what is saved. (%s)", reason)
         # Ray ends the surviving actors only when nothing refers to them, and the traceback does.
         # Until then they hold the CPUs that the next attempt needs.
@@ -60,15 +61,19 @@ def root_cause(error: BaseException) -> BaseException:
     """The exception that our own code raised, out of Ray's wrappers."""
     if isinstance(error, WorkerGroupError):
         causes = [root_cause(failure) for failure in error.worker_failures.values()]
-        return min(causes, key=_is_loss, default=error)
+        # An error of our own explains a death, and a death explains the survivors' complaints.
+        return min(causes, key=lambda each: (_is_loss(each), _is_broken_group(each)), default=error)
     if isinstance(error, ControllerError):
         return root_cause(error.controller_failure)
     if isinstance(error, exceptions.RayTaskError):
         return root_cause(error.cause)
-    return getattr(error, "_base_exc", error)
+    return ray_internals.raised_in_training(error)
 
 
 def _is_loss(error: BaseException) -> bool:
-    if isinstance(error, LOSSES):
-        return True
+    is_death = isinstance(error, LOSSES) or ray_internals.is_failed_health_check(error)
+    return is_death or _is_broken_group(error)
+
+
+def _is_broken_group(error: BaseException) -> bool:
     return isinstance(error, RuntimeError) and any(sign in str(error) for sign in BROKEN_GROUP)

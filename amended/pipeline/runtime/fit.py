@@ -14,16 +14,16 @@ import numpy as np
 import pyarrow as pa
 import ray
 import ray.train
-from ray.train.v2._internal.callbacks.placement_group_callback import PlacementGroupCleanerCallback
-from ray.train.v2.api.config import CheckpointConfig, RunConfig, ScalingConfig
-from ray.train.v2.torch.torch_trainer import TorchTrainer
+from ray.train import CheckpointConfig, RunConfig, ScalingConfig
 from ray.util.queue import Queue
 
 from amended.errors import InputError
+from amended.pipeline.runtime import ray_internals
 from amended.pipeline.runtime.failures import surviving_losses
+from amended.pipeline.runtime.pool import configure_ray_data
 from amended.pipeline.runtime.progress import progress_bar
-from amended.pipeline.runtime.stage import Outcome, Work
-from amended.pipeline.runtime.tasks import configure_ray_data, thread_limits
+from amended.pipeline.runtime.stage import Outcome
+from amended.pipeline.runtime.work import Work
 from amended.storage import uris
 from amended.storage.manifest import RowCounts
 from amended.training import distributed
@@ -72,7 +72,7 @@ def shard(table: pa.Table, workers: int) -> list[pa.Table]:
 def _attempt(
     work: Work, build_course: Callable[[], Course], phases: Sequence[Phase], checkpoints: list[Any]
 ) -> None:
-    allocation = work.allocate()
+    allocation = work.cluster.reserve(together=True)
     configure_ray_data()
     # Ray's own split deals blocks to whichever worker asks first. Fixed shards make a resumed
     # run see exactly the batches of an unbroken one.
@@ -84,7 +84,7 @@ def _attempt(
     }
     events = Queue(actor_options={"num_cpus": 0, "label_selector": _this_node()})
     filesystem, path = uris.locate(work.scratch)
-    trainer = _Trainer(
+    trainer = ray_internals.torch_trainer(
         _train_on_worker,
         train_loop_config={
             "build_course": build_course,
@@ -103,12 +103,12 @@ def _attempt(
             use_gpu=allocation.gpus > 0,
             resources_per_worker={"CPU": allocation.threads, "GPU": allocation.gpus},
         ),
-        run_config=RunConfig(
+        run_config=RunConfig(  # type: ignore[call-arg]
             name="training",  # The same name and place is what makes Ray Train resume.
             storage_path=path,
             storage_filesystem=filesystem,
             checkpoint_config=CheckpointConfig(num_to_keep=1),
-            worker_runtime_env={"env_vars": thread_limits(allocation)},
+            worker_runtime_env={"env_vars": allocation.environment()},
         ),
     )
     # Off the main thread, Ray Train leaves Ctrl-C to us, and we are free to relay events.
@@ -136,14 +136,6 @@ def _attempt(
                     logger.info("train: going on from step %d of the %s phase.", *content)
     events.shutdown()
     result.result()
-
-
-class _Trainer(TorchTrainer):
-    def _create_default_callbacks(self) -> list[Any]:
-        # The cleaner frees resources that the end of our job frees anyway. It polls the dashboard,
-        # and without one it holds up the end of every training run for 12 seconds.
-        callbacks = super()._create_default_callbacks()
-        return [each for each in callbacks if not isinstance(each, PlacementGroupCleanerCallback)]
 
 
 def _train_on_worker(config: dict[str, Any]) -> None:

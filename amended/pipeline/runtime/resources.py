@@ -1,79 +1,105 @@
-"""How many workers a stage gets, and each one's share of a machine."""
+"""How many workers a step gets, and each one's share of a machine."""
 
 from dataclasses import dataclass
+from typing import Literal
 
-from pydantic import NonNegativeInt, PositiveInt
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
 from amended.errors import InputError
 from amended.settings import Settings
 
+Need = Literal["model", "threads", "core"]
+"""What a worker needs: a GPU if there is one, several cores and no GPU, or one core."""
+
 # Every worker holds a copy of the model, so a large machine gets more threads, not more workers.
 CPU_WORKERS_PER_NODE = 4
 THREADS_PER_GPU_WORKER = 4
+THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "RAYON_NUM_THREADS",
+)
 
 
 class Resources(Settings):
     """The `resources:` section of a recipe. What is left out follows what the cluster has now."""
 
     workers: PositiveInt | None = None
-    """Processes that work side by side."""
+    """Processes that work side by side. In a job with GPUs, those that run a model."""
     gpus_per_worker: NonNegativeInt | None = None
-    """GPUs reserved for each process that runs a model."""
+    """GPUs for each worker that runs a model. Each GPU gets a process of its own."""
+    max_wait_minutes: PositiveFloat = 30
+    """How long a step waits for machines before the job gives up."""
 
 
 @dataclass(frozen=True)
 class Node:
-    """A machine, or `count` alike."""
+    """A machine."""
 
     cpus: int
     gpus: int = 0
-    count: int = 1
 
 
 @dataclass(frozen=True)
 class Allocation:
-    """What a stage asks Ray for. A worker reserves one CPU for each of its threads."""
+    """What a step asks Ray for. A worker reserves one CPU for each of its threads."""
 
     workers: int
     threads: int
     gpus: int
 
     def __str__(self) -> str:
-        gpus = f" and {_count(self.gpus, 'GPU')}" if self.gpus else ""
+        gpus = " and 1 GPU" if self.gpus else ""
         return f"{_count(self.workers, 'worker')}, each with {_count(self.threads, 'thread')}{gpus}"
+
+    def environment(self) -> dict[str, str]:
+        """Variables that hold PyTorch, BLAS, Arrow and the tokenizers to a worker's share."""
+        # Ray does not hide the GPUs from a worker that reserved none.
+        hidden = {"AMENDED_DEVICE": "cpu", "CUDA_VISIBLE_DEVICES": ""}
+        device = {"AMENDED_DEVICE": "cuda", "NCCL_DEBUG": "WARN"} if self.gpus else hidden
+        return dict.fromkeys(THREAD_VARIABLES, str(self.threads)) | device
 
 
 def allocate(
-    wanted: Resources, nodes: list[Node], launchable: list[Node], *, runs_model: bool = True
+    wanted: Resources,
+    nodes: list[Node],
+    need: Need = "model",
+    *,
+    can_grow: bool = False,
+    at_most: int | None = None,
+    max_threads: int | None = None,
 ) -> Allocation:
-    """Fit a request to the nodes there are, or else to those that an autoscaler could launch."""
-    gpus = wanted.gpus_per_worker
-    if gpus is None:
-        gpus = int(any(node.gpus for node in nodes))
-    if not runs_model:
-        gpus = 0
-    workers = wanted.workers or max(1, _capacity(nodes, 1, gpus))
-    if not wanted.workers and runs_model and not gpus:
-        workers = max(1, sum(min(node.cpus, CPU_WORKERS_PER_NODE) * node.count for node in nodes))
-
-    most = max(_capacity(nodes, 1, gpus), _capacity(launchable, 1, gpus))
-    if workers > most:
-        each = f"1 CPU and {_count(gpus, 'GPU')}" if gpus else "1 CPU"
+    """Fit a request to the nodes there are. If they `can_grow`, it may ask for more."""
+    each = wanted.gpus_per_worker
+    has_gpu_work = any(node.gpus for node in nodes) if each is None else each > 0
+    gpus = int(has_gpu_work and need == "model")
+    room = _capacity(nodes, 1, gpus)
+    by_default = room if gpus or need == "core" else _capacity_for_models(nodes)
+    if gpus:
+        workers = wanted.workers * (each or 1) if wanted.workers else max(by_default, each or 1)
+    elif has_gpu_work:  # `workers` counts GPUs, and must not hold back the steps that need none.
+        workers = max(by_default, (wanted.workers or 1) if can_grow else 1)
+    else:
+        workers = wanted.workers or max(by_default, 1)
+    workers = min(workers, at_most or workers)
+    if workers > room and not can_grow:
         raise InputError(
-            f"Cannot place {_count(workers, 'worker')} with {each} each: there is room for {most}"
-            f"{', even by autoscaling' if launchable else ', and no autoscaler'}. "
-            "Lower --workers or --gpus-per-worker."
+            f"Cannot place {Allocation(workers, 1, gpus)}: there is room for {room}, and no "
+            "autoscaler. Lower --workers or --gpus-per-worker."
         )
     limit = THREADS_PER_GPU_WORKER if gpus else max((node.cpus for node in nodes), default=1)
+    limit = 1 if need == "core" else min(limit, max_threads or limit)
     fitting = (n for n in range(limit, 1, -1) if _capacity(nodes, n, gpus) >= workers)
-    return Allocation(workers, next(fitting, 1) if runs_model else 1, gpus)
+    return Allocation(workers, next(fitting, 1), gpus)
 
 
 def _capacity(nodes: list[Node], cpus: int, gpus: int) -> int:
-    return sum(
-        node.count * min(node.cpus // cpus, node.gpus // gpus if gpus else node.cpus)
-        for node in nodes
-    )
+    return sum(min(node.cpus // cpus, node.gpus if gpus else node.cpus) for node in nodes)
+
+
+def _capacity_for_models(nodes: list[Node]) -> int:
+    return sum(min(node.cpus, CPU_WORKERS_PER_NODE) for node in nodes)
 
 
 def _count(number: int, noun: str) -> str:

@@ -8,12 +8,13 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from types import TracebackType
 
-from amended.errors import AmendedError, InputError
+from amended.errors import AmendedError, InputError, ReplacedError
+from amended.pipeline.inputs import Model
 from amended.pipeline.runtime.cluster import Cluster
 from amended.pipeline.runtime.resources import Resources
-from amended.pipeline.runtime.stage import Stage, Work
+from amended.pipeline.runtime.stage import Stage
 from amended.pipeline.runtime.tracking import TrackedRun, Tracker
-from amended.storage import uris
+from amended.pipeline.runtime.work import Work, load_space
 from amended.storage.manifest import Manifest
 from amended.storage.outputs import Output
 
@@ -41,6 +42,7 @@ class Session:
         return self
 
     def __exit__(self, _type: type | None, error: object, _trace: TracebackType | None) -> None:
+        load_space.cache_clear()
         try:
             self.tracker.close(error)
         finally:
@@ -48,7 +50,8 @@ class Session:
 
     def check(self, locations: Iterable[str]) -> None:
         """Refuse what this cluster could not do, before any work starts."""
-        self.cluster.allocate()
+        if not self.cluster.is_private or self.cluster.resources.gpus_per_worker:
+            self.cluster.allocate()
         self.cluster.refuse_local_paths(locations)
         if self.cluster.has_several_nodes() and self.tracker.is_local:
             raise InputError(
@@ -56,28 +59,30 @@ class Session:
                 "Set MLFLOW_TRACKING_URI to an MLflow server."
             )
 
-    def run(self, stage: Stage, parent: TrackedRun | None = None) -> Finished:
-        """Build the stage's output, go on with it, or find that it is already there."""
+    def run(self, stage: Stage, out: str | None, parent: TrackedRun | None = None) -> Finished:
+        """Build the stage's output, go on with it, or find that it is already there.
+
+        Without `out`, the result is only shown.
+        """
         try:
-            return self._run(stage, parent)
+            return self._run(stage, out, parent)
         except OSError as error:
             raise AmendedError(
                 f"{stage.name} could not use its storage: {error}\n"
                 "Run the same command again to go on from what is saved."
             ) from error
 
-    def _run(self, stage: Stage, parent: TrackedRun | None) -> Finished:
-        self.check(stage.inputs() + ([stage.out] if stage.out else []))
-        wanted = stage.wanted()
+    def _run(self, stage: Stage, out: str | None, parent: TrackedRun | None) -> Finished:
+        locations = stage.check()
+        self.check([*locations, *filter(None, [out])])
         with ExitStack() as stack:
-            folder = stage.out or stack.enter_context(tempfile.TemporaryDirectory())
-            output = Output(folder, wanted, self.overwrite)
-            _refuse_overlap(stage, output.folder)
+            folder = out or stack.enter_context(tempfile.TemporaryDirectory())
+            output = Output(folder, stage.wanted(), self.overwrite)
+            output.refuse_overlap(locations)
             manifest = output.finished() or stack.enter_context(output.claimed())
-            run = self.tracker.stage_run(stage.name, output.folder, wanted, parent)
+            run = self.tracker.stage_run(stage.name, output.folder, output.wanted, parent)
             skipped = manifest is not None
             if manifest is None:
-                logger.info("%s: started.", stage.name)
                 for started in filter(None, [parent, run]):
                     started.start()
                 manifest = output.commit(self._build(stage, output, run))
@@ -89,19 +94,37 @@ class Session:
                 *(f"{n:,}" for n in (rows.read, rows.written, sum(rows.dropped.values()))),
             )
             run.finish(manifest, registers=stage.registers)
-            return Finished(stage.out and output.folder, manifest, skipped)
+            return Finished(out and output.folder, manifest, skipped)
 
     def _build(self, stage: Stage, output: Output, run: TrackedRun) -> Manifest:
         started = time.monotonic()
-        outcome = stage.build(Work(output.staging, output.scratch, self.cluster, run.log_points))
+        if stage.registers is not None:  # The new model may replace the one that is loaded.
+            load_space.cache_clear()
+        try:
+            outcome = Work(output.staging, output.scratch, self.cluster, run.log_points).build(
+                stage
+            )
+        except (ReplacedError, ValueError):
+            _check_inputs_again(stage, output)  # A changed input is then the cause.
+            raise
+        _check_inputs_again(stage, output)
         details = {**outcome.details, "seconds": round(time.monotonic() - started, 2)}
-        if stage.model:
-            details["model"] = stage.model
+        if isinstance(model := stage.declared().get("model"), Model):
+            details["model"] = model.reference.uri
         update = {"rows": outcome.rows, "metrics": outcome.metrics, "details": details}
         return output.wanted.model_copy(update=update)
 
 
-def _refuse_overlap(stage: Stage, folder: str) -> None:
-    for uri in map(uris.resolve, stage.inputs()):
-        if f"{uri}/".startswith(f"{folder}/") or folder.startswith(f"{uri}/"):
-            raise InputError(f"The output {folder} overlaps the input {uri}. Choose another --out.")
+def _check_inputs_again(stage: Stage, output: Output) -> None:
+    """Work on an input that changed halfway belongs to neither version, and cannot be resumed."""
+    for role, each in stage.declared().items():
+        try:
+            is_same = each.fingerprint() == output.wanted.inputs.get(role)
+        except InputError:
+            is_same = False
+        if not is_same:
+            output.discard()
+            raise InputError(
+                f"The {role} ({', '.join(each.sources)}) changed while {stage.name} was running, "
+                "so nothing was kept. Run the same command again."
+            )

@@ -1,80 +1,59 @@
-"""Score a taught language model on cloze questions, and compare several such scores."""
+"""Score a taught language model on cloze questions."""
 
-from collections.abc import Mapping
+import math
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
+from amended.data.tables import Rows
 from amended.errors import InputError
 from amended.evaluation.scores import Scores
-from amended.pipeline.inputs import Inputs
-from amended.pipeline.runtime.stage import Outcome, Stage, Work
-from amended.pipeline.runtime.tasks import call
-from amended.pipeline.stages.evaluate import PREDICTIONS, record_scores
-from amended.pipeline.stages.teach import pin_language_model
+from amended.pipeline.inputs import Inputs, Table
+from amended.pipeline.runtime.stage import Outcome, Stage
+from amended.pipeline.runtime.work import Work
+from amended.pipeline.stages.evaluate import record_scores
+from amended.pipeline.stages.teach import TaughtModel
 from amended.storage import uris
-from amended.storage.manifest import RowCounts
-from amended.storage.parquet import read_table
 from amended.teaching.entries import COLUMNS
 from amended.teaching.settings import ClozeSettings
 
-DENSITY_PLOT, AGREEMENT_PLOT = "embeddings.png", "agreement.png"
+DENSITY_PLOT = "embeddings.png"
 
 
-def read_questions(inputs: Inputs, data: str) -> pa.Table:
-    """The dictionary that the questions come from."""
-    dictionary = inputs.load(data, "dictionary").table.select(COLUMNS)
-    if dictionary["example"].null_count == len(dictionary):
-        raise InputError(f"{data} has no examples, and each question is made from one.")
-    return dictionary
-
-
-def cloze_stage(inputs: Inputs, model: str, out: str | None, settings: ClozeSettings) -> Stage:
+class EvaluateCloze(Stage):
     """Ask which word fills each example's blank."""
-    model, dictionary = pin_language_model(model), read_questions(inputs, settings.data)
 
-    def build(work: Work) -> Outcome:
-        scores, analysis, plot = call(work, "cloze", lambda: _score(model, dictionary, settings))
+    name = "evaluate cloze"
+    small_size = math.inf  # It is one worker's job at any size.
+
+    def __init__(self, inputs: Inputs, model: str, cloze: ClozeSettings) -> None:
+        self.model = TaughtModel(inputs, model)
+        self.data = Questions(inputs, cloze.data, "dictionary")
+        self.inputs, self.cloze = inputs, cloze
+
+    def settings(self) -> dict[str, Any]:
+        return self.cloze.model_dump(exclude={"data"}) | self.inputs.settings()
+
+    def build(self, work: Work) -> Outcome:
+        dictionary = self.data.combined().select(COLUMNS)
+        score = partial(_score, self.model.reference.uri, dictionary, self.cloze)
+        scores, analysis, plot = work.call("cloze", score)
         if plot:
             uris.write_bytes(uris.join(work.staging, DENSITY_PLOT), plot)
         outcome = record_scores(work, scores)
         return replace(outcome, details=outcome.details | analysis)
 
-    sources = {"data": inputs.locate(settings.data)}
-    described = settings.model_dump(exclude={"data"}) | inputs.settings()
-    return Stage("evaluate cloze", out, build, sources, described, model)
 
+class Questions(Table):
+    """The dictionary that the questions come from."""
 
-def comparison_stage(evaluations: Mapping[str, str], out: str) -> Stage:
-    """How often the methods, given by the folders of their scores, choose the same word."""
-
-    def build(work: Work) -> Outcome:
-        from amended.evaluation import cloze_analysis
-
-        comparable: dict[str, pa.Table] = {}
-        for name, folder in evaluations.items():
-            table = read_table(uris.join(folder, PREDICTIONS))
-            if cloze_analysis.AGREEMENT_COLUMN not in table.column_names:
-                continue
-            plot = uris.read_bytes(uris.join(folder, DENSITY_PLOT))
-            uris.write_bytes(uris.join(work.staging, f"{name}-{DENSITY_PLOT}"), plot)
-            if cloze_analysis.same_questions(table, next(iter(comparable.values()), table)):
-                comparable[name] = table
-        if len(comparable) < 2:
-            return Outcome()
-        found = cloze_analysis.agreement(comparable)
-        plot = cloze_analysis.agreement_plot(found)
-        uris.write_bytes(uris.join(work.staging, AGREEMENT_PLOT), plot)
-        details = {
-            "methods": found.methods,
-            "same_answer": found.same_answer.tolist(),
-            "methods_right": found.right.tolist(),
-        }
-        return Outcome(RowCounts(read=found.questions, written=found.questions), details=details)
-
-    sources = {name: [folder] for name, folder in evaluations.items()}
-    return Stage("compare cloze", out, build, sources)
+    def read(self, source: str) -> Rows:
+        rows = super().read(source)
+        if rows.table["example"].null_count == len(rows.table):
+            raise InputError(f"{source} has no examples, and each question is made from one.")
+        return rows
 
 
 def _score(

@@ -1,109 +1,121 @@
-"""Concept vectors: shuffle the embedded mentions by concept, and aggregate each on a worker."""
+"""Concept vectors: bring the embedded mentions together by concept, and aggregate each."""
 
-import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import ray
 
 from amended.concepts import idiosyncratic
 from amended.concepts.settings import ConceptSettings
 from amended.concepts.vectors import concept_vectors
-from amended.data.columns import Kind
-from amended.pipeline.embedded import open_embedded
-from amended.pipeline.inputs import Inputs
-from amended.pipeline.runtime.shuffle import bucket_of, count_buckets, run_by_concept
-from amended.pipeline.runtime.stage import Outcome, Stage, Work
-from amended.pipeline.runtime.tasks import call, run_tasks
+from amended.models import ModelReference
+from amended.pipeline.inputs import Input, Inputs, ModelBehind, Table
+from amended.pipeline.runtime.buckets import Reader, bucket_of, count_buckets
+from amended.pipeline.runtime.stage import MEGABYTE, Outcome, Stage
+from amended.pipeline.runtime.work import Work, load_space
 from amended.storage import uris
 from amended.storage.manifest import RowCounts
-from amended.storage.parquet import Piece, part_uri, plan_pieces, read_table, write_table
+from amended.storage.parquet import Piece, StoredTable, part_uri, read_table, write_table
 
 COLUMNS = ["concept", "embedding"]
 # The filter also has to recognise a sentence that occurs twice.
 FILTER_COLUMNS = [*COLUMNS, "text", "start"]
 
 
-def concepts_stage(
-    inputs: Inputs,
-    embeddings: str,
-    out: str,
-    settings: ConceptSettings,
-    concepts: str | None = None,
-    glossary: str | None = None,
-) -> Stage:
+class Concepts(Stage):
     """One vector for each concept that is mentioned or listed, or for each glossary sense."""
-    embedded = open_embedded(embeddings)
-    given: dict[Kind, str | None] = {"concepts": concepts, "glossary": glossary}
-    tables = {str(kind): inputs.load(source, kind) for kind, source in given.items() if source}
-    listed = sorted(
-        {word for each in tables.values() for word in each.table["concept"].to_pylist()}
-    )
-    senses = tables["glossary"].table if glossary else None
 
-    def build(work: Work) -> Outcome:
-        pieces, staging = plan_pieces(embedded.uri), work.staging
-        buckets = count_buckets(pieces)
+    name = "concepts"
+    small_size = 64 * MEGABYTE
 
-        def make_worker() -> Callable[[int, pa.Table], list[int]]:
-            from amended.models import load
+    def __init__(
+        self,
+        inputs: Inputs,
+        embeddings: str,
+        strategy: ConceptSettings,
+        concepts: str | None = None,
+        glossary: str | None = None,
+    ) -> None:
+        self.model = ModelBehind(inputs, embeddings)
+        self.embeddings = Input(inputs, embeddings)
+        self.concepts = Table(inputs, concepts, "concepts")
+        self.glossary = Table(inputs, glossary, "glossary")
+        self.inputs, self.strategy = inputs, strategy
 
-            space = load(embedded.model)
+    def settings(self) -> dict[str, Any]:
+        return self.strategy.model_dump(mode="json") | self.inputs.settings()
 
-            def aggregate(bucket: int, mentions: pa.Table) -> list[int]:
-                words = [word for word in listed if bucket_of(word, buckets) == bucket]
-                vectors = concept_vectors(space, mentions, words, settings, senses)
-                write_table(part_uri(staging, bucket), vectors)
-                unmentioned = vectors.filter(pc.field("mention_count") == 0)
-                return [vectors.num_rows, unmentioned.num_rows]
+    def build(self, work: Work) -> Outcome:
+        pieces = StoredTable(self.embeddings.uris[0]).pieces()
+        read: Reader = partial(Piece.read, columns=COLUMNS)
+        if self.strategy.drop_idiosyncratic:
+            read = partial(_read_marked, _mark_idiosyncratic(work, pieces))
 
-            return aggregate
+        tables = [each.combined() for each in (self.concepts, self.glossary) if each]
+        listed: list[list[str]] = [[] for _ in range(count_buckets(pieces))]
+        for word in sorted({word for table in tables for word in table["concept"].to_pylist()}):
+            listed[bucket_of(word, len(listed))].append(word)
+        senses = self.glossary.combined() if self.glossary else None
+        model = self.model.reference
+        aggregator = partial(Aggregator, model, self.strategy, listed, senses, work.staging)
+        counts = work.map_by_concept("concepts", aggregator, pieces, read)
 
-        read: Callable[[Piece], pa.Table] = functools.partial(Piece.read, columns=COLUMNS)
-        if settings.drop_idiosyncratic:
-            read = _marking_reader(work, pieces)
-        counts = run_by_concept(work, "concepts", make_worker, pieces, read=read)
         written, unmentioned = map(sum, zip(*counts, strict=True))
-        return Outcome(
-            RowCounts(
-                read=sum(p.rows for p in pieces), written=written, dropped=work.account(tables)
-            ),
-            details={"without_mentions": unmentioned},
-        )
-
-    sources = {str(kind): inputs.locate(source) for kind, source in given.items()}
-    return Stage(
-        "concepts",
-        out,
-        build,
-        {"embeddings": [embedded.uri], **sources},
-        settings.model_dump(mode="json") | inputs.settings(),
-        embedded.model,
-    )
+        dropped = work.account(self.concepts, self.glossary)
+        rows = RowCounts(read=sum(piece.rows for piece in pieces), written=written, dropped=dropped)
+        return Outcome(rows, details={"without_mentions": unmentioned})
 
 
-def _marking_reader(work: Work, pieces: Sequence[Piece]) -> Callable[[Piece], pa.Table]:
-    """Search each mention among all the others, and give a reader that adds the verdicts."""
+class Aggregator:
+    """Writes the vectors of one bucket's concepts. `listed` has each bucket's listed words."""
+
+    def __init__(
+        self,
+        model: ModelReference,
+        strategy: ConceptSettings,
+        listed: list[list[str]],
+        senses: pa.Table | None,
+        folder: str,
+    ) -> None:
+        self.space, self.strategy = load_space(model), strategy
+        self.listed, self.senses, self.folder = listed, senses, folder
+
+    def __call__(self, bucket: int, mentions: pa.Table) -> list[int]:
+        words = self.listed[bucket]
+        vectors = concept_vectors(self.space, mentions, words, self.strategy, self.senses)
+        write_table(part_uri(self.folder, bucket), vectors)
+        return [vectors.num_rows, vectors.filter(pc.field("mention_count") == 0).num_rows]
+
+
+class Marker:
+    """Writes which of a piece's mentions are idiosyncratic, by searching among all the others."""
+
+    def __init__(self, index: str) -> None:
+        self.pool = idiosyncratic.MentionPool.load(index)
+
+    def __call__(self, task: tuple[Piece, str]) -> None:
+        piece, uri = task
+        write_table(uri, self.pool.mark(piece.read(COLUMNS)).select([idiosyncratic.COLUMN]))
+
+
+def _mark_idiosyncratic(work: Work, pieces: Sequence[Piece]) -> dict[Piece, str]:
+    """The file of each piece's verdicts. The index is stored, so that it outlives any machine."""
     folder = uris.join(work.scratch, "idiosyncratic")
+    index = uris.join(folder, "index.npz")
+    if not uris.exists(index):
+        work.call("index mentions", partial(_write_index, pieces, index), "threads")
     verdicts = {piece: part_uri(folder, number) for number, piece in enumerate(pieces)}
+    tasks = {str(number): task for number, task in enumerate(verdicts.items())}
+    work.map("filter", partial(Marker, index), tasks, "threads")
+    return verdicts
 
-    def index() -> list[ray.ObjectRef]:
-        pool = idiosyncratic.MentionPool(piece.read(FILTER_COLUMNS) for piece in pieces)
-        return [ray.put(pool)]  # Inside a list, the reference travels and the index stays put.
 
-    (reference,) = call(work, "index mentions", index)
+def _write_index(pieces: Sequence[Piece], uri: str) -> None:
+    idiosyncratic.MentionPool(piece.read(FILTER_COLUMNS) for piece in pieces).save(uri)
 
-    def make_worker() -> Callable[[Piece], None]:
-        pool = ray.get(reference)
 
-        def mark(piece: Piece) -> None:
-            marked = pool.mark(piece.read(COLUMNS))
-            write_table(verdicts[piece], marked.select([idiosyncratic.COLUMN]))
-
-        return mark
-
-    run_tasks(work, "filter", make_worker, {str(n): piece for n, piece in enumerate(pieces)})
-    return lambda piece: piece.read(FILTER_COLUMNS).append_column(
-        idiosyncratic.COLUMN, read_table(verdicts[piece])[idiosyncratic.COLUMN]
-    )
+def _read_marked(verdicts: Mapping[Piece, str], piece: Piece) -> pa.Table:
+    marks = read_table(verdicts[piece])[idiosyncratic.COLUMN]
+    return piece.read(FILTER_COLUMNS).append_column(idiosyncratic.COLUMN, marks)

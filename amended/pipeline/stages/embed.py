@@ -9,17 +9,17 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from amended.data.columns import Kind
 from amended.data.records import Mention
 from amended.errors import InputError
-from amended.pipeline.inputs import Inputs, combine
-from amended.pipeline.runtime.stage import Outcome, Stage, Work, pin_model
-from amended.pipeline.runtime.tasks import run_tasks
+from amended.models import ModelReference
+from amended.pipeline.inputs import Inputs, Model, Table
+from amended.pipeline.runtime.stage import Outcome, Stage
+from amended.pipeline.runtime.work import Work, load_space
 from amended.storage import uris
-from amended.storage.manifest import RowCounts, find_manifest
-from amended.storage.parquet import Piece, part_uri, plan_pieces, to_column, write_table
+from amended.storage.manifest import RowCounts, data_files, find_manifest
+from amended.storage.parquet import Piece, StoredTable, part_uri, to_column, write_table
 
 TABLE_KINDS: dict[str, Kind] = {
     "mention": "mentions",
@@ -28,106 +28,73 @@ TABLE_KINDS: dict[str, Kind] = {
     "property": "properties",
 }
 PIECES_PER_WORKER = 8
-MAX_PIECE_ROWS = 16_384
+MIN_PIECE_ROWS, MAX_PIECE_ROWS = 256, 16_384
 
 
-def embed_stage(
-    inputs: Inputs, sources: Sequence[str], model: str, out: str, kind: str = "mention"
-) -> Stage:
+class Embed(Stage):
     """Embed every row of the sources."""
-    model, files = pin_model(model), inputs.locate(*sources)
-    # Mentions that already have spans go from Parquet to Parquet, and may outgrow the driver.
-    streamed = kind == "mention" and not inputs.columns and _has_spans(files)
-    tables = {} if streamed else inputs.load_each(sources, TABLE_KINDS[kind])
-    if streamed and not (uris.is_folder(files[0]) and find_manifest(files[0])):
-        for piece in plan_pieces(files[0]):
-            _check_spans(piece)
 
-    def build(work: Work) -> Outcome:
-        table = combine(tables)
-        source = files[0] if table is None else _stage_input(work, table)
-        return _embed(work, source, model, kind, work.account(tables))
+    name = "embed"
 
-    settings = {"kind": kind} | inputs.settings()
-    return Stage("embed", out, build, {"table": files}, settings, model)
+    def __init__(
+        self, inputs: Inputs, sources: Sequence[str], model: str, kind: str = "mention"
+    ) -> None:
+        self.model = Model(inputs, model)
+        self.table = LargeTable(inputs, sources, TABLE_KINDS[kind])
+        self.inputs, self.kind = inputs, kind
 
+    def settings(self) -> dict[str, Any]:
+        return {"kind": self.kind} | self.inputs.settings()
 
-def properties_stage(
-    inputs: Inputs, pairs: Sequence[str], model: str, out: str, limit: int
-) -> Stage:
-    """Embed the commonest properties of some pairs, as candidates for any concept."""
-    model, tables = pin_model(model), inputs.load_each(pairs, "pairs")
-
-    def build(work: Work) -> Outcome:
-        counts = Counter(p for rows in tables.values() for p in rows.table["property"].to_pylist())
-        table = pa.table({"property": [name for name, _ in counts.most_common(limit)]})
-        dropped = Counter({"rarer than the limit": len(counts) - table.num_rows})
-        return _embed(work, _stage_input(work, table), model, "property", +dropped)
-
-    settings = {"kind": "property", "limit": limit} | inputs.settings()
-    return Stage("properties", out, build, {"pairs": inputs.locate(*pairs)}, settings, model)
+    def build(self, work: Work) -> Outcome:
+        if stored := self.table.streamed():
+            return embed(work, stored, self.model.reference, self.kind, Counter())
+        rows, dropped = self.table.combined(), work.account(self.table)
+        return embed(work, rows, self.model.reference, self.kind, dropped)
 
 
-def _embed(work: Work, source: str, model: str, kind: str, dropped: Counter[str]) -> Outcome:
-    pieces = plan_pieces(source, _piece_rows(work, source))
-    tasks = {str(number): (number, piece) for number, piece in enumerate(pieces)}
-    make_embedder = functools.partial(_Embedder, model, kind, work.staging)
-    results = list(run_tasks(work, "embed", make_embedder, tasks).values())
-    written = sum(piece.rows for piece in pieces)
+def embed(
+    work: Work,
+    rows: StoredTable | pa.Table,
+    model: ModelReference,
+    kind: str,
+    dropped: Counter[str],
+) -> Outcome:
+    """Write one part for each piece of the rows."""
+    if isinstance(rows, pa.Table):
+        write_table(uri := uris.join(work.scratch, "input.parquet"), rows, MAX_PIECE_ROWS)
+        rows = StoredTable(uri)
+    total = rows.count()
+    # Several pieces for each worker. Decided once, so that a resume cuts the same pieces.
+    decision = uris.join(work.scratch, "piece-rows.txt")
+    if not uris.exists(decision):
+        share = -(-total // (work.workers() * PIECES_PER_WORKER))
+        uris.write_bytes(decision, b"%d" % min(max(share, MIN_PIECE_ROWS), MAX_PIECE_ROWS))
+    pieces = rows.pieces(int(uris.read_bytes(decision)))
+    tasks = {str(n): (part_uri(work.staging, n), piece) for n, piece in enumerate(pieces)}
+    results = work.map("embed", functools.partial(Embedder, model, kind), tasks).values()
     return Outcome(
-        RowCounts(read=written + dropped.total(), written=written, dropped=dropped),
-        {"rows_per_worker_second": written / sum(result["seconds"] for result in results)},
-        {
-            "workers": len({result["worker"] for result in results}),
-        },
+        RowCounts(read=total + dropped.total(), written=total, dropped=dropped),
+        {"rows_per_worker_second": total / sum(result["seconds"] for result in results)},
+        {"workers": len({result["worker"] for result in results})},
     )
 
 
-def _piece_rows(work: Work, source: str) -> int:
-    """Several pieces for each worker. Decided once, so that a resume cuts the same pieces."""
-    decision = uris.join(work.scratch, "piece-rows.txt")
-    if not uris.exists(decision):
-        total = sum(piece.rows for piece in plan_pieces(source))
-        rows = -(-total // (work.allocate().workers * PIECES_PER_WORKER))
-        uris.write_bytes(decision, str(min(max(rows, 1), MAX_PIECE_ROWS)).encode())
-    return int(uris.read_bytes(decision))
+class Embedder:
+    """Writes a piece of a table again, with its vectors."""
 
-
-def _stage_input(work: Work, table: pa.Table) -> str:
-    uri = uris.join(work.scratch, "input.parquet")
-    write_table(uri, table, row_group_size=MAX_PIECE_ROWS)
-    return uri
-
-
-def _has_spans(sources: Sequence[str]) -> bool:
-    files = [file.uri for source in sources for file in uris.expand(source)]
-    if len(sources) > 1 or not all(uri.endswith(".parquet") for uri in files):
-        return False
-    plan_pieces(sources[0])  # Refuses a damaged file by name.
-    types = {field.name: field.type for field in pq.read_schema(uris.open_file(files[0]))}
-    texts = all(types.get(name) in (pa.string(), pa.large_string()) for name in ("concept", "text"))
-    return texts and all(types.get(name) in (pa.int32(), pa.int64()) for name in ("start", "end"))
-
-
-class _Embedder:
-    def __init__(self, model: str, kind: str, folder: str) -> None:
-        from amended.models import load
-
-        self.space, self.kind, self.folder = load(model), kind, folder
-        self.name = uuid.uuid4().hex
+    def __init__(self, model: ModelReference, kind: str) -> None:
+        self.space, self.kind, self.name = load_space(model), kind, uuid.uuid4().hex
         # Parquet is read a row group at a time, and a large one holds many pieces.
         self.read_group = functools.lru_cache(maxsize=1)(Piece.read)
 
-    def __call__(self, task: tuple[int, Piece]) -> dict[str, Any]:
-        number, piece = task
-        started = time.monotonic()
+    def __call__(self, task: tuple[str, Piece]) -> dict[str, Any]:
+        (uri, piece), started = task, time.monotonic()
         rows = self.read_group(piece.whole_group()).slice(piece.offset, piece.rows)
         if "embedding" in rows.column_names:
             rows = rows.drop_columns("embedding")
-        vectors = to_column(self._encode(rows))
-        write_table(part_uri(self.folder, number), rows.append_column("embedding", vectors))
-        seconds = time.monotonic() - started
-        return {"seconds": seconds, "worker": self.name}
+        write_table(uri, rows.append_column("embedding", to_column(self._encode(rows))))
+        return {"seconds": time.monotonic() - started, "worker": self.name}
 
     def _encode(self, rows: pa.Table) -> Any:
         if self.kind == "name":
@@ -141,6 +108,30 @@ class _Embedder:
         return self.space.encode_mentions([Mention(*span) for span in spans])
 
 
+class LargeTable(Table):
+    """A table that may outgrow the driver, if it is Parquet mentions that already have spans."""
+
+    def read(self, source: str) -> Any:
+        stored = self.streamed()
+        if stored is None:
+            return super().read(source)
+        if not (uris.is_folder(stored.uri) and find_manifest(stored.uri)):
+            self.inputs.once("spans", self.uris, lambda: list(map(_check_spans, stored.pieces())))
+        return stored
+
+    def streamed(self) -> StoredTable | None:
+        """The mentions, if workers can read them where they are."""
+        if self.kind != "mentions" or self.inputs.columns or len(self.uris) > 1:
+            return None
+        if not all(file.uri.endswith(".parquet") for file in data_files(self.uris[0])):
+            return None
+        stored = StoredTable(self.uris[0])
+        types = {field.name: field.type for field in stored.schema}
+        texts = {types.get("concept"), types.get("text")} <= {pa.string(), pa.large_string()}
+        spans = {types.get("start"), types.get("end")} <= {pa.int32(), pa.int64()}
+        return stored if texts and spans else None
+
+
 def _check_spans(piece: Piece) -> None:
     rows = piece.read(["concept", *Mention._fields])
     start, end = pc.field("start"), pc.field("end")
@@ -152,4 +143,4 @@ def _check_spans(piece: Piece) -> None:
         cause = f"the span {row['start']} to {row['end']} is outside the text"
         for name in ("concept", "text"):
             cause = cause if row[name] else f"the {name} is empty"
-        raise InputError(f"{piece.uri}, row {row['row']}: {cause}.")
+        raise InputError(f"{piece.file.uri}, row {row['row']}: {cause}.")

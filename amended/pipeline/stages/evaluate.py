@@ -1,12 +1,16 @@
 """Score a concept space on a benchmark."""
 
+import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from amended.evaluation import coda21, sense_choice, wic_tsv
 from amended.evaluation.scores import Scores
-from amended.pipeline.inputs import Inputs
-from amended.pipeline.runtime.stage import Outcome, Stage, Work, pin_model
-from amended.pipeline.runtime.tasks import call
+from amended.models import ModelReference
+from amended.pipeline.inputs import Inputs, Model, Parsed, Table
+from amended.pipeline.runtime.stage import Outcome, Stage
+from amended.pipeline.runtime.work import Work, load_space
 from amended.storage import uris
 from amended.storage.manifest import RowCounts
 from amended.storage.parquet import write_table
@@ -16,29 +20,22 @@ PREDICTIONS = "predictions.parquet"
 BENCHMARKS: dict[str, Any] = {"coda21": coda21, "wic-tsv": wic_tsv, "sense-choice": sense_choice}
 
 
-def read_benchmark(inputs: Inputs, benchmark: str, data: str) -> Any:
-    """A benchmark's questions, validated."""
-    if benchmark == "sense-choice":
-        return sense_choice.read(inputs.load(data, "mentions").table, data)
-    return BENCHMARKS[benchmark].read(inputs.locate(data)[0])
-
-
-def benchmark_stage(
-    inputs: Inputs, benchmark: str, data: str, model: str, out: str | None
-) -> Stage:
+class Evaluate(Stage):
     """Score a MODEL on one of `BENCHMARKS`."""
-    model, sources = pin_model(model), inputs.locate(data)
-    questions, evaluate = read_benchmark(inputs, benchmark, data), BENCHMARKS[benchmark].evaluate
 
-    def score() -> Scores:
-        from amended.models import load
+    small_size = math.inf  # It is one worker's job at any size.
 
-        return evaluate(load(model), questions)
+    def __init__(self, inputs: Inputs, benchmark: str, data: str, model: str) -> None:
+        self.name, self.benchmark = f"evaluate {benchmark}", BENCHMARKS[benchmark]
+        self.model = Model(inputs, model)
+        read = self.benchmark.read
+        if self.benchmark is sense_choice:
+            read = partial(_read_examples, Table(inputs, data, "mentions"))
+        self.data = Parsed(inputs, data, read)
 
-    def build(work: Work) -> Outcome:
-        return record_scores(work, call(work, benchmark, score))
-
-    return Stage(f"evaluate {benchmark}", out, build, {"data": sources}, model=model)
+    def build(self, work: Work) -> Outcome:
+        score = partial(_score, self.benchmark.evaluate, self.model.reference, self.data.content())
+        return record_scores(work, work.call(self.name, score))
 
 
 def record_scores(work: Work, scores: Scores) -> Outcome:
@@ -49,3 +46,11 @@ def record_scores(work: Work, scores: Scores) -> Outcome:
         count = scores.predictions.num_rows
     details = {"intervals": scores.intervals, "baselines": scores.baselines, "notes": scores.notes}
     return Outcome(RowCounts(read=count, written=count), scores.metrics, details)
+
+
+def _read_examples(examples: Table, _uri: str) -> Any:
+    return sense_choice.read(examples.combined(), examples.sources[0])
+
+
+def _score(evaluate: Callable[..., Scores], model: ModelReference, questions: Any) -> Scores:
+    return evaluate(load_space(model), questions)

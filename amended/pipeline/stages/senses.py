@@ -1,50 +1,58 @@
-"""Sense tagging: shuffle the embedded mentions by word, then label and summarise each word's."""
+"""Sense tagging: bring the embedded mentions together by word, then label and summarise them."""
 
 import json
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
 from amended.concepts import senses
-from amended.pipeline.embedded import open_embedded
-from amended.pipeline.inputs import Inputs
-from amended.pipeline.runtime.shuffle import run_by_concept
-from amended.pipeline.runtime.stage import Outcome, Stage, Work
+from amended.models import ModelReference
+from amended.pipeline.inputs import Input, Inputs, ModelBehind, Table
+from amended.pipeline.runtime.stage import MEGABYTE, Outcome, Stage
+from amended.pipeline.runtime.work import Work, load_space
 from amended.storage import uris
 from amended.storage.manifest import RowCounts
-from amended.storage.parquet import part_uri, plan_pieces, write_table
+from amended.storage.parquet import StoredTable, part_uri, write_table
 
 
-def senses_stage(inputs: Inputs, embeddings: str, glossary: str, out: str) -> Stage:
+class Senses(Stage):
     """Each mention with the definition that fits it, or none."""
-    embedded = open_embedded(embeddings)
-    rows = inputs.load(glossary, "glossary")
-    definitions = rows.table
 
-    def build(work: Work) -> Outcome:
-        staging = work.staging
+    name = "senses"
+    small_size = 64 * MEGABYTE
 
-        def make_worker() -> Callable[[int, pa.Table], list[dict[str, Any]]]:
-            from amended.models import load
+    def __init__(self, inputs: Inputs, embeddings: str, glossary: str) -> None:
+        self.model = ModelBehind(inputs, embeddings)
+        self.embeddings = Input(inputs, embeddings)
+        self.glossary = Table(inputs, glossary, "glossary")
+        self.inputs = inputs
 
-            space = load(embedded.model)
+    def settings(self) -> dict[str, Any]:
+        return self.inputs.settings()
 
-            def tag(bucket: int, mentions: pa.Table) -> list[dict[str, Any]]:
-                tagged = senses.tag(space, mentions, definitions)
-                write_table(part_uri(staging, bucket), tagged.drop_columns("embedding"))
-                return senses.summarise(tagged, definitions)
-
-            return tag
-
-        buckets = run_by_concept(work, "senses", make_worker, plan_pieces(embedded.uri))
+    def build(self, work: Work) -> Outcome:
+        labeller = partial(Labeller, self.model.reference, self.glossary.combined(), work.staging)
+        buckets = work.map_by_concept(
+            "senses", labeller, StoredTable(self.embeddings.uris[0]).pieces()
+        )
         words = sorted((word for bucket in buckets for word in bucket), key=lambda w: w["concept"])
-        uris.write_bytes(uris.join(staging, senses.SUMMARY), json.dumps(words, indent=1).encode())
+        summary = json.dumps(words, indent=1).encode()
+        uris.write_bytes(uris.join(work.staging, senses.SUMMARY), summary)
         count = sum(word["mentions"] for word in words)
         return Outcome(
-            RowCounts(read=count, written=count, dropped=work.account({"glossary": rows})),
+            RowCounts(read=count, written=count, dropped=work.account(self.glossary)),
             details={"unexplained": sum(word["unexplained"]["count"] for word in words)},
         )
 
-    sources = {"embeddings": [embedded.uri], "glossary": inputs.locate(glossary)}
-    return Stage("senses", out, build, sources, inputs.settings(), embedded.model)
+
+class Labeller:
+    """Writes one bucket's mentions with their senses, and gives each word's summary."""
+
+    def __init__(self, model: ModelReference, glossary: pa.Table, folder: str) -> None:
+        self.space, self.glossary, self.folder = load_space(model), glossary, folder
+
+    def __call__(self, bucket: int, mentions: pa.Table) -> list[dict[str, Any]]:
+        tagged = senses.tag(self.space, mentions, self.glossary)
+        write_table(part_uri(self.folder, bucket), tagged.drop_columns("embedding"))
+        return senses.summarise(tagged, self.glossary)

@@ -1,64 +1,79 @@
 """Suggest the axioms that an ontology lacks, and write them to one file."""
 
 import dataclasses
+import math
 import uuid
 from collections import Counter
-from pathlib import PurePosixPath
+from functools import partial
+from typing import Any
 
 from amended.concepts.settings import ConceptSettings
 from amended.data.columns import Roles
 from amended.errors import InputError
+from amended.models import ModelReference
 from amended.ontology import writing
 from amended.ontology.model import Ontology
 from amended.ontology.reading import check_size, read_ontology
 from amended.ontology.suggestions import Suggestion, entry_vectors, first_choices, suggest
-from amended.pipeline.inputs import Inputs
-from amended.pipeline.runtime.stage import Outcome, Stage, Work, pin_model
-from amended.pipeline.runtime.tasks import call
-from amended.pipeline.stages.ontology_mentions import MentionSource, mention_vectors
+from amended.pipeline.inputs import Inputs, Model, Parsed, Table
+from amended.pipeline.name_mentions import NameMentions, mention_vectors
+from amended.pipeline.runtime.stage import Outcome, Stage
+from amended.pipeline.runtime.work import Work, load_space
 from amended.storage import uris
 from amended.storage.manifest import RowCounts
+from amended.storage.outputs import check_file_target
 
 SHOWN = 10
 
 
-def suggest_stage(
-    inputs: Inputs,
-    source: str,
-    model: str,
-    out: str,
-    corpus: MentionSource | None = None,
-    terms: str | None = None,
-    min_score: float = 0,
-    overwrite: bool = False,
-) -> Stage:
-    """Rank what the ontology at `source` lacks. `out` ends in `.csv` or `.ttl`."""
-    if not 0 <= min_score <= 1:
-        raise InputError(f"--min-score {min_score}: expected a number from 0 to 1.")
-    model, out = pin_model(model), uris.resolve(out)
-    sources = {"ontology": inputs.locate(source), "terms": inputs.locate(terms)}
-    sources["corpus"] = corpus.check(inputs) if corpus else []
-    _check_output(out, [uri for files in sources.values() for uri in files], overwrite)
-    ontology, dropped = _with_terms(read_ontology(sources["ontology"][0]), inputs, terms)
-    names = sorted({concept.name for concept in ontology.concepts})
+class Suggest(Stage):
+    """Rank what an ontology lacks. The result is the one file `out`, a `.csv` or a `.ttl`."""
 
-    def rank(embeddings: str | None) -> tuple[list[Suggestion], int]:
-        from amended.models import load
+    name = "suggest"
+    small_size = (
+        math.inf
+    )  # Ranking is one worker's job. Mining and embedding choose for themselves.
 
-        space = load(model)
-        mentioned = mention_vectors(space, embeddings, ConceptSettings())
-        suggestions = suggest(ontology, entry_vectors(space, ontology, mentioned))
-        return suggestions, sum(concept.name in mentioned for concept in ontology.concepts)
+    def __init__(
+        self,
+        inputs: Inputs,
+        ontology: str,
+        model: str,
+        out: str,
+        mentions: NameMentions,
+        terms: str | None = None,
+        min_score: float = 0,
+        overwrite: bool = False,
+    ) -> None:
+        if not 0 <= min_score <= 1:
+            raise InputError(f"--min-score {min_score}: expected a number from 0 to 1.")
+        self.out = uris.resolve(out)
+        if not self.out.lower().endswith((".csv", ".ttl")) or uris.is_folder(self.out):
+            raise InputError(f"{self.out}: --out must name a file that ends in .csv or .ttl.")
+        self.model = Model(inputs, model)
+        self.ontology = Parsed(inputs, ontology, read_ontology)
+        self.terms = Table(inputs, terms, "concepts")
+        self.corpus = mentions.source
+        self.inputs, self.finder, self.min_score = inputs, mentions, min_score
+        if any(self.out in each.uris for each in self.declared().values()):
+            raise InputError(f"{self.out} is an input. Choose another --out.")
+        check_file_target(self.out, overwrite)
 
-    def build(work: Work) -> Outcome:
+    def settings(self) -> dict[str, Any]:
+        return {"out": self.out, "min_score": self.min_score} | self.inputs.settings()
+
+    def build(self, work: Work) -> Outcome:
+        out, model = self.out, self.model.reference
+        ontology, dropped = _with_terms(self.ontology.content(), self.terms)
+        names = sorted({concept.name for concept in ontology.concepts})
         if uris.is_remote(out):  # Scratch space that all nodes of a cluster can see.
             work = dataclasses.replace(work, scratch=f"{out}.{uuid.uuid4().hex}.partial")
         try:
-            embeddings = corpus.embed(work, inputs, names, model) if corpus else None
-            ranked, mentioned = call(work, "suggest", lambda: rank(embeddings))
+            embeddings = self.finder.embed(work, names, model) if self.corpus else None
+            ranked, mentioned = work.call("suggest", partial(_rank, model, ontology, embeddings))
         finally:
             uris.delete(work.scratch)
-        kept = [suggestion for suggestion in ranked if suggestion.score >= min_score]
+        kept = [suggestion for suggestion in ranked if suggestion.score >= self.min_score]
         as_turtle = out.lower().endswith(".ttl")
         kept = first_choices(ontology, kept) if as_turtle else kept
         table = writing.to_table(ontology, kept)
@@ -78,16 +93,21 @@ def suggest_stage(
         read = len(ontology.concepts) + dropped.total()
         return Outcome(RowCounts(read=read, written=len(kept), dropped=dropped), details=details)
 
-    settings = {"out": out, "min_score": min_score} | inputs.settings()
-    return Stage("suggest", None, build, sources, settings, model)
+
+def _rank(
+    model: ModelReference, ontology: Ontology, embeddings: str | None
+) -> tuple[list[Suggestion], int]:
+    space = load_space(model)
+    mentioned = mention_vectors(space, embeddings, ConceptSettings())
+    suggestions = suggest(ontology, entry_vectors(space, ontology, mentioned))
+    return suggestions, sum(concept.name in mentioned for concept in ontology.concepts)
 
 
-def _with_terms(
-    ontology: Ontology, inputs: Inputs, terms: str | None
-) -> tuple[Ontology, Counter[str]]:
-    if terms is None:
+def _with_terms(ontology: Ontology, given: Table) -> tuple[Ontology, Counter[str]]:
+    if not given:
         return ontology, Counter()
-    listed = inputs.load(terms, "concepts")
+    inputs, terms = given.inputs, given.sources[0]
+    listed = given.read(terms)
     table = listed.table
     column = Roles("glossary", inputs.columns).match(table.column_names).get("definition")
     if column is None and "definition" in inputs.columns:
@@ -101,12 +121,3 @@ def _with_terms(
     known = len(table) - (len(extended.concepts) - len(ontology.concepts))
     dropped = listed.dropped + Counter({"repeated or already in the ontology": known})
     return extended, Counter({f"terms: {reason}": count for reason, count in dropped.items()})
-
-
-def _check_output(out: str, inputs: list[str], overwrite: bool) -> None:
-    if PurePosixPath(out).suffix.lower() not in (".csv", ".ttl") or uris.is_folder(out):
-        raise InputError(f"{out}: --out must name a file that ends in .csv or .ttl.")
-    if out in inputs:
-        raise InputError(f"{out} is an input. Choose another --out.")
-    if uris.exists(out) and not overwrite:
-        raise InputError(f"{out} exists. Add --overwrite to replace it.")

@@ -3,27 +3,19 @@
 import json
 import tempfile
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 
 from amended.errors import InputError
-from amended.models import ModelReference
-from amended.pipeline.inputs import Inputs
-from amended.pipeline.runtime.stage import (
-    Outcome,
-    Stage,
-    Work,
-    backbone_locations,
-    model_locations,
-    pin_model,
-)
-from amended.pipeline.runtime.tasks import call, run_tasks
+from amended.pipeline.inputs import Backbones, Inputs, Model, Table
+from amended.pipeline.runtime.stage import Outcome, Stage
+from amended.pipeline.runtime.work import Work
 from amended.storage import uris
 from amended.storage.manifest import RowCounts
-from amended.storage.models import check_backbone
 from amended.storage.parquet import read_table, write_table
 from amended.teaching import entries
 from amended.teaching.layout import Layout
@@ -35,65 +27,63 @@ if TYPE_CHECKING:
 ROWS_PER_TASK = 10_000
 
 
-def pin_language_model(model: str) -> str:
-    """As `pin_model`, refusing what is not a taught language model."""
-    if ModelReference.pin(model).kind == "builtin":
-        raise InputError(f"{model} is not a language model. Make one with `amended teach`.")
-    model = pin_model(model)
-    Layout.read(ModelReference.pin(model).folder())
-    return model
+class TaughtModel(Model):
+    """A MODEL that has to be a taught language model."""
+
+    def read(self, source: str) -> None:
+        if self.reference.kind == "builtin":
+            raise InputError(f"{source} is not a language model. Make one with `amended teach`.")
+        Layout.read(self.reference.folder())
 
 
-def check_teaching(
-    inputs: Inputs, dictionaries: Sequence[str], settings: TeachingSettings
-) -> list[str]:
-    """Refuse what can be found wrong without Ray, and return the URIs that will be read."""
-    inputs.load_each(dictionaries, "dictionary")
-    _blocked(inputs, settings)
-    files = inputs.locate(*dictionaries, settings.block_list)
-    if settings.model:
-        return files + model_locations(pin_language_model(settings.model))
-    for backbone in filter(None, [settings.backbone, settings.encoder]):
-        check_backbone(backbone)
-    return files + backbone_locations(settings.backbone, settings.encoder)
-
-
-def teach_stage(
-    inputs: Inputs, dictionaries: Sequence[str], out: str, settings: TeachingSettings
-) -> Stage:
+class Teach(Stage):
     """Clean the entries, train if the method does, and save the model with its new words."""
-    check_teaching(inputs, dictionaries, settings)
-    model = pin_model(settings.model) if settings.model else None
-    folders = {
-        name: found[0]
-        for name in ("backbone", "encoder")
-        if (found := backbone_locations(getattr(settings, name)))
-    }
-    # Workers have a working directory of their own.
-    resolved = settings.model_copy(update={"model": model, **folders})
 
-    def build(work: Work) -> Outcome:
-        from amended.pipeline.runtime.fit import fit
+    name = "teach"
+    registers = "-language-model"
+
+    def __init__(
+        self, inputs: Inputs, dictionaries: Sequence[str], teaching: TeachingSettings
+    ) -> None:
+        self.dictionary = Table(inputs, dictionaries, "dictionary")
+        # `--column` describes the dictionary.
+        self.block_list = Table(inputs.with_columns({}), teaching.block_list, "concepts")
+        self.model = TaughtModel(inputs, teaching.model)
+        self.backbone = Backbones(inputs, None if teaching.model else teaching.backbone)
+        self.encoder = Backbones(inputs, None if teaching.model else teaching.encoder)
+        self.inputs, self.teaching = inputs, teaching
+
+    def settings(self) -> dict[str, Any]:
+        left_out = {"model", "block_list", *self._folders()}
+        described = self.teaching.model_dump(mode="json", exclude=left_out)
+        return (
+            described | {"training": self.teaching.schedule.model_dump()} | self.inputs.settings()
+        )
+
+    def build(self, work: Work) -> Outcome:
         from amended.teaching.courses import SAMPLES
         from amended.teaching.plan import plan_teaching
 
-        tables = inputs.load_each(dictionaries, "dictionary")
-        dictionary = pa.concat_tables(
-            rows.table.select(entries.COLUMNS) for rows in tables.values()
-        )
-        cleaned, account = _clean(work, dictionary, _blocked(inputs, settings), settings)
-        plan = plan_teaching(resolved, cleaned)
-        outcome, staging = Outcome(), work.staging
+        tables = self.dictionary.by_role().values()
+        dictionary = pa.concat_tables(rows.table.select(entries.COLUMNS) for rows in tables)
+        blocked = self.block_list.combined()["concept"].to_pylist() if self.block_list else []
+        cleaned, account = _clean(work, dictionary, blocked, self.teaching)
+        # Workers have a working directory of their own.
+        model = self.model.reference.uri if self.model else None
+        resolved = self.teaching.model_copy(update={"model": model, **self._folders()})
+        plan, outcome = plan_teaching(resolved, cleaned), Outcome()
         if plan.phases:
+            from amended.pipeline.runtime.fit import fit
+
             outcome = fit(work, plan.build_course, plan.phases)
         else:
-            call(work, "teach", lambda: _save_untrained(plan.build_course, staging))
-        samples = json.loads(uris.read_bytes(uris.join(staging, SAMPLES)))
-        uris.delete(uris.join(staging, SAMPLES))
+            work.call("teach", partial(_save_untrained, plan.build_course, work.staging))
+        samples = json.loads(uris.read_bytes(uris.join(work.staging, SAMPLES)))
+        uris.delete(uris.join(work.staging, SAMPLES))
         rows = RowCounts(
-            read=sum(table.read for table in tables.values()),
+            read=sum(table.read for table in tables),
             written=len(cleaned) - plan.dropped.total(),
-            dropped=work.account(tables) + account.dropped + plan.dropped,
+            dropped=work.account(self.dictionary) + account.dropped + plan.dropped,
         )
         details = {
             "method": plan.method,
@@ -103,48 +93,42 @@ def teach_stage(
         }
         return Outcome(rows, outcome.metrics, outcome.details | details)
 
-    sources = {
-        "dictionary": inputs.locate(*dictionaries),
-        "block_list": inputs.locate(settings.block_list),
-        **{name: [folder] for name, folder in folders.items()},
-    }
-    described = settings.model_dump(mode="json", exclude={"model", "block_list", *folders})
-    described |= {"training": settings.schedule.model_dump()} | inputs.settings()
-    return Stage("teach", out, build, sources, described, model, registers="-language-model")
+    def _folders(self) -> dict[str, str]:
+        given = {"backbone": self.backbone, "encoder": self.encoder}
+        return {role: uri for role, each in given.items() for uri in each.uris}
 
 
-def _blocked(inputs: Inputs, settings: TeachingSettings) -> list[str]:
-    if not settings.block_list:
-        return []
-    # `--column` describes the dictionary.
-    listed = inputs.with_columns({}).load(settings.block_list, "concepts")
-    return listed.table["concept"].to_pylist()
+class EntryCleaner:
+    """Writes the usable entries among some rows, and says why the others are not."""
+
+    def __init__(self, teaching: TeachingSettings, blocked: list[str]) -> None:
+        self.cleaner = entries.Cleaner(teaching.split, teaching.min_votes, blocked)
+
+    def __call__(self, task: tuple[pa.Table, str]) -> dict[str, dict[str, int]]:
+        table, account = self.cleaner(task[0])
+        write_table(task[1], table)
+        return {name: dict(counts) for name, counts in vars(account).items()}
 
 
 def _clean(
     work: Work, dictionary: pa.Table, blocked: list[str], settings: TeachingSettings
 ) -> tuple[pa.Table, entries.Account]:
-    """Clean the rows on Ray Data, with all those of one word in one task."""
+    """Clean the rows, with all those of one word in one task."""
     places = entries.positions(dictionary["concept"].to_pylist(), settings.split.seed)
     wanted = entries.sampled(places, settings.split, settings.max_words)
     count = max(1, -(-int(wanted.sum()) // ROWS_PER_TASK))
-    cleaner, folder = entries.Cleaner(settings.split, settings.min_votes, blocked), work.scratch
     tasks = {
         f"{number:05d}": (
             dictionary.filter(wanted & (np.floor(places * count) == number)),
-            uris.join(folder, "entries", f"{number:05d}.parquet"),
+            uris.join(work.scratch, "entries", f"{number:05d}.parquet"),
         )
         for number in range(count)
     }
-
-    def clean(task: tuple[pa.Table, str]) -> dict[str, dict[str, int]]:
-        table, account = cleaner(task[0])
-        write_table(task[1], table)
-        return {name: dict(counts) for name, counts in vars(account).items()}
-
     total = entries.Account()
     total.dropped["beyond max_words"] = int((~wanted).sum())
-    for account in run_tasks(work, "clean", lambda: clean, tasks, runs_model=False).values():
+    for account in work.map(
+        "clean", partial(EntryCleaner, settings, blocked), tasks, "core"
+    ).values():
         total.dropped.update(account["dropped"])
         total.unused_examples.update(account["unused_examples"])
     cleaned = pa.concat_tables(read_table(uri) for _, uri in tasks.values())

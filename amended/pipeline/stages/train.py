@@ -2,65 +2,66 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
-from amended.data.columns import Kind
 from amended.encoders.settings import SpaceSettings
-from amended.evaluation import coda21, wic_tsv
-from amended.pipeline.inputs import Inputs, combine
+from amended.pipeline.inputs import Backbones, Input, Inputs, Model, Table
 from amended.pipeline.recipe import InputSettings
-from amended.pipeline.runtime.stage import Outcome, Stage, Work, backbone_locations, pin_model
+from amended.pipeline.runtime.stage import Outcome, Stage
+from amended.pipeline.runtime.work import Work
+from amended.pipeline.stages.evaluate import BENCHMARKS
 from amended.storage.manifest import RowCounts
 
-BENCHMARK_TEXTS = {"coda21": coda21.texts, "wic-tsv": wic_tsv.texts}
 
-
-def backbones_of(settings: SpaceSettings) -> list[str]:
-    """The BACKBONEs that training loads. A MODEL to start from brings its own."""
-    return [] if settings.start else [settings.backbone, *settings.language_models]
-
-
-def train_stage(
-    inputs: Inputs, sources: InputSettings, mined: Sequence[str], out: str, settings: SpaceSettings
-) -> Stage:
+class Train(Stage):
     """Train on the recipe's pairs, definitions and mentions, the mined ones among them."""
-    roles: dict[str, tuple[list[str], Kind]] = {
-        "pairs": (sources.pairs, "pairs"),
-        "mentions": ([*sources.mentions, *mined], "mentions"),
-        "definitions": (sources.definitions, "glossary"),
-    }
-    start = pin_model(settings.start) if settings.start else None
-    # Workers have a working directory of their own.
-    backbone, *language_models = (
-        next(iter(backbone_locations(name)), name)
-        for name in [settings.backbone, *settings.language_models]
-    )
-    resolved = settings.model_copy(
-        update={"start": start, "backbone": backbone, "language_models": language_models}
-    )
 
-    def build(work: Work) -> Outcome:
+    name = "train"
+    registers = ""
+
+    def __init__(
+        self, inputs: Inputs, sources: InputSettings, mined: Sequence[str], space: SpaceSettings
+    ) -> None:
+        self.pairs = Table(inputs, sources.pairs, "pairs")
+        self.mentions = Table(inputs, [*sources.mentions, *mined], "mentions")
+        self.definitions = Table(inputs, sources.definitions, "glossary")
+        self.excluded = BenchmarkTexts(inputs, sources.exclude)
+        self.model = Model(inputs, space.start)
+        # A MODEL to start from brings its own backbones.
+        backbones = [] if space.start else [space.backbone, *space.language_models]
+        self.backbone = Backbones(inputs, backbones)
+        self.inputs, self.space = inputs, space
+
+    def settings(self) -> dict[str, Any]:
+        return self.space.model_dump(mode="json", exclude={"start"}) | self.inputs.settings()
+
+    def build(self, work: Work) -> Outcome:
         from amended.encoders.plan import plan_training
         from amended.pipeline.runtime.fit import fit
 
-        loaded = [inputs.load_each(names, kind) for names, kind in roles.values()]
-        excluded = {
-            text
-            for benchmark in sources.exclude
-            for text in BENCHMARK_TEXTS[benchmark](inputs.locate(benchmark)[0])
-        }
-        pairs, mentions, definitions = map(combine, loaded)
+        resolved = self.space.model_copy(
+            update={
+                "start": self.model.reference.uri if self.model else None,
+                "backbone": self.backbone.for_workers(self.space.backbone),
+                "language_models": list(map(self.backbone.for_workers, self.space.language_models)),
+            }
+        )
+        tables = (self.pairs, self.mentions, self.definitions)
+        pairs, mentions, definitions = (each.combined() if each else None for each in tables)
+        excluded = {text for name in self.excluded.sources for text in self.excluded.read(name)}
         plan = plan_training(resolved, pairs, mentions, definitions, excluded)
         outcome = fit(work, plan.build_course, plan.phases)
-        tables = {role: rows for each in loaded for role, rows in each.items()}
         rows = RowCounts(
-            read=sum(table.read for table in tables.values()),
+            read=sum(rows.read for each in tables for rows in each.by_role().values()),
             written=outcome.rows.written,
-            dropped=work.account(tables) + plan.dropped,
+            dropped=work.account(*tables) + plan.dropped,
         )
         return replace(outcome, rows=rows)
 
-    files = {role: inputs.locate(*names) for role, (names, _) in roles.items()}
-    files["excluded"] = inputs.locate(*sources.exclude)
-    files["backbone"] = backbone_locations(*backbones_of(settings))
-    described = settings.model_dump(mode="json", exclude={"start"}) | inputs.settings()
-    return Stage("train", out, build, files, described, start, registers="")
+
+class BenchmarkTexts(Input):
+    """The sentences and definitions of benchmarks, given by name, to keep out of training."""
+
+    def read(self, source: str) -> Any:
+        located = self.locate(source)
+        return self.inputs.once("texts", located, lambda: BENCHMARKS[source].texts(located[0]))

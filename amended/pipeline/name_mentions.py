@@ -1,8 +1,7 @@
 """Mentions of an ontology's names, mined and embedded by the usual stages in scratch space."""
 
-import dataclasses
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,11 +12,13 @@ from amended.concepts.vectors import concept_vectors
 from amended.data.records import MENTIONS
 from amended.mining.sampling import hashes, sample
 from amended.mining.settings import MiningSettings
+from amended.models import ModelReference
 from amended.ontology.names import spelling
-from amended.pipeline.inputs import Inputs
-from amended.pipeline.runtime.stage import Stage, Work
-from amended.pipeline.stages.embed import embed_stage
-from amended.pipeline.stages.mine import mine_stage
+from amended.pipeline.inputs import Corpus, Inputs, Table
+from amended.pipeline.runtime.stage import Stage
+from amended.pipeline.runtime.work import Work
+from amended.pipeline.stages.embed import Embed
+from amended.pipeline.stages.mine import Mine
 from amended.storage import uris
 from amended.storage.parquet import read_table, to_matrix, write_table
 
@@ -25,44 +26,32 @@ if TYPE_CHECKING:
     from amended.encoders.space import ConceptSpace
 
 
-@dataclass(frozen=True)
-class MentionSource:
-    """A corpus to mine, or a table of mentions to sample."""
+class NameMentions:
+    """A corpus to mine, or a table of mentions to sample, or neither."""
 
-    uri: str
-    mining: MiningSettings
-    is_table: bool = False
+    def __init__(
+        self, inputs: Inputs, mining: MiningSettings, corpus: str | None, table: str | None = None
+    ) -> None:
+        self.inputs, self.mining = inputs, mining
+        self.source = Table(inputs, table, "mentions") or Corpus(inputs, corpus, mining.language)
 
-    def check(self, inputs: Inputs) -> list[str]:
-        """Refuse what cannot be read, without Ray, and give the URIs behind the source."""
-        if self.is_table:
-            inputs.load(self.uri, "mentions")
-            return inputs.locate(self.uri)
-        inputs.shards([self.uri], self.mining.language)
-        return inputs.locate_stored([self.uri])
-
-    def embed(self, work: Work, inputs: Inputs, names: Sequence[str], model: str) -> str | None:
+    def embed(self, work: Work, names: Sequence[str], model: ModelReference) -> str | None:
         """The URI of the embedded mentions of these names; None if there are none."""
         work.cluster.refuse_local_paths([work.scratch])
-        mentions = uris.join(work.scratch, "mentions")
-        if self.is_table:
-            table = sample_mentions(
-                inputs.load(self.uri, "mentions").table, names, self.mining.per_concept
-            )
+        mentions, embeddings = (uris.join(work.scratch, n) for n in ("mentions", "embeddings"))
+        if isinstance(self.source, Table):
+            table = sample_mentions(self.source.combined(), names, self.mining.per_concept)
             write_table(uris.join(mentions, "mentions.parquet"), table)
             count = table.num_rows
         else:
             listed = uris.join(work.scratch, "names.parquet")
             write_table(listed, pa.table({"concept": names}))
-            columns = {role: name for role, name in inputs.columns.items() if role == "text"}
-            stage = mine_stage(
-                inputs.with_columns(columns), [self.uri], listed, mentions, self.mining
-            )
-            count = _build(work, stage, mentions)
+            columns = {role: name for role, name in self.inputs.columns.items() if role == "text"}
+            inputs = self.inputs.with_columns(columns)
+            count = _build(work, Mine(inputs, self.source.sources, listed, self.mining), mentions)
         if not count:
             return None
-        embeddings = uris.join(work.scratch, "embeddings")
-        _build(work, embed_stage(Inputs(), [mentions], model, embeddings), embeddings)
+        _build(work, Embed(Inputs(), [mentions], model.uri), embeddings)
         return embeddings
 
 
@@ -87,5 +76,5 @@ def mention_vectors(
 
 
 def _build(work: Work, stage: Stage, folder: str) -> int:
-    inner = dataclasses.replace(work, staging=folder, scratch=uris.join(work.scratch, stage.name))
-    return stage.build(inner).rows.written
+    inner = replace(work, staging=folder, scratch=uris.join(work.scratch, stage.name))
+    return inner.build(stage).rows.written
