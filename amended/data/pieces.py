@@ -13,6 +13,7 @@ from amended.data.columns import Kind, Roles
 from amended.data.sheets import Sheet, from_table
 from amended.data.tables import Rows, account_for
 from amended.storage import uris
+from amended.storage.manifest import data_files
 
 PIECE_ROWS = 32_768
 
@@ -24,7 +25,7 @@ class ParquetPieces:
         self, patterns: Sequence[str], kind: Kind, columns: Mapping[str, str], language: str = "en"
     ) -> None:
         self.name, self.roles, self.language = ", ".join(patterns), Roles(kind, columns), language
-        self.files = [file.uri for pattern in patterns for file in uris.expand(pattern)]
+        self.files = [file.uri for pattern in patterns for file in data_files(pattern)]
 
     def is_parquet(self) -> bool:
         """Whether these files can be read in pieces at all."""

@@ -1,6 +1,6 @@
 """What stages read. A stage declares each input once, as an attribute named after its role."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -10,6 +10,7 @@ import pyarrow as pa
 from amended.data import catalogue, hub
 from amended.data.columns import Kind
 from amended.data.corpora import plan_shards
+from amended.data.pieces import ParquetPieces
 from amended.data.shards import Shard
 from amended.data.tables import Rows
 from amended.errors import InputError
@@ -108,6 +109,28 @@ class Table(Input):
         # Mentions whose sense is known keep their definition beside those whose sense is not.
         kept = [[n for n in t.column_names if n in shared or n == "definition"] for t in parts]
         return pa.concat_tables(map(pa.Table.select, parts, kept), promote_options="permissive")
+
+
+class StreamedTable(Table):
+    """A dictionary or mentions that may outgrow the driver, if they are in Parquet.
+
+    `read` then gives only the account of the rows, which themselves come from `pieces`.
+    """
+
+    def read(self, source: str) -> Rows:
+        if not (pieces := self._parquet(source)).is_parquet():
+            return super().read(source)
+        return self.inputs.once((self.kind, "account"), self.locate(source), pieces.check)
+
+    def pieces(self) -> Iterator[pa.Table]:
+        """The rows of every source in turn: Parquet a piece at a time, and other formats whole."""
+        for source in self.sources:
+            pieces = self._parquet(source)
+            yield from pieces if pieces.is_parquet() else [super().read(source).table]
+
+    def _parquet(self, source: str) -> ParquetPieces:
+        columns = {} if source in catalogue.data_sets() else self.inputs.columns
+        return ParquetPieces(self.locate(source), self.kind, columns, self.inputs.language)
 
 
 class Parsed(Input):
