@@ -19,6 +19,7 @@ import huggingface_hub
 from safetensors import SafetensorError
 
 from amended.errors import AmendedError, InputError
+from amended.storage import uris
 from amended.storage.models import backbone_location
 
 logger = logging.getLogger(__name__)
@@ -51,6 +52,21 @@ def load_model(loader: Any, name: str, revision: str | None = None, dtype: Any =
 def check_available(name: str, revision: str | None = None) -> None:
     """Refuse a hub model that is neither cached nor within reach, without importing PyTorch."""
     _local_folder(name, revision, WEIGHT_FILES)
+
+
+def check_backbone(backbone: str) -> None:
+    """Refuse a BACKBONE that no worker could load, without downloading its weights."""
+    if uris.is_remote(backbone) or uris.exists(backbone):
+        if not uris.exists(uris.join(backbone, "config.json")):
+            raise InputError(f"{backbone} is not a Hugging Face model: it has no config.json.")
+    elif not _local_folder(backbone, None, WEIGHT_FILES):
+        try:
+            huggingface_hub.hf_hub_download(backbone, "config.json")
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"{backbone} is not a folder, and the Hugging Face hub did not provide it: "
+                f"{str(error).splitlines()[0]}"
+            ) from None
 
 
 @functools.cache

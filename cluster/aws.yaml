@@ -10,6 +10,7 @@
 #
 # First create the two instance profiles named below. Both need access to your bucket, which is how
 # nodes get credentials. The head's must also launch instances and pass them the workers' role.
+# It and you both need ssm:GetParameters, with which EC2 looks up the machine image below.
 cluster_name: amended
 # `ray up` copies ~/.ray/auth_token to the nodes, and creates it if need be.
 auth_mode: token
@@ -79,6 +80,7 @@ head_setup_commands: []
 head_start_ray_commands:
   - ray stop
   - >-
+    RAY_JOB_START_TIMEOUT_SECONDS=2400
     ray start --head --port=6379 --dashboard-host=127.0.0.1 --disable-usage-stats
     --autoscaling-config=~/ray_bootstrap_config.yaml
 worker_start_ray_commands:

@@ -5,13 +5,19 @@
 # The submitting shell's variables do not travel with a job; these do. Ray's dashboard shows them,
 # so put no secret here: nodes get AWS credentials from their role or their own environment.
 
-# Installed once on each node. Delete this line if the nodes run the Dockerfile's image.
-pip: constraints.txt
+# What the package needs to run, at the tested versions, installed once on each node. Delete `pip`
+# if the nodes run the Dockerfile's image.
+pip:
+  - --constraint ${RAY_RUNTIME_ENV_CREATE_WORKING_DIR}/constraints.txt
+  - ${RAY_RUNTIME_ENV_CREATE_WORKING_DIR}
 config:
-  setup_timeout_seconds: 1800  # PyTorch with CUDA is several gigabytes.
+  # PyTorch with CUDA is several gigabytes. The head needs RAY_JOB_START_TIMEOUT_SECONDS to be at
+  # least as long, as aws.yaml sets it; by default Ray ends a job that has not started in 900.
+  setup_timeout_seconds: 1800
 
 env_vars:
-  MLFLOW_TRACKING_URI: http://mlflow.example.com:5000  # your server
+  # Your server. Start it with `--allowed-hosts` naming this host and port, or it answers 403.
+  MLFLOW_TRACKING_URI: http://mlflow.example.com:5000
   MLFLOW_EXPERIMENT_NAME: amended
   AWS_DEFAULT_REGION: us-west-2
   # For an S3 other than Amazon's:

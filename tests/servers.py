@@ -1,6 +1,7 @@
 """Real S3 and MLflow servers on loopback, which tests can kill and bring back."""
 
 import contextlib
+import json
 import os
 import shutil
 import socket
@@ -118,6 +119,15 @@ class MlflowServer(Server):
             "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"
         }
 
+    def runs(self, output):
+        """The runs of the outputs below a URI."""
+        import mlflow
+
+        client = mlflow.MlflowClient(self.url)
+        experiment = client.get_experiment_by_name("amended")
+        wanted = f"tags.`amended.output` LIKE '{output}%'"
+        return client.search_runs([experiment.experiment_id], wanted) if experiment else []
+
     def command(self):
         return [
             *[sys.executable, "-m", "mlflow", "server", "--workers", "1"],
@@ -125,3 +135,30 @@ class MlflowServer(Server):
             *["--backend-store-uri", f"sqlite:///{self.folder}/mlflow.db"],
             *["--artifacts-destination", self.artifacts],
         ]
+
+
+def limit_to_prefix(folder, monkeypatch):
+    """Give this process credentials, from MinIO's own STS, that reach nothing outside a folder."""
+    import boto3
+
+    from amended.storage import s3
+
+    bucket, _, prefix = folder.removeprefix("s3://").partition("/")
+    listing = {"Action": "s3:ListBucket", "Resource": f"arn:aws:s3:::{bucket}"}
+    listing["Condition"] = {"StringLike": {"s3:prefix": f"{prefix}/*"}}
+    objects = {"Action": "s3:*", "Resource": f"arn:aws:s3:::{bucket}/{prefix}/*"}
+    statements = [each | {"Effect": "Allow"} for each in (listing, objects)]
+    role = (
+        boto3.Session()
+        .client("sts")
+        .assume_role(
+            RoleArn="arn:aws:iam::000000000000:role/limited",
+            RoleSessionName="limited",
+            Policy=json.dumps({"Version": "2012-10-17", "Statement": statements}),
+        )["Credentials"]
+    )
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", role["AccessKeyId"])
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", role["SecretAccessKey"])
+    monkeypatch.setenv("AWS_SESSION_TOKEN", role["SessionToken"])
+    monkeypatch.setattr(s3, "_filesystems", {})
+    s3._client.cache_clear()

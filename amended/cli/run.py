@@ -73,7 +73,6 @@ def _blocks(name: str, results: "Results") -> list[Any]:
     from amended.cli.printing import table
     from amended.cli.stages import score_blocks
     from amended.cli.teach import taught_blocks
-    from amended.evaluation.report import samples
 
     blocks = [block for each in results.stages.values() for block in score_blocks(each)]
     if results.variants:
@@ -93,7 +92,7 @@ def _blocks(name: str, results: "Results") -> list[Any]:
                 ", ".join(neighbour["concept"] for neighbour in sample["neighbours"]),
                 sample["example"] and sample["example"]["text"],
             ]
-            for sample in samples(results.folder)
+            for sample in results.samples
         ]
         blocks.append(table("Samples", ["concept", "neighbours", "best example"], rows))
     return blocks

@@ -1,6 +1,7 @@
 """A run folder, opened for questions."""
 
 import difflib
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from amended.encoders.space import ConceptSpace
 
 Row = dict[str, Any]
+Loader = Callable[[ModelReference], "ConceptSpace"]
 VECTOR_TABLES = {
     "concepts": "amended concepts",
     "embeddings": "amended embed",
@@ -34,10 +36,13 @@ class Run:
     """Answers from a run's tables, as rows with a cosine `score`, best first.
 
     Each table, and the model, is loaded by the first question that needs it. Pass `space` if the
-    run's model is loaded already.
+    run's model is loaded already, or `load` if it may be.
     """
 
-    def __init__(self, uri: str, space: "ConceptSpace | None" = None) -> None:
+    def __init__(
+        self, uri: str, space: "ConceptSpace | None" = None, load: Loader | None = None
+    ) -> None:
+        self._load = load or (lambda model: models.load(model.uri))
         self.uri = uris.resolve(uri)
         if not uris.is_folder(self.uri):
             raise InputError(f"{uri}: no such run folder.")
@@ -69,7 +74,7 @@ class Run:
     def space(self) -> "ConceptSpace":
         if self.model is None:
             raise InputError(f"{self.uri} has no model/ and no table that names its model.")
-        return models.load(self.model)
+        return self._load(ModelReference.pin(self.model))
 
     @cached_property
     def concepts(self) -> VectorIndex:

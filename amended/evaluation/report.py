@@ -10,7 +10,7 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from amended.concepts.run import Run
+from amended.concepts.run import Loader, Run
 from amended.concepts.senses import SUMMARY
 from amended.evaluation.report_charts import loss_charts
 from amended.storage import uris
@@ -21,10 +21,9 @@ BENCHMARKS = {"coda21": "CoDA21", "wic-tsv": "WiC-TSV"}
 WORDS_SHOWN = 9
 
 
-def render(run_uri: str) -> str:
+def render(run_uri: str, sampled: list[dict[str, Any]] | None = None) -> str:
     """The page. Every part of a run is optional, and an unfinished stage is passed over."""
     run = uris.resolve(run_uri)
-    sampled = samples(run)
     manifests = _manifests(run)
     stages = {name: each for name, each in manifests.items() if not name.startswith("variants/")}
     recipe = uris.join(run, "recipe.yaml")
@@ -45,7 +44,7 @@ def render(run_uri: str) -> str:
             for name, each in stages.items()
             for chart in loss_charts(each.details.get("curve", []))
         ],
-        samples=sampled,
+        samples=samples(run) if sampled is None else sampled,
         words=words[:WORDS_SHOWN],
         word_count=len(words),
         taught=stages["language-model"].details.get("samples", [])
@@ -56,12 +55,12 @@ def render(run_uri: str) -> str:
     )
 
 
-def samples(run_uri: str, count: int = 6) -> list[dict[str, Any]]:
+def samples(run_uri: str, count: int = 6, load: Loader | None = None) -> list[dict[str, Any]]:
     """Concepts taken at even steps through the run, so not chosen for looking good.
 
     Each has its `neighbours` and `properties` as `Run` gives them, and its best `example` or None.
     """
-    run = Run(run_uri)
+    run = Run(run_uri, load=load)
     if not run.has("concepts"):
         return []
     labels = run.concepts.labels

@@ -15,9 +15,9 @@ from amended.data.shards import Shard
 from amended.data.tables import Rows
 from amended.errors import InputError
 from amended.models import ModelReference
+from amended.pretrained import check_backbone
 from amended.storage import uris
 from amended.storage.manifest import data_files, fingerprint, read_manifest
-from amended.storage.models import check_backbone
 
 
 @dataclass(frozen=True)

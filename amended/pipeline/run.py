@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 from amended.concepts.settings import ConceptSettings
 from amended.errors import InputError
@@ -11,6 +12,7 @@ from amended.pipeline.recipe import Recipe
 from amended.pipeline.recipe_files import HEADER, to_yaml, variants_of
 from amended.pipeline.runtime.session import Finished, Session
 from amended.pipeline.runtime.stage import Stage
+from amended.pipeline.runtime.work import load_space
 from amended.pipeline.stages.cloze import EvaluateCloze
 from amended.pipeline.stages.cloze_comparison import CompareCloze
 from amended.pipeline.stages.concepts import Concepts
@@ -65,6 +67,7 @@ class Results:
     folder: str
     stages: dict[str, Finished] = field(default_factory=dict)
     variants: dict[str, "Results"] = field(default_factory=dict)
+    samples: list[dict[str, Any]] = field(default_factory=list)
 
     def scores(self) -> dict[str, float]:
         """Every benchmark's metrics, as `coda21/accuracy_nouns`."""
@@ -103,7 +106,8 @@ def run_recipe(
         results.variants[name] = runner.run(inputs, train_only)
         runner.finish([RECIPE])
     main.compare_cloze_answers()
-    uris.write_bytes(uris.join(folder, REPORT), report.render(folder).encode())
+    results.samples = report.samples(folder, load=load_space)
+    uris.write_bytes(uris.join(folder, REPORT), report.render(folder, results.samples).encode())
     main.finish([RECIPE, REPORT])
     return results
 

@@ -32,23 +32,6 @@ def backbone_location(backbone: str) -> str:
     return str(stored_folder(backbone)) if uris.is_remote(backbone) else backbone
 
 
-def check_backbone(backbone: str) -> None:
-    """Refuse a BACKBONE that no worker could load, without downloading its weights."""
-    import huggingface_hub
-
-    if uris.is_remote(backbone) or uris.exists(backbone):
-        if not uris.exists(uris.join(backbone, "config.json")):
-            raise InputError(f"{backbone} is not a Hugging Face model: it has no config.json.")
-        return
-    try:
-        huggingface_hub.hf_hub_download(backbone, "config.json")
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"{backbone} is not a folder, and the Hugging Face hub did not provide it: "
-            f"{str(error).splitlines()[0]}"
-        ) from None
-
-
 def pin_version(model: str) -> str:
     """`models:/NAME/VERSION` for an alias, which may move tomorrow."""
     version = _registered_version(model)

@@ -9,6 +9,7 @@ import pytest
 import yaml
 from botocore.validate import ParamValidator
 from ray.autoscaler._private.util import validate_config
+from ray.dashboard.consts import RAY_JOB_START_TIMEOUT_SECONDS_ENV_VAR
 from ray.runtime_env import RuntimeEnv
 
 ROOT = Path(__file__).parents[2]
@@ -81,7 +82,11 @@ def test_the_rayjob_runs_a_real_command_on_gpus_that_it_can_get():
 def test_runtime_environments_are_valid_and_hold_no_secret(monkeypatch):
     monkeypatch.chdir(ROOT)
     submitted = read("runtime-env.yaml")
-    assert f"ray=={version('ray')}" in RuntimeEnv(**submitted).pip_config()["packages"]
+    pins, package = RuntimeEnv(**submitted).pip_config()["packages"]
+    assert pins == f"--constraint {package}/constraints.txt"
+    head = read("aws.yaml")["head_start_ray_commands"][-1]
+    limit = re.search(rf"{RAY_JOB_START_TIMEOUT_SECONDS_ENV_VAR}=(\d+) ray start", head)[1]
+    assert int(limit) > submitted["config"]["setup_timeout_seconds"]
     for environment in (submitted, yaml.safe_load(read("rayjob.yaml")["spec"]["runtimeEnvYAML"])):
         assert set(RuntimeEnv(**environment)) <= RuntimeEnv.known_fields
         assert not re.search("KEY|SECRET|TOKEN|PASSWORD|@", str(environment["env_vars"]))

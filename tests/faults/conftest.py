@@ -11,10 +11,10 @@ import psutil
 import pyarrow as pa
 import pytest
 
-from amended.pipeline.runtime.cluster import LOCAL_ENVIRONMENT
 from amended.storage import uris
 from amended.storage.parquet import write_table
-from tests.servers import ROOT, MlflowServer, free_port, kill_tree
+from tests.faults.autoscaler import cluster_environment
+from tests.servers import ROOT, MlflowServer, kill_tree
 
 
 class Command:
@@ -46,21 +46,10 @@ class Command:
 
 class TwoNodes:
     def __init__(self, folder, environment):
-        # With this file, Ray's dashboard does not ask the cloud metadata addresses where it is.
-        (folder / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
-        self.folder, port = folder, free_port()
-        self.dashboard = f"http://127.0.0.1:{port}"
-        self.environment = LOCAL_ENVIRONMENT | {
-            "RAY_enable_metrics_collection": "0",
-            "HOME": str(folder),
-            "PATH": f"{os.path.dirname(sys.executable)}{os.pathsep}{os.environ['PATH']}",  # noqa: PTH120
-            "RAY_AUTH_MODE": "token",
-            "RAY_AUTH_TOKEN": secrets.token_hex(16),
-            "RAY_USAGE_STATS_REPORT_URL": "file:///dev/null",
-        }
+        self.folder, self.environment = folder, cluster_environment(folder)
         with (folder / "cluster.log").open("w") as log:
             self.process = subprocess.Popen(
-                [sys.executable, ROOT / "tests/faults/two_nodes.py", folder, str(port)],
+                [sys.executable, ROOT / "tests/faults/two_nodes.py", folder],
                 env=os.environ | self.environment | environment,
                 cwd=folder,
                 stdin=subprocess.PIPE,

@@ -1,10 +1,7 @@
 """The cluster path, and what must hold when a part of it is killed."""
 
 import contextlib
-import json
-import os
 import re
-import subprocess
 import time
 
 import mlflow
@@ -13,12 +10,11 @@ import psutil
 import pytest
 
 import amended
-from amended.data.catalogue import EXAMPLE
 from amended.storage import uris
 from amended.storage.manifest import find_manifest, read_manifest
 from amended.storage.parquet import read_table, to_matrix
-from tests.recipes import coda21_text, tiny_recipe
-from tests.servers import ROOT, SECRET_KEY, S3Server, wait_until
+from tests.recipes import tiny_recipe
+from tests.servers import S3Server, wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -38,63 +34,6 @@ def assert_embedded_once(bucket, mentions, model):
     spans = [amended.Mention(row["text"], row["start"], row["end"]) for row in sample.to_pylist()]
     expected = amended.load(model).encode_mentions(spans)
     np.testing.assert_allclose(to_matrix(sample["embedding"]), expected, atol=0.02)
-
-
-def tracked(server, bucket):
-    client = mlflow.MlflowClient(server.url)
-    experiment = client.get_experiment_by_name("amended").experiment_id
-    return client.search_runs([experiment], f"tags.`amended.output` LIKE '{bucket}%'")
-
-
-def test_a_submitted_recipe_runs_on_two_nodes_and_its_model_loads_by_alias(
-    cluster, mlflow_server, bucket, tiny_backbone, tmp_path, monkeypatch
-):
-    uris.copy_folder(str(tiny_backbone), f"{bucket}/backbone")
-    uris.copy_folder(str(EXAMPLE), f"{bucket}/inputs")
-    uris.write_bytes(f"{bucket}/coda.json", coda21_text().encode())
-    names = {"corpus": "corpus.txt", "concepts": "concepts.txt", "definitions": "glossary.tsv"}
-    recipe = tiny_recipe(
-        f"{bucket}/backbone",
-        inputs={role: f"{bucket}/inputs/{name}" for role, name in names.items()},
-        evaluate={"coda21": f"{bucket}/coda.json"},
-    )
-    uris.write_bytes(f"{bucket}/tiny.yaml", recipe.encode())
-    settings = {"env_vars": {"MLFLOW_TRACKING_URI": mlflow_server.url}}
-    environment = os.environ | cluster.environment | {"RAY_ADDRESS": cluster.dashboard}
-    submit = ["ray", "job", "submit", "--working-dir", "."]
-    submit += ["--runtime-env-json", json.dumps(settings), "--"]
-    submit += ["python", "jobs/run.py", f"{bucket}/tiny.yaml", "--out", f"{bucket}/run"]
-
-    def run(**changes):
-        return subprocess.run(
-            submit, env=environment | changes, cwd=ROOT, capture_output=True, text=True, timeout=500
-        )
-
-    assert run(RAY_AUTH_TOKEN="wrong").returncode != 0
-    job = run()
-    assert job.returncode == 0, job.stdout + job.stderr
-    assert "Using 2 workers" in job.stdout
-
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", mlflow_server.url)
-    stored = amended.load(f"{bucket}/run/model").encode_names(["crane"])
-    np.testing.assert_array_equal(
-        amended.load("models:/tiny@newest").encode_names(["crane"]), stored
-    )
-    runs = tracked(mlflow_server, bucket)
-    stages = ["concepts", "embed", "evaluate coda21", "mine", "tiny", "train"]
-    assert sorted(each.info.run_name for each in runs) == stages
-    assert {each.info.status for each in runs} == {"FINISHED"}
-    assert any(
-        file.uri.endswith(".safetensors") for file in uris.list_files(mlflow_server.artifacts)
-    )
-    for cache in ("cache-head", "cache-0"):
-        assert len(list((cluster.folder / cache).glob("models/*/config.json"))) == 1
-
-    written = [job.stdout, job.stderr, str(runs)]
-    written += [log.read_text() for log in cluster.folder.glob("cache-*/logs/*")]
-    written += [str(uris.read_bytes(file.uri)) for file in uris.list_files(f"{bucket}/run")]
-    for secret in (SECRET_KEY, cluster.environment["RAY_AUTH_TOKEN"]):
-        assert not any(secret in text for text in written)
 
 
 def test_what_cannot_work_on_a_cluster_is_refused_before_starting(submit, embed, bucket, tmp_path):
@@ -124,7 +63,7 @@ def test_embedding_survives_a_killed_driver_and_then_a_killed_actor(
     assert f"embed: {before} of 16 parts are already done" in second.log.read_text()
     assert "Lost a worker" in second.log.read_text()
     assert_embedded_once(bucket, mentions, tiny_space)
-    assert [each.info.status for each in tracked(mlflow_server, bucket)] == ["FINISHED"]
+    assert [each.info.status for each in mlflow_server.runs(bucket)] == ["FINISHED"]
 
 
 def test_training_goes_on_after_its_driver_is_killed(submit, bucket, tiny_backbone, mlflow_server):
@@ -156,7 +95,7 @@ def test_training_goes_on_after_its_driver_is_killed(submit, bucket, tiny_backbo
     )
     vectors = [amended.load(model).encode_definitions(["a wading bird"]) for model in models]
     np.testing.assert_allclose(*vectors, atol=1e-4)
-    runs = tracked(mlflow_server, f"{bucket}/broken")
+    runs = mlflow_server.runs(f"{bucket}/broken")
     assert sorted((each.info.run_name, each.info.status) for each in runs) == [
         ("resumed", "FINISHED"),
         ("train", "FINISHED"),
@@ -177,7 +116,7 @@ def test_a_lasting_s3_outage_is_a_clear_error_and_a_short_one_is_ridden_out(
         s3_server.start()
     assert "Run the same command again" in message
     assert "Traceback" not in message
-    assert [each.info.status for each in tracked(mlflow_server, bucket)] == ["FAILED"]
+    assert [each.info.status for each in mlflow_server.runs(bucket)] == ["FAILED"]
 
     before = len(receipts(bucket))
     second = submit(*embed)
@@ -187,7 +126,7 @@ def test_a_lasting_s3_outage_is_a_clear_error_and_a_short_one_is_ridden_out(
     s3_server.start()
     second.finish()
     assert_embedded_once(bucket, mentions, tiny_space)
-    assert [each.info.status for each in tracked(mlflow_server, bucket)] == ["FINISHED"]
+    assert [each.info.status for each in mlflow_server.runs(bucket)] == ["FINISHED"]
 
 
 def test_training_outlives_the_mlflow_server_and_is_recorded_later(
@@ -200,7 +139,7 @@ def test_training_outlives_the_mlflow_server_and_is_recorded_later(
     command = ["train", f"{bucket}/tiny.yaml", "--out", f"{bucket}/run"]
 
     first = submit(*command, MLFLOW_HTTP_REQUEST_MAX_RETRIES="1")
-    wait_until(lambda: first.running() and len(tracked(mlflow_server, bucket)) == 2)
+    wait_until(lambda: first.running() and len(mlflow_server.runs(bucket)) == 2)
     mlflow_server.kill()
     try:
         assert "The results are complete" in first.finish(1)
@@ -211,7 +150,7 @@ def test_training_outlives_the_mlflow_server_and_is_recorded_later(
         mlflow_server.start()
     second.finish()
 
-    runs = {each.info.run_name: each for each in tracked(mlflow_server, bucket)}
+    runs = {each.info.run_name: each for each in mlflow_server.runs(bucket)}
     assert [each.info.status for each in runs.values()] == ["FINISHED"] * 2
     client = mlflow.MlflowClient(mlflow_server.url)
     assert len(client.get_metric_history(runs["train"].info.run_id, "names/validation_loss")) == 3

@@ -5,7 +5,7 @@ import sys
 
 from ray.cluster_utils import Cluster
 
-folder, dashboard_port = sys.argv[1:]
+folder = sys.argv[1]
 MEMORY = 300_000_000
 
 # Separate caches stand in for separate disks.
@@ -16,9 +16,7 @@ cluster = Cluster(
         "num_cpus": 1,
         "object_store_memory": MEMORY,
         "dashboard_agent_listen_port": 0,  # The tests' shared Ray may hold the usual one.
-        "include_dashboard": True,
-        "dashboard_host": "127.0.0.1",
-        "dashboard_port": int(dashboard_port),
+        "include_dashboard": False,
     },
 )
 print("reply", cluster.address, flush=True)
@@ -29,7 +27,5 @@ for number, _ in enumerate(sys.stdin):
         num_cpus=1,
         object_store_memory=MEMORY,
         dashboard_agent_listen_port=0,
-        # In a shared folder, unpacking a job's files would delete the head's working directory.
-        runtime_env_dir_name=f"runtime_resources_{number}",
     )
     print("reply", node.all_processes["raylet"][0].process.pid, flush=True)

@@ -53,7 +53,7 @@ def test_a_recipe(ray_instance, amended_command, tiny_space, tmp_path, monkeypat
     assert loads == [str(tiny_space)]
     assert amended_command.log.count("started in this process") == len(here["stages"]) == 8
     on_ray = amended_command("run", "tiny.yaml", "--out", "ray", "--workers", 2)
-    assert len(loads) == 1
+    assert len(loads) == 2  # For the report's samples.
     assert amended_command.log.count("started on Ray") == 8
 
     assert here["metrics"] == pytest.approx(on_ray["metrics"], abs=4)

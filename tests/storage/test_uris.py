@@ -1,10 +1,12 @@
+import random
+
 import pytest
 
 from amended.errors import InputError
 from amended.storage import s3, uris
 from amended.storage.manifest import fingerprint
 from amended.storage.models import stored_folder
-from tests.servers import SECRET_KEY, S3Server
+from tests.servers import SECRET_KEY, S3Server, limit_to_prefix
 
 
 def write(folder, **files):
@@ -69,3 +71,23 @@ def test_credentials_in_a_uri_are_refused_without_being_shown():
     with pytest.raises(InputError, match="may not hold credentials") as caught:
         uris.resolve("s3://key:hunter2@bucket/x")
     assert "hunter2" not in str(caught.value)
+
+
+def test_a_large_object_is_moved_in_parts(bucket, monkeypatch):
+    """AWS refuses to copy more than 5 GB at once. A copy in parts has their count in its ETag."""
+    monkeypatch.setattr(s3, "COPY_PART_BYTES", 5 * 2**20)
+    content = random.Random(0).randbytes(11 * 2**20)
+    uris.write_bytes(f"{bucket}/staging/weights", content)
+    uris.move(f"{bucket}/staging/weights", f"{bucket}/weights")
+    (moved,) = uris.list_files(bucket)
+    assert uris.checksum(moved).endswith('-3"')
+    assert uris.read_bytes(f"{bucket}/weights") == content
+
+
+@pytest.mark.skipif(not S3Server.is_minio, reason="moto checks no policies")
+def test_a_role_that_is_limited_to_a_prefix_is_enough(bucket, monkeypatch, amended_command):
+    uris.write_bytes(f"{bucket}/team/corpus.txt", b"The bank by the river was steep.")
+    limit_to_prefix(f"{bucket}/team", monkeypatch)
+    command = ["mine", f"{bucket}/team/corpus.txt", "--concepts", "example-concepts", "--out"]
+    assert amended_command(*command, f"{bucket}/team/out")["rows"]["written"] == 2
+    assert "ACCESS_DENIED" in amended_command(*command, f"{bucket}/other/out", exit_code=1)
