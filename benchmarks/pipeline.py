@@ -33,6 +33,7 @@ THREADS = (os.cpu_count() or 1) // WORKERS
 START_UP_ROWS = 1000
 # The two small jobs differ by seconds, so each is timed several times.
 SMALL_ROUNDS = 3
+ON_RAY = ("--workers", max(WORKERS, 2))  # The smallest sizes too, since they measure its start-up.
 
 
 def command(folder: Path, *arguments: object) -> tuple[float, float]:
@@ -102,7 +103,7 @@ def scale(arguments: argparse.Namespace, folder: Path) -> None:
         }
         for name, words in stages.items():
             rounds = range(1 if size == arguments.rows else SMALL_ROUNDS)
-            runs = [command(folder, *words, "--out", f"{name}-{size}-{n}") for n in rounds]
+            runs = [command(folder, *words, "--out", f"{name}-{size}-{n}", *ON_RAY) for n in rounds]
             measured[name, size] = statistics.median_low(runs)
     for name in stages:
         (fixed, _), (small, small_peak), (large, large_peak) = (measured[name, n] for n in sizes)

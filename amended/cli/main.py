@@ -1,6 +1,7 @@
 """The `amended` command."""
 
 import argparse
+import gc
 import importlib
 import signal
 import sys
@@ -43,6 +44,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return 0, or 2 for bad usage or input, or 1 for any other failure."""
     arguments = build_parser().parse_args(argv)
 
+    # At its usual pace, the garbage collector takes a fifth of the time that imports do.
+    gc.set_threshold(100_000)
     from amended.cli import printing
 
     printing.log_to_standard_error()

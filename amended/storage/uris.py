@@ -69,6 +69,22 @@ def locate(uri: str) -> tuple[fs.FileSystem, str]:
     return fs.LocalFileSystem(), uri
 
 
+def locate_for_library(uri: str) -> tuple[fs.FileSystem, str]:
+    """As `locate`, for a library that creates folders before it writes.
+
+    S3 needs none, and Arrow would first ask for the bucket, which a limited role may not.
+    """
+    filesystem, path = locate(uri)
+    if is_remote(uri):
+        filesystem = fs.PyFileSystem(_WithoutFolders(ArrowFSWrapper(filesystem)))
+    return filesystem, path
+
+
+class _WithoutFolders(fs.FSSpecHandler):
+    def create_dir(self, path: str, recursive: bool) -> None:
+        pass
+
+
 def exists(uri: str) -> bool:
     """Whether a file or folder is there."""
     return _type(uri) != fs.FileType.NotFound

@@ -1,6 +1,9 @@
+import pickle
 import random
+from pathlib import Path
 
 import pytest
+from pyarrow import fs
 
 from amended.errors import InputError
 from amended.storage import s3, uris
@@ -91,3 +94,12 @@ def test_a_role_that_is_limited_to_a_prefix_is_enough(bucket, monkeypatch, amend
     command = ["mine", f"{bucket}/team/corpus.txt", "--concepts", "example-concepts", "--out"]
     assert amended_command(*command, f"{bucket}/team/out")["rows"]["written"] == 2
     assert "ACCESS_DENIED" in amended_command(*command, f"{bucket}/other/out", exit_code=1)
+
+    # What Ray Train does with a checkpoint.
+    filesystem, path = pickle.loads(pickle.dumps(uris.locate_for_library(f"{bucket}/team/saved")))
+    write("checkpoint", **{"a/weights": "1"})
+    filesystem.create_dir(path)
+    fs.copy_files("checkpoint", path, destination_filesystem=filesystem)
+    Path("restored").mkdir()
+    fs.copy_files(path, "restored", source_filesystem=filesystem)
+    assert Path("restored/a/weights").read_text() == "1"

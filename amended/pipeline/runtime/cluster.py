@@ -12,7 +12,6 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from unittest import mock
 
 import joblib
 import psutil
@@ -78,8 +77,14 @@ class Cluster:
         """Hold this process to what a lone worker would get. It uses a GPU if PyTorch has one."""
         threads = str(min(joblib.cpu_count(), _max_threads(os.environ) or sys.maxsize))
         device = {"AMENDED_DEVICE": "cpu"} if self.resources.gpus_per_worker == 0 else {}
-        with mock.patch.dict(os.environ, dict.fromkeys(THREAD_VARIABLES, threads) | device):
+        wanted = dict.fromkeys(THREAD_VARIABLES, threads) | device
+        added = {name: value for name, value in wanted.items() if name not in os.environ}
+        os.environ.update(added)
+        try:
             yield
+        finally:
+            for name in added:
+                del os.environ[name]
 
     def connect(self, *, metrics: bool = False) -> None:
         """Start or join Ray, unless this process already has. A private one may export METRICS."""
