@@ -24,10 +24,16 @@ class Output:
 
     Files are written to `staging`, and anything else worth keeping for a resume to `scratch`.
     Both belong to this fingerprint alone, so work for other settings is never mixed in.
+    An output that differs only in the input `updated_by` is replaced without `overwrite`.
     """
 
-    def __init__(self, folder: str, wanted: Manifest, overwrite: bool = False) -> None:
+    def __init__(
+        self, folder: str, wanted: Manifest, overwrite: bool = False, updated_by: str | None = None
+    ) -> None:
         self.folder, self.wanted, self.overwrite = uris.resolve(folder), wanted, overwrite
+        self._updated_by = updated_by
+        self.is_update = False
+        """Whether `finished` found such an output, and it is whole."""
         self._attempts = uris.join(self.folder, WORK, "attempts")
         self._attempt = uris.join(self._attempts, wanted.fingerprint)
         self.staging = uris.join(self._attempt, "staging")
@@ -73,7 +79,9 @@ class Output:
                 f"{self.folder} holds files that amended did not write, such as {foreign[0]}. "
                 "Choose an empty or new folder."
             )
-        if last and last.fingerprint != self.wanted.fingerprint:
+        is_outdated = last is not None and self._is_outdated(last)
+        self.is_update = bool(is_outdated and current and not find_damage(self.folder, current))
+        if last and last.fingerprint != self.wanted.fingerprint and not is_outdated:
             self._refuse(f"was made with {self._difference(last)}")
         if not last and self._other_attempts():
             self._refuse("holds unfinished work for other inputs or settings")
@@ -161,6 +169,13 @@ class Output:
         names = (uris.relative(f.uri, self._attempts) for f in uris.list_files(self._attempts))
         attempts = {uris.join(self._attempts, name.partition("/")[0]) for name in names}
         return attempts - {self._attempt}
+
+    def _is_outdated(self, last: Manifest) -> bool:
+        role, wanted = self._updated_by, self.wanted
+        if role is None or last.fingerprint == wanted.fingerprint:
+            return False
+        inputs = last.inputs | {role: wanted.inputs.get(role)}
+        return (inputs, last.settings) == (wanted.inputs, wanted.settings)
 
     def _difference(self, last: Manifest) -> str:
         changes = [

@@ -77,7 +77,7 @@ class Session:
         self.check([*locations, *filter(None, [out])])
         with ExitStack() as stack:
             folder = out or stack.enter_context(tempfile.TemporaryDirectory())
-            output = Output(folder, stage.wanted(), self.overwrite)
+            output = Output(folder, stage.wanted(), self.overwrite, stage.updated_by)
             output.refuse_overlap(locations)
             manifest = output.finished() or stack.enter_context(output.claimed())
             run = self.tracker.stage_run(stage.name, output.folder, output.wanted, parent)
@@ -100,6 +100,8 @@ class Session:
         started = time.monotonic()
         if stage.registers is not None:  # The new model may replace the one that is loaded.
             load_space.cache_clear()
+        if output.is_update:
+            stage.build_on(output.folder)
         try:
             outcome = Work(output.staging, output.scratch, self.cluster, run.log_points).build(
                 stage

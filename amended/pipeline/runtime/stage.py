@@ -35,6 +35,8 @@ class Stage:
     """Inputs of up to this many bytes gain nothing from Ray."""
     registers: str | None = None
     """Set if the output is a model: the suffix of its name in the MLflow registry."""
+    updated_by: str | None = None
+    """The role of an input that may change with no --overwrite; `build_on` is then called."""
 
     def settings(self) -> dict[str, Any]:
         """Whatever decides the output besides the inputs."""
@@ -43,6 +45,9 @@ class Stage:
     def build(self, work: "Work") -> Outcome:
         """Write the output's files under `work.staging`."""
         raise NotImplementedError
+
+    def build_on(self, earlier: str) -> None:
+        """Take note of a whole output that differs in `updated_by` alone, to use it again."""
 
     def declared(self) -> dict[str, Input]:
         """The inputs that were given, by role."""
