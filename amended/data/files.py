@@ -121,7 +121,8 @@ def as_utf8(content: bytes, uri: str) -> bytes:
 
 def count_lines(content: bytes) -> int:
     """How many lines end here, in any of the three ways."""
-    return content.count(b"\n") + content.count(b"\r") - content.count(b"\r\n")
+    returns = content.count(b"\r") - content.count(b"\r\n") if b"\r" in content else 0
+    return content.count(b"\n") + returns
 
 
 def mended(text: str) -> str:

@@ -37,7 +37,7 @@ class CharacterTable:
         self._values: np.ndarray = np.full(sys.maxunicode + 1, -1, dtype)
 
     def __call__(self, codes: np.ndarray) -> np.ndarray:
-        values = self._values.take(codes)
+        values = self._values.take(codes, mode="wrap")  # The quickest mode; no code is outside.
         if not len(values) or values.min() >= 0:
             return values
         for code in np.unique(codes[values < 0]).tolist():

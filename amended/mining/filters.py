@@ -24,7 +24,6 @@ _SCAR = (
     r"|\b(of|at|approximately|between) (of|to|and|in|is|per)\b|\b(of|approximately|than|the)[.,]"
 )
 _WHOLE = r"""[.!?…।؟。！？][\pP'"]*$"""
-_MAYBE_SPACELESS = r"[\x{e00}-\x{17ff}\x{3040}-\x{9fff}]"
 # With no spaces to count, a word is taken to be two ideographs or kana, or four letters of Thai.
 _WORD = regex.compile(
     rf"[\p{{Han}}\p{{Hiragana}}\p{{Katakana}}ー]{{1,2}}|{SPACELESS}{{1,4}}|[\w--{SPACELESS}]+",
@@ -70,10 +69,12 @@ def _usable(
     untidy = pa.array(raw, pa.string())
     texts = tidy(raw, untidy)
     tidied = pa.array(texts, pa.string())
-    words = np.asarray(pc.count_substring(tidied, " ")) + 1
-    for index in np.flatnonzero(matching(_MAYBE_SPACELESS, tidied)).tolist():
-        words[index] = len(_WORD.findall(texts[index]))
-    is_wide = np.asarray(pc.utf8_length(tidied)) > MAX_CHARACTERS_PER_WORD * settings.max_words
+    words = np.array([text.count(" ") + 1 for text in texts])
+    lengths = np.array([*map(len, texts)])
+    # In UTF-8 the scripts without spaces take three bytes a letter.
+    for index in np.flatnonzero(np.asarray(pc.binary_length(tidied)) > 1.5 * lengths).tolist():
+        words[index] = max(words[index], len(_WORD.findall(texts[index])))
+    is_wide = lengths > MAX_CHARACTERS_PER_WORD * settings.max_words
     is_wiki = np.isin(origins, [Origin.WIKITEXT, Origin.EXTRACTED])
     faults = {
         "hole left by a template": matching(HOLE, untidy, is_wiki)

@@ -44,9 +44,10 @@ _ENTITY = re.compile(r"&#?\w{2,8};")
 # In Arrow's RE2, which looks at a batch of sentences in one call.
 _UNTIDY = r"  |[^\PZ ]|[\x00-\x1f\x{85}\p{Cf}\x{fb00}-\x{fb06}\x{fffc}]"
 _REMOVED = regex.compile(
-    rf"(?![\u200c\u200d\p{{M}}\p{{L}}]){INVISIBLE}"
-)  # Some scripts need those.
-_SHOWN = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
+    rf"[{INVISIBLE}--[\u200c\u200d\p{{M}}\p{{L}}]]", regex.V1
+)  # Scripts need those.
+_SHOWN = {HOLE: "…"} | {each: unicodedata.normalize("NFKC", each) for each in "ﬀﬁﬂﬃﬄﬅﬆ"}
+_REPLACED = re.compile(f"[{''.join(_SHOWN)}]")
 
 
 class Splitter:
@@ -62,6 +63,7 @@ class Splitter:
         pairs = (pair for words in phrases for pair in itertools.pairwise(words))
         self._pairs = {(first, _letters(second)) for first, second in pairs}
         self._inner_stops = {first for first, _ in self._pairs if not first[-1:].isalnum()}
+        self._doubtful = self._inner_stops | {f"{word}." for word in _ABBREVIATIONS}
 
     def prose(self, document: Document) -> str:
         """The text with `BLANK` in place of whatever is not read, so that nothing moves."""
@@ -70,7 +72,8 @@ class Splitter:
             title = f"{document.source}\n"
             text = text.removeprefix(title).rjust(len(text), BLANK)
             return _ENTITY.sub(lambda m: html.unescape(m[0]).rjust(len(m[0]), BLANK), text)
-        return _BROKEN_WORD.sub(self._mend, text) if document.origin is Origin.PROSE else text
+        is_wrapped = document.origin is Origin.PROSE and ("\n" in text or "\r" in text)
+        return _BROKEN_WORD.sub(self._mend, text) if is_wrapped else text
 
     def split(self, document: Document, prose: str | None = None) -> list[str]:
         """The document's sentences, not yet tidied."""
@@ -89,14 +92,18 @@ class Splitter:
                     sentence = ""
                 sentence += piece
             sentences.append(sentence.strip())
-        return [sentence for sentence in sentences if sentence]
+        return [*filter(None, sentences)]
 
     def _goes_on(self, before: str, after: str) -> bool:
         """Whether the stop between two texts ends no sentence."""
         if before[-1] == ".":  # As in ".NET": no space follows.
             return True
+        word = before[-20:-1].rpartition(" ")[2].lower().lstrip("([")
+        if word not in self._doubtful and after[0].isupper():  # Nearly always, and quick to see.
+            return False
         word, after = before[-40:].rstrip().rpartition(" ")[2].lower(), after.lstrip()
-        stem = word.lstrip("([").removesuffix(".")
+        word = word.lstrip("([")
+        stem = word.removesuffix(".")
         if stem in _ABBREVIATIONS or (word in self._inner_stops and self._is_term(word, after)):
             return True
         if after[:1].isupper():
@@ -137,28 +144,40 @@ class Splitter:
     def _unwrap(self, lines: list[str]) -> list[str]:
         """Join the lines of hard-wrapped sentences, and leave titles and lists on their own."""
         done: list[str] = []
-        run: list[str] = []
-        for at, (line, following) in enumerate(zip(lines, [*lines[1:], ""], strict=True)):
-            run.append(line)
-            is_end = bool(_LINE_END.search(line[-6:]))
-            if line and following and not _ITEM.match(following):
-                if self._is_term(line, following):
-                    run[-1] += BLANK  # Whatever becomes of the run, these two stay together.
-                    continue
-                # With no full stop in so many lines, the file has one sentence to a line.
-                recent = run[-MAX_LINES_PER_SENTENCE:]
-                is_endless = len(recent) == MAX_LINES_PER_SENTENCE and ". " not in "".join(recent)
-                if is_end:
-                    if self._goes_on(f"{line} ", following) and _is_full(lines, at, len(run) == 1):
-                        continue
-                elif not is_endless and (
-                    following[0].islower() or _is_full(lines, at, len(run) == 1)
-                ):
-                    continue
-            gap = " " if is_end or any(". " in each for each in run) else "\n"
-            done += _join(run, gap).split("\n")
-            run = []
+        first = 0
+        for at, line in enumerate(lines):
+            if line and at + 1 < len(lines) and self._is_wrapped(lines, first, at):
+                continue
+            run, first = lines[first : at + 1], at + 1
+            if len(run) == 1:
+                done.append(line)
+            elif ". " in (whole := " ".join(run)) or _is_a_sentence(run):
+                is_spaced = whole.isascii() or not _SPACELESS.match(run[0][-1])
+                done.append(whole if is_spaced else "".join(run))
+            else:  # With no stop at all, these are lines by intent.
+                gaps = (" " if self._is_term(*pair) else "\n" for pair in itertools.pairwise(run))
+                done += "".join(map(str.__add__, run, [*gaps, ""])).split("\n")
         return done
+
+    def _is_wrapped(self, lines: list[str], first: int, at: int) -> bool:
+        """Whether a line goes on in the next, given the first of those that it continues."""
+        line, following = lines[at], lines[at + 1]
+        if not following or _ITEM.match(following):
+            return False
+        if not line[-1].isalnum() and _LINE_END.search(line[-6:]):
+            is_open = at > first or self._goes_on(f"{line[-200:]} ", following)
+            is_listed = self._inner_stops and len(line) < 200 and self._is_term(line, following)
+            return bool(is_listed or (is_open and _is_full(lines, at, is_first=False)))
+        # With no full stop in so many lines, the file has one sentence to a line.
+        since = at + 1 - MAX_LINES_PER_SENTENCE
+        is_endless = since >= first and ". " not in " ".join(lines[since : at + 1])
+        is_likely = following[0].islower() or _is_full(lines, at, is_first=at == first)
+        return (is_likely and not is_endless) or self._is_term(line, following)
+
+
+def _is_a_sentence(lines: list[str]) -> bool:
+    goes_on = lines[0][0].isupper() and any(line[0].islower() for line in lines)
+    return goes_on or bool(_LINE_END.search(lines[-1][-6:]))
 
 
 def _words(text: str) -> list[str]:
@@ -172,24 +191,14 @@ def _letters(word: str) -> str:
 def _is_full(lines: list[str], at: int, is_first: bool) -> bool:
     """Whether the next word would hardly have fitted on this line, to judge by those around it."""
     line = lines[at]
-    is_spaceless = _SPACELESS.match(line[-1])
-    if len(line) in WRAPPED_WIDTHS or len(line) > WRAPPED_WIDTHS.stop:
+    if len(line) >= WRAPPED_WIDTHS.start:
         return len(line) in WRAPPED_WIDTHS
+    is_spaceless = _SPACELESS.match(line[-1])
     width = max(map(len, lines[max(0, at - 2) : at + 3]))
     needed = len(line) + 1 + (0 if is_spaceless else len(lines[at + 1].partition(" ")[0]))
     is_title = not is_spaceless and not any(w.islower() and len(w) > 3 for w in line.split())
     is_wide = needed > MIN_WRAPPED_WIDTH / (2 if is_spaceless else 1)
-    return is_wide and needed > 0.85 * width and not (is_title and is_first and line[-1] != ".")
-
-
-def _join(lines: list[str], gap: str) -> str:
-    """A line that ends in `BLANK` goes on in any case. Chinese goes on without a space."""
-    parts = lines[:1]
-    for before, line in itertools.pairwise(lines):
-        space = " " if before.endswith(BLANK) else gap
-        is_tight = space == " " and not before.isascii() and _SPACELESS.match(before[-1])
-        parts += ["" if is_tight else space, line]
-    return "".join(parts)
+    return is_wide and needed > 0.85 * width and not (is_title and is_first)
 
 
 def tidy(sentences: list[str], as_array: pa.Array | None = None) -> list[str]:
@@ -212,11 +221,10 @@ def trace(
 
 
 def _shown(text: str) -> str:
-    if text.isascii():
-        return text.translate(_CONTROLS)
-    return _REMOVED.sub("", text).translate(_SHOWN).replace(HOLE, "…")
+    if not text.isprintable():  # No invisible character is printable.
+        text = _REMOVED.sub("", text)
+    return text if text.isascii() else _REPLACED.sub(lambda match: _SHOWN[match[0]], text)
 
 
-_CONTROLS = {code: None for code in range(128) if _REMOVED.match(chr(code))}
 # How many letters, accents and marks a character stands for. No normalising changes their sum.
 _ink = CharacterTable(lambda c: len(unicodedata.normalize("NFD", _shown(c)).strip()))
