@@ -2,6 +2,7 @@
 
 import logging
 import re
+import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -60,7 +61,7 @@ HEADER_WITHIN_ROWS = 20
 
 def normalise(name: str) -> str:
     """A header cell without its case, spacing and punctuation: `Sense ID:` is `sense_id`."""
-    return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
+    return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", name).casefold()).strip("_")
 
 
 @dataclass(frozen=True)

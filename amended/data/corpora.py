@@ -18,6 +18,7 @@ from amended.data.documents import corpus_roles
 from amended.data.shards import BOUNDARIES, Format, Shard
 from amended.errors import InputError
 from amended.storage import uris
+from amended.storage.manifest import data_files
 
 logger = logging.getLogger(__name__)
 
@@ -101,7 +102,7 @@ def group_shards(shards: Sequence[Shard]) -> list[list[Shard]]:
 def _corpus_files(source: str, language: str) -> list[uris.File]:
     if hub.is_on_hub(source):
         return hub.list_files(source, language)
-    found = [file for file in uris.expand(source) if not mediawiki.is_index(file.uri)]
+    found = [file for file in data_files(source) if not mediawiki.is_index(file.uri)]
     # `save_to_disk` lists its data in state.json, beside notes and caches that are not data.
     known = {file.uri for file in found}
     for state in [uri for uri in known if files.name(uri) == "state.json"]:

@@ -101,14 +101,15 @@ def _blocks(shard: Shard) -> Iterator[tuple[int, str]]:
     """The text in pieces that end at the format's boundaries, each with its first line's number."""
     is_article = shard.format == "extracted"
     limit = limits.MAX_DOCUMENT_BYTES if is_article else limits.MAX_LINE_BYTES
-    line, rest, block = shard.line, b"", b"first"
+    line, rest, is_last = shard.line, b"", False
     with files.open_bytes(shard.uri, shard.start, shard.end) as stream:
-        while block:
+        while not is_last:
             if len(rest) > limit:
                 raise limits.too_long(shard.place(line), "article" if is_article else "line", limit)
-            block = stream.read(min(files.BLOCK_BYTES, limit + 1 - len(rest)))
-            rest += block
-            cut = _last_boundary(rest, len(block), shard) if block else len(rest)
+            wanted = min(files.BLOCK_BYTES, limit + 1 - len(rest))
+            block = stream.read(wanted)
+            rest, is_last = rest + block, len(block) < wanted
+            cut = len(rest) if is_last else _last_boundary(rest, len(block), shard)
             try:
                 yield line, rest[:cut].decode("utf-8" if shard.format == "text" else "utf-8-sig")
             except UnicodeDecodeError as error:

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import logging
 import math
 import re
 import unicodedata
@@ -13,6 +14,8 @@ from simplemma.strategies import DefaultDictionaryFactory
 from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
 
 from amended.data.words import fold, tokenize
+
+logger = logging.getLogger(__name__)
 
 # The word before one of these is the head: "ran out", "mothers in law", "attorneys general".
 _AFTER_THE_HEAD = re.compile(
@@ -34,8 +37,13 @@ _SENTENCES_PER_BATCH = 10_000
 @functools.cache
 def lemmas(language: str) -> Mapping[str, str]:
     """The lemma of each word of a language, in its usual case; empty if there is no list."""
-    is_known = language in SUPPORTED_LANGUAGES
-    return DefaultDictionaryFactory().get_dictionary(language) if is_known else {}
+    if language in SUPPORTED_LANGUAGES:
+        return DefaultDictionaryFactory().get_dictionary(language)
+    logger.info(
+        "There is no list of words for the language %r, so plurals and tenses are not found.",
+        language,
+    )
+    return {}
 
 
 def is_word(word: str, language: str) -> bool:

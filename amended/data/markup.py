@@ -143,11 +143,13 @@ def mask_rst(text: str) -> str:
                 continue
             start, words = mask.at, ""
             if isinstance(node, nodes.emphasis | nodes.strong | nodes.reference):
-                words = node.astext()
+                words = node.astext() if node.astext() in node.rawsource else ""
             elif role := _PROSE_ROLE.match(node.rawsource):
                 words = role[1] or role[2]
                 mask.replace("`")
             is_note = isinstance(node, nodes.footnote_reference | nodes.citation_reference)
+            if is_note and mask.characters[start] == " ":
+                mask.characters[start] = BLANK
             if words:
                 mask.keep(words)
                 mask.at = start

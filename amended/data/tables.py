@@ -14,8 +14,7 @@ from amended.data.columns import Kind, Roles
 from amended.data.formats import from_json, read_sheets
 from amended.data.sheets import Rejection, Sheet, from_table, to_json
 from amended.errors import InputError
-from amended.storage import uris
-from amended.storage.manifest import find_manifest
+from amended.storage.manifest import data_files
 
 logger = logging.getLogger(__name__)
 
@@ -95,9 +94,7 @@ def account_for(sheets: list[Sheet], name: str) -> Rows:
 
 
 def _table_files(pattern: str) -> list[str]:
-    found = [file.uri for file in uris.expand(pattern)]
-    if uris.is_folder(pattern):
-        find_manifest(pattern)  # Refuses the output of a newer version.
+    found = [file.uri for file in data_files(pattern)]
     # WordNet's folder also holds indexes and lists of exceptions.
     return [uri for uri in found if files.name(uri) in lexicons.WORDNET_FILES] or found
 

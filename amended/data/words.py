@@ -1,5 +1,6 @@
 """Where words begin and end, for mining and for finding a concept in a given sentence."""
 
+import functools
 import sys
 import unicodedata
 from collections.abc import Callable
@@ -37,7 +38,7 @@ class CharacterTable:
         self._values: np.ndarray = np.full(sys.maxunicode + 1, -1, dtype)
 
     def __call__(self, codes: np.ndarray) -> np.ndarray:
-        values = self._values.take(codes, mode="wrap")  # The quickest mode; no code is outside.
+        values = self._values.take(codes)
         if not len(values) or values.min() >= 0:
             return values
         for code in np.unique(codes[values < 0]).tolist():
@@ -81,8 +82,7 @@ def tokenize(text: str, language: str = "en") -> Tokens:
     A line feed is a token, so that no phrase runs across one.
     """
     # Spaces on each side let the rules look at neighbours without minding the edges.
-    written, codes, origins = _fold_codes(code_points(f"  {text}    "))
-    kinds = _kind(codes)
+    written, codes, kinds, origins = _fold_codes(code_points(f"  {text}    "))
     letter = kinds >= _MARK
     at = np.flatnonzero(codes == ord("-"))
     at = at[letter[at - 1] & letter[at + 1]]
@@ -151,20 +151,26 @@ def _word_characters(
     return word, at[is_clitic]
 
 
-def _fold_codes(written: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
-    """Side by side: each folded code's character as written, the code, and where it came from."""
-    codes = _single_fold(written).view(np.uint32)
-    uneven = np.flatnonzero(codes == 0)
-    if not len(uneven):
-        return written, codes, None
-    distinct, which = np.unique(written[uneven], return_inverse=True)
-    foldings = [_fold_character(chr(code)) for code in distinct.tolist()]
-    lengths = np.ones(len(codes), np.intp)
-    lengths[uneven] = np.array([*map(len, foldings)])[which]
-    origins = np.repeat(np.arange(len(codes)), lengths)
-    codes = codes[origins]
-    codes[codes == 0] = code_points("".join([foldings[each] for each in which.tolist()]))
-    return written[origins], codes, origins
+def _fold_codes(
+    written: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray | None]:
+    """Side by side: a character as written, its folded code, its kind, and where it came from."""
+    packed, origins = _folded(written), None
+    if len(uneven := np.flatnonzero(packed == 0)):
+        distinct, which = np.unique(written[uneven], return_inverse=True)
+        foldings = [_fold_character(chr(code)) for code in distinct.tolist()]
+        lengths = np.ones(len(written), np.intp)
+        lengths[uneven] = np.array([*map(len, foldings)])[which]
+        origins = np.repeat(np.arange(len(written)), lengths)
+        written, packed = written[origins], packed[origins]
+        packed[packed == 0] = [_pack(each) for at in which.tolist() for each in foldings[at]]
+    return written, (packed >> 8).view(np.uint32), packed.astype(np.int8), origins
+
+
+@functools.cache
+def _pack(character: str) -> int:
+    """A code and its kind in one number, so that a text is looked up once."""
+    return ord(character) << 8 | next(k for k, p in _KINDS.items() if regex.match(p, character))
 
 
 def _fold_character(character: str) -> str:
@@ -179,10 +185,8 @@ def _fold_character(character: str) -> str:
     return _EQUIVALENTS.get(character) or unicodedata.normalize("NFC", character.casefold())
 
 
-_kind = CharacterTable(lambda c: next(kind for kind, p in _KINDS.items() if regex.match(p, c)))
-_single_fold = CharacterTable(
-    lambda c: ord(f) if len(f := _fold_character(c)) == 1 else 0, np.int32
-)
+# Zero stands for a character that folds to nothing, or to several.
+_folded = CharacterTable(lambda c: _pack(f) if len(f := _fold_character(c)) == 1 else 0, np.int32)
 is_capital = CharacterTable(str.isupper)
 _is_small = CharacterTable(str.islower)
 _is_digit = CharacterTable(str.isdigit)

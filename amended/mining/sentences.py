@@ -36,9 +36,11 @@ _GOES_ON = regex.compile(r"""[,;:)\]]|[(\["“]?\p{Ll}+\b(?![.)] )""")
 _NUMBER = re.compile(rf"[(\[~$€£§]?[\d{HOLE}]")
 _LINE_END = re.compile(r"[.!?:。！？][\"'”’)\]」]*$")
 _ITEM = re.compile(r"[-*•#>|] |\w\) ")
-_BROKEN_WORD = re.compile(r"[-‐\xad][ \t]*(?:\r\n?|\n)[ \t\0]*(?=([^\W_]+))")
+# One pattern for each hyphen, since a fixed first character is found several times as fast.
+_BROKEN_WORDS = {h: re.compile(rf"{h}[ \t]*(?:\r\n?|\n)[ \t\0]*(?=([^\W_]+))") for h in "-‐\xad"}
 _LAST_WORD = regex.compile(r"(?r)[\p{L}\p{M}\d]+$")
 _SPACELESS = regex.compile(rf"{SPACELESS}|[、，。]")
+_NO_GAP = regex.compile(rf"(?<={_SPACELESS.pattern})\n(?={_SPACELESS.pattern})")
 _NOT_A_LETTER = re.compile(r"\W")
 _ENTITY = re.compile(r"&#?\w{2,8};")
 # In Arrow's RE2, which looks at a batch of sentences in one call.
@@ -72,8 +74,10 @@ class Splitter:
             title = f"{document.source}\n"
             text = text.removeprefix(title).rjust(len(text), BLANK)
             return _ENTITY.sub(lambda m: html.unescape(m[0]).rjust(len(m[0]), BLANK), text)
-        is_wrapped = document.origin is Origin.PROSE and ("\n" in text or "\r" in text)
-        return _BROKEN_WORD.sub(self._mend, text) if is_wrapped else text
+        if document.origin is Origin.PROSE:
+            for hyphen, pattern in _BROKEN_WORDS.items():
+                text = pattern.sub(self._mend, text) if hyphen in text else text
+        return text
 
     def split(self, document: Document, prose: str | None = None) -> list[str]:
         """The document's sentences, not yet tidied."""
@@ -152,8 +156,10 @@ class Splitter:
             if len(run) == 1:
                 done.append(line)
             elif ". " in (whole := " ".join(run)) or _is_a_sentence(run):
-                is_spaced = whole.isascii() or not _SPACELESS.match(run[0][-1])
-                done.append(whole if is_spaced else "".join(run))
+                is_spaced = whole.isascii() or not any(_SPACELESS.match(each[-1]) for each in run)
+                done.append(
+                    whole if is_spaced else _NO_GAP.sub("", "\n".join(run)).replace("\n", " ")
+                )
             else:  # With no stop at all, these are lines by intent.
                 gaps = (" " if self._is_term(*pair) else "\n" for pair in itertools.pairwise(run))
                 done += "".join(map(str.__add__, run, [*gaps, ""])).split("\n")

@@ -27,6 +27,6 @@ def read_glossary(uri: str, language: str) -> pa.Table:
         }
         kinds = " and ".join(sorted(labels.name(parent) for parent in known & parents))
         definition = labels.definition(iri) or ", ".join([name, *aliases, *filter(None, [kinds])])
-        for example in labels.texts(iri, EXAMPLES) or [None]:
+        for example in labels.texts(iri, EXAMPLES) or [""]:
             rows.append((name, definition, str(iri), example, "|".join(aliases)))
     return pa.table([pa.array([row[i] for row in rows], pa.string()) for i in range(5)], _COLUMNS)

@@ -1,6 +1,7 @@
 """The names and notes of an ontology's concepts, in every standard way to give them."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from rdflib import DC, DCTERMS, OWL, RDF, RDFS, SDO, SKOS, Graph, Literal, Namespace, URIRef
 
@@ -67,7 +68,7 @@ class Labels:
         )
         return [*dict.fromkeys(text for foreign, *_, text in found if or_foreign or not foreign)]
 
-    def _literals(self, iri: URIRef, predicate: URIRef) -> Iterator[Literal]:
+    def _literals(self, iri: URIRef, predicate: Any) -> Iterator[Literal]:
         for value in self._graph.objects(iri, predicate):
             inner = (text for content in _CONTENTS for text in self._graph.objects(value, content))
             yield from (text for text in (value, *inner) if isinstance(text, Literal))

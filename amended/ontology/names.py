@@ -36,8 +36,8 @@ def warn_if_opaque(unlabelled: Iterable[str], source: str) -> int:
     opaque = [iri for iri in unlabelled if _OPAQUE.fullmatch(local_name(iri))]
     if opaque:
         logger.warning(
-            "%s: %d concepts have no label, so their names come from opaque identifiers, such as "
-            "%r for <%s>. Results for them mean little: give them labels.",
+            "%s: with no label, names come from opaque identifiers (%d of them), such as %r for "
+            "<%s>. Results for those mean little: give them labels.",
             *(source, len(opaque), phrase(opaque[0]), opaque[0]),
         )
     return len(opaque)

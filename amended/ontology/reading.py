@@ -76,8 +76,9 @@ def from_graph(graph: Graph, source: str) -> Ontology:
         superproperties=superproperties,
     )
     labels = Labels(graph)
-    opaque = warn_if_opaque([iri for iri in iris if not labels.label(iri)], source)
-    axioms.unused["concept named by an opaque identifier"] = opaque
+    worded = {*iris, *(iri for some in somes for iri in (some.property, some.filler))}
+    opaque = warn_if_opaque([iri for iri in sorted(worded) if not labels.label(iri)], source)
+    axioms.unused["opaque identifier with no label"] = opaque
     return Ontology(
         concepts=[_concept(labels, iri, skos=iri in axioms.skos) for iri in iris],
         restrictions=[_restriction(labels, some) for some in somes],

@@ -108,7 +108,7 @@ def test_markup_leaves_clean_sentences(tmp_path):
     ]
     assert [*dict.fromkeys(each.mention.text for each in read(tmp_path / "a.rst", RST))] == [
         "A Tree",
-        "See the Tree Tree, … or … for a Tree , a Tree or that Tree:",
+        "See the Tree Tree, … or … for a Tree, a Tree or that Tree:",
         "A Tree is a Tree.",
         "Grows a Tree.",
     ]

@@ -137,5 +137,5 @@ def test_a_thesaurus_is_a_glossary(tmp_path):
 
 def test_names_from_opaque_identifiers_get_a_warning(tmp_path, messages):
     read(tmp_path, THESAURUS + ":c_109 skos:broader :c_101, :Grain .", "senses", "a.ttl")
-    assert "1 concepts have no label" in messages.text
+    assert "opaque identifiers (1 of them)" in messages.text
     assert "'c 109'" in messages.text

@@ -331,7 +331,9 @@ def test_a_stage_folder_is_a_table_that_keeps_its_columns(tmp_path):
     pq.write_table(table, tmp_path / "part-0.parquet")
     pq.write_table(table.slice(0, 0), tmp_path / "part-1.parquet")
     (tmp_path / "_not_found.txt").write_text("dog\n")
-    (tmp_path / "_manifest.json").write_text('{"stage": "embed", "fingerprint": "x"}')
+    pq.write_table(table, tmp_path / "stray.parquet")
+    manifest = {"stage": "embed", "fingerprint": "x", "files": ["part-0.parquet", "part-1.parquet"]}
+    (tmp_path / "_manifest.json").write_text(json.dumps(manifest | {"rows": {"written": 1}}))
     assert read_table(str(tmp_path), "mentions").table == table
 
 

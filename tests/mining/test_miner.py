@@ -167,3 +167,8 @@ def test_real_wikitext_gives_clean_sentences(shared_data):
     table, _ = Miner(["the"], MiningSettings(per_concept=10_000)).mine(*shards)
     assert table.num_rows > 100
     assert [text for text in texts(table) if re.search(r"[{}|<>]|\[\[|''|&\w+;|\(\)", text)] == []
+
+
+def test_a_last_line_with_no_ending_belongs_to_its_sentence(tmp_path):
+    table, _ = mine(tmp_path / "a.txt", "The cat sat on the\nmat all day.")
+    assert texts(table) == ["The cat sat on the mat all day."]

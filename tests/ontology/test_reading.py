@@ -152,3 +152,32 @@ def test_the_real_files_parse(shared_data):
     assert ("chianti", "has color value red") in named(wine, wine.links)
     assert ("chianti", "red wine") in named(wine, wine.implied)
     assert (len(economy.concepts), len(economy.links), len(economy.disjoint)) == (338, 409, 68)
+
+
+@pytest.mark.parametrize(
+    "label",
+    [
+        'xl:prefLabel :label . :label a xl:Label ; xl:literalForm "maize"@en',
+        'xl:prefLabel [ xl:literalForm "maïs"@fr ], [ xl:literalForm "maize"@en-GB ]',
+        'skos:altLabel "maize"',
+        'dct:title "maize"',
+        ':name "maize" . :name rdfs:subPropertyOf skos:prefLabel',
+    ],
+)
+@pytest.mark.parametrize(
+    "note",
+    ['skos:definition [ rdf:value "a cereal" ]', 'skos:scopeNote :n . :n rdfs:label "a cereal"'],
+)
+def test_every_way_to_give_a_label_or_a_note(tmp_path, label, note):
+    (tmp_path / "a.ttl").write_text(f"""
+        @prefix : <http://example.org/> . @prefix dct: <http://purl.org/dc/terms/> .
+        @prefix skos: <http://www.w3.org/2004/02/skos/core#> .
+        @prefix xl: <http://www.w3.org/2008/05/skos-xl#> .
+        @prefix rdf: <http://www.w3.org/1999/02/22-rdf-syntax-ns#> .
+        @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> .
+        :c_108 skos:broader :c_101 . :c_108 {label} . :c_108 {note} .
+    """)
+    ontology = read_ontology(str(tmp_path / "a.ttl"))
+    names = [(concept.name, concept.definition) for concept in ontology.concepts]
+    assert names == [("c 101", None), ("maize", "a cereal")]
+    assert ontology.unused == {"opaque identifier with no label": 1}

@@ -36,3 +36,13 @@ def test_an_archive_that_ends_early_is_never_a_success(tmp_path, amended_command
     command = ["mine", "cut.txt.gz", "--concepts", "example-concepts", "--out", "out"]
     assert "cut.txt.gz is truncated" in amended_command(*command, exit_code=2)
     assert not (tmp_path / "out" / "_manifest.json").exists()
+
+
+def test_a_damaged_document_is_listed_and_the_rest_is_mined(tmp_path, amended_command):
+    (tmp_path / "texts").mkdir()
+    (tmp_path / "texts" / "a.md").write_text("An [apple](https://a.org/axe) fell down.")
+    (tmp_path / "texts" / "b.docx").write_text("An axe fell down.")
+    reply = amended_command("mine", "texts", "--concepts", "example-concepts", "--out", "out")
+    assert pq.read_table(tmp_path / "out")["text"].to_pylist() == ["An apple fell down."]
+    assert reply["rows"]["dropped"] == {"unreadable file": 1}
+    assert (tmp_path / "out" / "_unreadable.txt").read_text().startswith("b.docx (")

@@ -1,5 +1,6 @@
 """Mining: sample each shard by itself, then merge the samples by ranges of concepts."""
 
+import logging
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
@@ -7,6 +8,7 @@ from typing import Any
 
 from amended.data import hub
 from amended.data.corpora import group_shards
+from amended.data.documents import unreadable_files
 from amended.data.records import MENTIONS
 from amended.data.shards import Shard
 from amended.mining.merging import ConceptRange, plan_ranges, write_candidates
@@ -20,7 +22,10 @@ from amended.storage import uris
 from amended.storage.manifest import RowCounts, digest
 from amended.storage.parquet import part_uri, write_table
 
+logger = logging.getLogger(__name__)
+
 NOT_FOUND = "_not_found.txt"
+UNREADABLE = "_unreadable.txt"
 
 
 class Mine(Stage):
@@ -58,6 +63,14 @@ class Mine(Stage):
         missing = [f"{word}\n" for word in words if word not in found]
         uris.write_bytes(uris.join(work.staging, NOT_FOUND), "".join(missing).encode())
         counts = sum((Counter(result["counts"]) for result in mined.values()), Counter())
+        if unreadable := unreadable_files(counts):
+            uris.write_bytes(
+                uris.join(work.staging, UNREADABLE), "\n".join([*unreadable, ""]).encode()
+            )
+            logger.warning(
+                "Files that cannot be read: %d, all listed in %s. The first is %s.",
+                *(len(unreadable), UNREADABLE, unreadable[0]),
+            )
         read, written = counts.pop("read", 0), sum(result["rows"] for result in merged)
         rows = RowCounts(read=read, written=written, dropped=counts + work.account(self.concepts))
         return Outcome(rows, details={"concepts_not_found": len(missing)})
