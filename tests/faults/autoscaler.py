@@ -90,7 +90,10 @@ class AutoscalingHead(Server):
             *[Path(sys.executable).with_name("ray"), "start", "--head", "--block", "--num-cpus=0"],
             *[f"--port={self.gcs_port}", f"--dashboard-port={self.port}", "--disable-usage-stats"],
             *["--node-ip-address=127.0.0.1", "--dashboard-host=127.0.0.1"],
-            *["--ray-client-server-port=0", f"--dashboard-agent-listen-port={free_port()}"],
+            *[
+                f"--ray-client-server-port={free_port()}",
+                f"--dashboard-agent-listen-port={free_port()}",
+            ],
             *[f"--object-store-memory={MEMORY}", "--autoscaling-config=cluster.yaml"],
         ]
 

@@ -1,5 +1,8 @@
 """Single stages, as commands."""
 
+import re
+from collections import Counter
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -8,6 +11,7 @@ import pytest
 import amended
 from amended.data.catalogue import EXAMPLE
 from amended.storage.parquet import to_matrix
+from tests.servers import ROOT
 
 
 def rows_of(folder, key):
@@ -70,3 +74,12 @@ def test_a_bad_row_of_a_large_file_is_named_before_any_work(
     command = ["embed", "mentions.parquet", "--model", tiny_space, "--out", "out"]
     assert f"mentions.parquet, row 37: {cause}" in amended_command(*command, exit_code=2)
     assert not (tmp_path / "out").exists()
+
+
+def test_the_stage_in_the_manual_is_complete(amended_command):
+    mine = ["mine", "example-corpus", "--concepts", "example-concepts"]
+    amended_command(*mine, "--out", "runs/quickstart/mentions")
+    page = (ROOT / "docs/architecture.md").read_text()
+    exec(re.search(r"```python\n(.*?)```", page, re.S)[1], {})
+    counts = {row["concept"]: row["mentions"] for row in rows_of("counts", "concept")}
+    assert counts == Counter(pq.read_table("runs/quickstart/mentions")["concept"].to_pylist())
