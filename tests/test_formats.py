@@ -5,6 +5,7 @@ models and the bundled example. Never rewrite one: add a folder for a new versio
 """
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +14,13 @@ import pytest
 
 import amended
 from amended.concepts.run import Run
+from amended.data.catalogue import EXAMPLE
 from amended.evaluation import report
+from amended.pipeline.inputs import Inputs
 from amended.pipeline.recipe_files import load_recipe
+from amended.pipeline.run import visit_stages
+from amended.storage import uris
+from amended.storage.manifest import digest, read_manifest
 from amended.storage.parquet import to_matrix
 from amended.training.checkpoint import TrainingState
 
@@ -65,3 +71,24 @@ def test_a_checkpoint_opens(stored, expected):
     assert state.progress.step == expected["checkpoint_step"]
     assert state.weights.keys() == state.best["names"].keys()
     assert len(state.optimizer) == 3 * sum(name.endswith("correction") for name in state.weights)
+
+
+def test_every_stage_that_was_finished_still_has_its_fingerprint(stored, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(EXAMPLE, tmp_path / "example"))
+    for name in ("backbone/config.json", "causal/config.json", "coda21.json"):
+        uris.write_bytes(name, b"{}")
+    seen = []
+
+    def compare(name, stage):
+        made, wanted = read_manifest(folder := str(stored / "run" / name)), stage.wanted()
+        # The other inputs were not kept with the run, so only their roles can be compared.
+        kept = {"corpus", "mentions", "model", "table", "embeddings"}
+        inputs = {r: (wanted if r in kept else made).inputs[r] for r in wanted.inputs}
+        assert (wanted.stage, inputs, wanted.settings) == (made.stage, made.inputs, made.settings)
+        assert digest([wanted.stage, inputs, wanted.settings]) == made.fingerprint
+        assert inputs != wanted.inputs or wanted.fingerprint == made.fingerprint
+        seen.append(name)
+        return folder
+
+    visit_stages(load_recipe(str(stored / "run" / "recipe.yaml")), Inputs(), False, compare)
+    assert len(seen) == 8
