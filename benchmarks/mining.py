@@ -27,7 +27,7 @@ import psutil
 from amended.data.corpora import MIN_SHARD_BYTES
 from amended.data.documents import read_documents
 from amended.mining.settings import MiningSettings
-from amended.pipeline.inputs import Inputs
+from amended.pipeline.inputs import Corpus, Inputs
 from amended.pipeline.runtime.resources import Resources
 from amended.pipeline.runtime.session import Session
 from amended.pipeline.stages.mine import Mine
@@ -130,9 +130,8 @@ def distinct(text: str, copy: int) -> str:
 
 def write_text(inputs: Inputs, path: Path, megabytes: int) -> Path:
     """One plain file of about this size, from copies of the `wikipedia` data set."""
-    documents = (
-        d for shard in inputs.shards(["wikipedia"]) for d in read_documents(shard, Counter())
-    )
+    shards = Corpus(inputs, "wikipedia", "en").shards()
+    documents = (each for shard in shards for each in read_documents(shard, Counter()))
     text = "\n".join(document.text for document in itertools.islice(documents, 2000))
     with path.open("w", encoding="utf-8") as file:
         for copy in itertools.count():

@@ -70,6 +70,8 @@ class Roles:
 
     kind: str
     chosen: Mapping[str, str]
+    is_known: bool = False
+    """Whether the table is one of ours, so that reading it by position is no guess."""
 
     def __post_init__(self) -> None:
         # One --column serves all the tables of a command, so other kinds' roles are let through.
@@ -197,7 +199,8 @@ class Roles:
                 f"and no header that names them: {_quote(first)}. Add a header, or say which is "
                 f"which with --column {self.required[-1]}=NAME (or its number)."
             )
-        if guessed := {role: at for role, at in found.items() if role not in self._numbered}:
+        guessed = {role: at for role, at in found.items() if role not in self._numbered}
+        if guessed and not self.is_known:
             logger.log(
                 logging.WARNING if width > 1 else logging.INFO,
                 "%s: no header is recognised, so columns are taken by position: %s. If this row is "

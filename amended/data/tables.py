@@ -41,13 +41,15 @@ def read_table(
     kind: Kind,
     columns: Mapping[str, str] | None = None,
     language: str = "en",
+    is_known: bool = False,
 ) -> Rows:
     """Read files, folders or globs as one table.
 
     `columns` gives roles their columns, by name or by number from 1. `language` chooses
-    ConceptNet's edges, and the inflections by which a concept is found in its sentence.
+    ConceptNet's edges, and the inflections by which a concept is found in its sentence. A table
+    that `is_known` is from the catalogue, and gives no message about its lack of a header.
     """
-    roles = Roles(kind, columns or {})
+    roles = Roles(kind, columns or {}, is_known)
     patterns = [uri] if isinstance(uri, str) else uri
     name = ", ".join(patterns)
     sheets = [

@@ -104,6 +104,8 @@ def test_codes_are_not_taken_for_concepts(tmp_path, content):
 
 
 def test_columns_that_are_taken_by_position_are_shown(tmp_path, messages):
+    read(tmp_path, "Sana;Selitys\nbank;a lender\n", "glossary", is_known=True)
+    assert not messages.text
     read(tmp_path, "Sana;Selitys\nbank;a lender\n", "glossary")
     assert "by position: concept is 'Sana', definition is 'Selitys'" in messages.text
 
