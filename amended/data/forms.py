@@ -10,10 +10,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
+import regex
 from simplemma.strategies import DefaultDictionaryFactory
 from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
 
-from amended.data.words import fold, tokenize
+from amended.data.words import fold, fold_word, tokenize
 
 logger = logging.getLogger(__name__)
 
@@ -24,6 +25,7 @@ _AFTER_THE_HEAD = re.compile(
     "|martial|militant|payable|politic|presumptive|public|receivable|regent|regnant|royal"
 )
 _KOREAN_PARTICLES = "은 는 이 가 을 를 의 에 에서 에게 에는 로 으로 와 과 도 만 들 까지 부터 이다"
+_LETTERS = regex.compile(r"[\p{L}\p{M}]{2,}")
 _MAX_FORMS_OF_A_PHRASE = 2000
 _PLURALS = [
     (re.compile(r"(?:(?<=ea|oa|ar|[aeo]l)f|(?<=i)fe)$"), "ves"),
@@ -61,9 +63,9 @@ class Inflector:
         self._forms = defaultdict(list)
         for form, lemma in self._lemmas.items():
             # The dictionary also lists abbreviations ("PR", prairie) and contractions ("'m", be).
-            same_case = form[0].isupper() == lemma[0].isupper() and form[1:].islower()
-            if form != lemma and form.isalpha() and same_case:
-                self._forms[lemma.casefold()].append(form.casefold())
+            same_case = form[0].isupper() == lemma[0].isupper() and form[1:] == form[1:].lower()
+            if form != lemma and same_case and _LETTERS.fullmatch(form):
+                self._forms[fold_word(lemma)].append(fold_word(form))
 
     def inflect(self, phrase: str, is_abbreviation: bool = False) -> list[str]:
         """The other forms of a folded word or phrase, whose last word may be an abbreviation."""
@@ -76,7 +78,7 @@ class Inflector:
         if self._language != "en" and len(words) > 1:
             # Words agree with each other: "cartes bancaires", "schwarzen Löchern".
             for each in forms[: -1 if is_abbreviation else None]:
-                lemma = self._lemmas.get(each[0], each[0]).casefold()
+                lemma = fold_word(self._lemmas.get(each[0], each[0]))
                 each[:] = dict.fromkeys(
                     [*each, *self._inflect_word(each[0]), *self._inflect_word(lemma)]
                 )

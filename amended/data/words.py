@@ -14,6 +14,9 @@ SPACELESS = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar
 """The scripts that put no spaces between words."""
 
 _EQUIVALENTS = {"İ": "i"} | dict.fromkeys("‘’ʼ´′", "'") | dict.fromkeys("‐‑‒–−﹣⁃֊", "-")
+_LIGATURES = {ord("æ"): "ae", ord("œ"): "oe"}
+# Arabic and Hebrew are printed with or without vowel points, and Arabic is stretched to fit.
+_OPTIONAL = rf"{INVISIBLE}|[\u0640\u064b-\u0652\u0591-\u05bd\u05c1\u05c2]"
 _CLITICS = ("s", "d", "ll", "re", "ve")
 
 # What a character can be. A token has one kind, and only the last two glue: "DNA는" is two words.
@@ -118,6 +121,11 @@ def fold(phrases: list[str]) -> list[str]:
     return tokenize(lines).folded.split("\n") if phrases else []
 
 
+def fold_word(word: str) -> str:
+    """A quicker `fold`, for a word that is spelt as in a dictionary."""
+    return word.lower() if word.isascii() else word.casefold().translate(_LIGATURES)
+
+
 def _word_characters(
     written: np.ndarray, codes: np.ndarray, letter: np.ndarray, language: str
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -129,7 +137,8 @@ def _word_characters(
 
     at = where(".")
     # A lost space or a footnote's number ends the word: "harbour.Ferry", "insulin.12".
-    is_restart = is_capital(written[at + 1]) > is_capital(written[at + 2])
+    is_acronym = is_capital(written[at + 2]) > _is_small(written[at - 1])  # "ASP.NET"
+    is_restart = is_capital(written[at + 1]) > is_acronym
     is_note = _is_digit(codes[at + 1]) > _is_digit(codes[at - 1])
     is_stop = (is_restart | is_note) & (codes[at - 1] != ord(" ")) & (codes[at + 2] != ord("."))
     word[at] = letter[at + 1] & (codes[at - 1] != ord(".")) & ~is_stop
@@ -175,14 +184,14 @@ def _pack(character: str) -> int:
 
 def _fold_character(character: str) -> str:
     """Unicode's NFKC_Casefold, but for raised letters, fractions and signs such as ™."""
-    if regex.match(INVISIBLE, character):
+    if regex.match(_OPTIONAL, character):
         return ""
     if character.isspace():
         return "\n" if character == "\n" else " "
     is_variant = character.isalpha() or character.isdigit() or "\uff01" <= character <= "\uff5e"
     if is_variant and not unicodedata.decomposition(character).startswith(("<super>", "<circle>")):
         character = unicodedata.normalize("NFKC", character)
-    return _EQUIVALENTS.get(character) or unicodedata.normalize("NFC", character.casefold())
+    return _EQUIVALENTS.get(character) or unicodedata.normalize("NFC", fold_word(character))
 
 
 # Zero stands for a character that folds to nothing, or to several.

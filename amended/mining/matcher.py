@@ -20,7 +20,8 @@ MAX_ABBREVIATIONS_THAT_ARE_WORDS = 20
 # Web and mail addresses, paths and tags hold no mentions.
 _NOT_PROSE = re.compile(
     r"(?:\b[a-zA-Z]{2,9}://|\bwww\.|\b[\w.-]{1,64}\.[a-z]{2,6}/(?=\w)|(?<![^\s(\"'])[.~]*/[\w.-]+/)"
-    r"[!#-;=?-~]*|[\w.+-]{1,64}@[\w-]+\.[\w.-]+|</[a-z]\w*>|<[a-z]\w*(?: +[\w-]+=[^<>]*| ?/)?>",
+    r"[!#-;=?-~]*|[\w.+-]{1,64}@[\w-]+\.[\w.-]+|</[a-z]\w*>|<[a-z]\w*(?: +[\w-]+=[^<>]*| ?/)?>"
+    r"|\b[\w-]{1,40}/[\w/-]{1,200}\.[a-z]{1,4}\b",
     re.ASCII,
 )
 _SIGNS_OF_IT = ("/", "www.", "@", "<")

@@ -14,7 +14,7 @@ import sentencex
 
 from amended.data.forms import is_word, lemmas
 from amended.data.shards import BLANK, HOLE, Document, Origin
-from amended.data.words import INVISIBLE, SPACELESS, CharacterTable, code_points
+from amended.data.words import INVISIBLE, SPACELESS, CharacterTable, code_points, fold_word
 from amended.mining.matcher import Matcher
 
 WRAPPED_WIDTHS = range(55, 121)
@@ -136,14 +136,14 @@ class Splitter:
         return ("" if is_one_word else "-").ljust(len(gap[0]), BLANK)
 
     def _is_one_word(self, left: str, right: str) -> bool:
-        whole = (left + right).casefold()
+        whole = fold_word(left + right)
         if self._matcher.knows(whole):
             return True
         is_new_word = right[0].isupper() and not left.isupper()
         if is_new_word or left[-1].isdigit() or right[0].isdigit() or self._is_term(left, right):
             return False
         are_words = is_word(left, self._language) and is_word(right, self._language)
-        return is_word(whole, self._language) or not are_words
+        return is_word(left + right, self._language) or not are_words
 
     def _unwrap(self, lines: list[str]) -> list[str]:
         """Join the lines of hard-wrapped sentences, and leave titles and lists on their own."""
@@ -187,7 +187,7 @@ def _is_a_sentence(lines: list[str]) -> bool:
 
 
 def _words(text: str) -> list[str]:
-    return unicodedata.normalize("NFKC", _shown(text)).casefold().replace("-", " ").split()
+    return fold_word(unicodedata.normalize("NFKC", _shown(text))).replace("-", " ").split()
 
 
 def _letters(word: str) -> str:
