@@ -160,12 +160,10 @@ class _Search:
         first, last = np.flatnonzero(~tokens.is_glued[:-1]), np.flatnonzero(~tokens.is_glued[1:])
         starts, ends = tokens.spans(first, last)
         self._starts[tokens.starts[first]], self._ends[tokens.ends[last]] = starts, ends
-        self._origins = tokens.origins
+        self._origins = tokens.origins(np.arange(len(self._text)))
 
     def first(self, forms: Iterator[str], start: int, end: int) -> tuple[int, int] | None:
-        low, high = (
-            (start, end) if self._origins is None else self._origins.searchsorted([start, end])
-        )
+        low, high = self._origins.searchsorted([start, end]).tolist()
         for form in filter(None, forms):
             at = self._text.find(form, low, high)
             while at >= 0:

@@ -36,9 +36,9 @@ _KINDS = {
 class CharacterTable:
     """A function of one character, applied to whole texts at the speed of an array."""
 
-    def __init__(self, function: Callable[[str], int], dtype: type = np.int8) -> None:
+    def __init__(self, function: Callable[[str], int]) -> None:
         self._function = function
-        self._values: np.ndarray = np.full(sys.maxunicode + 1, -1, dtype)
+        self._values: np.ndarray = np.full(sys.maxunicode + 1, -1, np.int32)
 
     def __call__(self, codes: np.ndarray) -> np.ndarray:
         values = self._values.take(codes)
@@ -57,19 +57,24 @@ class Tokens(NamedTuple):
     ends: np.ndarray
     is_glued: np.ndarray
     """Whether each token is in one word with the one before. There is one more, for the end."""
-    origins: np.ndarray | None
-    """Where each code lies in the text as given; None if nothing has moved."""
+    is_capital: np.ndarray
+    """Whether each token began with a capital."""
+    added: np.ndarray
+    removed: np.ndarray
+    """The codes that folding has added, and those before which it has removed a character."""
 
     @property
     def folded(self) -> str:
         return self.codes.tobytes().decode("utf-32-le", "surrogatepass")
 
+    def origins(self, places: np.ndarray) -> np.ndarray:
+        """Where these codes lie in the text as given."""
+        gained, lost = (each.searchsorted(places, "right") for each in (self.added, self.removed))
+        return places - gained + lost
+
     def spans(self, first: np.ndarray, last: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """From these tokens to those, in the text as given."""
-        starts, ends = self.starts[first], self.ends[last]
-        if self.origins is None:
-            return starts, ends
-        return self.origins[starts], self.origins[ends - 1] + 1
+        return self.origins(self.starts[first]), self.origins(self.ends[last] - 1) + 1
 
 
 def code_points(text: str) -> np.ndarray:
@@ -85,7 +90,9 @@ def tokenize(text: str, language: str = "en") -> Tokens:
     A line feed is a token, so that no phrase runs across one.
     """
     # Spaces on each side let the rules look at neighbours without minding the edges.
-    written, codes, kinds, origins = _fold_codes(code_points(f"  {text}    "))
+    packed, added, removed = _fold_codes(code_points(f"  {text}    "))
+    codes, traits = (packed >> 8).view(np.uint32), packed.astype(np.int8)
+    kinds, capital = traits >> 1, (traits & 1).view(bool)
     letter = kinds >= _MARK
     at = np.flatnonzero(codes == ord("-"))
     at = at[letter[at - 1] & letter[at + 1]]
@@ -100,19 +107,19 @@ def tokenize(text: str, language: str = "en") -> Tokens:
     joined[at] |= (kinds[at] == kinds[at + 1]) & (kinds[at] > _ALONE)
     joined[at[codes[at - 1] == ord("\n")] - 1] = False
 
-    word, clitics = _word_characters(written, codes, kinds >= _DIGIT, language)
+    word, clitics = _word_characters(codes, kinds, capital, language)
     follows_word = np.roll(word, 1)
     follows_word[clitics] = False
     # A PDF does not say that a footnote's number is raised: "insulin12", but "BRCA1" and "p53".
     at = np.flatnonzero((kinds[1:] == _DIGIT) & (kinds[:-1] == _LETTER)) + 1
-    is_small = [_is_small(written.take(at - back, mode="clip")) for back in range(1, 5)]
+    is_small = [traits.take(at - back, mode="clip") == _LETTER << 1 for back in range(1, 5)]
     is_last = (kinds[at + 1] < _DIGIT) | ((kinds[at + 1] == _DIGIT) & (kinds[at + 2] < _DIGIT))
     follows_word[at[np.all(is_small, axis=0) & is_last]] = False
     visible = kinds[2:-4] != _SPACE
     starts = np.flatnonzero(visible & ~joined[1:-4])
     ends = np.flatnonzero(visible & ~joined[2:-3]) + 1
-    is_glued = np.append((word & follows_word)[starts + 2], False)
-    return Tokens(codes[2:-4], starts, ends, is_glued, None if origins is None else origins[2:] - 2)
+    is_glued = np.append((word & follows_word)[2:][starts], False)
+    return Tokens(codes[2:-4], starts, ends, is_glued, capital[2:][starts], added - 2, removed - 2)
 
 
 def fold(phrases: list[str]) -> list[str]:
@@ -127,20 +134,20 @@ def fold_word(word: str) -> str:
 
 
 def _word_characters(
-    written: np.ndarray, codes: np.ndarray, letter: np.ndarray, language: str
+    codes: np.ndarray, kinds: np.ndarray, capital: np.ndarray, language: str
 ) -> tuple[np.ndarray, np.ndarray]:
     """The letters and the marks that are parts of words, and where words such as `'s` begin."""
-    word = letter.copy()
+    letter, word = kinds >= _DIGIT, kinds >= _DIGIT
 
     def where(character: str) -> np.ndarray:
         return np.flatnonzero(codes == ord(character))
 
     at = where(".")
     # A lost space or a footnote's number ends the word: "harbour.Ferry", "insulin.12".
-    is_acronym = is_capital(written[at + 2]) > _is_small(written[at - 1])  # "ASP.NET"
-    is_restart = is_capital(written[at + 1]) > is_acronym
-    is_note = _is_digit(codes[at + 1]) > _is_digit(codes[at - 1])
-    is_stop = (is_restart | is_note) & (codes[at - 1] != ord(" ")) & (codes[at + 2] != ord("."))
+    is_restart = capital[at + 1] & ~(capital[at + 2] & capital[at - 1])  # Not in "ASP.NET".
+    is_note = (kinds[at + 1] == _DIGIT) & (kinds[at - 1] != _DIGIT)
+    is_after_word = letter[at - 1] | np.isin(codes[at - 1], code_points(")]'”»"))
+    is_stop = (is_restart | is_note) & is_after_word & (codes[at + 2] != ord("."))
     word[at] = letter[at + 1] & (codes[at - 1] != ord(".")) & ~is_stop
     at = where("_")
     word[at] = letter[at - 1] & letter[at + 1]  # At the edge of a word it is emphasis.
@@ -160,26 +167,26 @@ def _word_characters(
     return word, at[is_clitic]
 
 
-def _fold_codes(
-    written: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray | None]:
-    """Side by side: a character as written, its folded code, its kind, and where it came from."""
-    packed, origins = _folded(written), None
-    if len(uneven := np.flatnonzero(packed == 0)):
-        distinct, which = np.unique(written[uneven], return_inverse=True)
-        foldings = [_fold_character(chr(code)) for code in distinct.tolist()]
-        lengths = np.ones(len(written), np.intp)
-        lengths[uneven] = np.array([*map(len, foldings)])[which]
-        origins = np.repeat(np.arange(len(written)), lengths)
-        written, packed = written[origins], packed[origins]
-        packed[packed == 0] = [_pack(each) for at in which.tolist() for each in foldings[at]]
-    return written, (packed >> 8).view(np.uint32), packed.astype(np.int8), origins
+def _fold_codes(written: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The packed codes of a folded text, and its `Tokens.added` and `Tokens.removed`."""
+    packed = _single_code(written)
+    pieces, added, removed, done = [], [], [], 0
+    for at in np.flatnonzero(packed == 0).tolist():
+        codes, place = _packed(chr(written[at])), at + len(added) - len(removed)
+        added += range(place + 1, place + len(codes))
+        removed += [] if len(codes) else [place]
+        pieces += [packed[done:at], codes]
+        done = at + 1
+    return np.concatenate([*pieces, packed[done:]]), np.array(added, int), np.array(removed, int)
 
 
 @functools.cache
-def _pack(character: str) -> int:
-    """A code and its kind in one number, so that a text is looked up once."""
-    return ord(character) << 8 | next(k for k, p in _KINDS.items() if regex.match(p, character))
+def _packed(character: str) -> np.ndarray:
+    """Each folded code with its kind and the case in one number, so that one look-up gives all."""
+    folded = _fold_character(character)
+    kinds = [next(kind for kind, p in _KINDS.items() if regex.match(p, each)) for each in folded]
+    codes = zip(map(ord, folded), kinds, strict=True)
+    return np.array([code << 8 | kind << 1 | character.isupper() for code, kind in codes], np.int32)
 
 
 def _fold_character(character: str) -> str:
@@ -195,7 +202,4 @@ def _fold_character(character: str) -> str:
 
 
 # Zero stands for a character that folds to nothing, or to several.
-_folded = CharacterTable(lambda c: _pack(f) if len(f := _fold_character(c)) == 1 else 0, np.int32)
-is_capital = CharacterTable(str.isupper)
-_is_small = CharacterTable(str.islower)
-_is_digit = CharacterTable(str.isdigit)
+_single_code = CharacterTable(lambda c: _packed(c)[0] if len(_packed(c)) == 1 else 0)

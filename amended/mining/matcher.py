@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from amended.data.forms import inflector, is_abbreviation, is_word, lemmas, spellings
-from amended.data.words import code_points, fold, is_capital, tokenize
+from amended.data.words import fold, tokenize
 from amended.mining.trie import Trie
 
 MAX_ABBREVIATIONS_THAT_ARE_WORDS = 20
@@ -95,7 +95,7 @@ class Matcher:
         forms, last = self._trie.longest(tokens)
         first = _without_overlaps(np.flatnonzero(forms >= 0), last)
         starts, ends = tokens.spans(first, last[first])
-        offsets = np.cumsum([0, *(len(sentence) + 1 for sentence in sentences)])
+        offsets = np.cumsum([0, *map(len, sentences)]) + np.arange(len(sentences) + 1)
         places = [m.start() for sign in _SIGNS_OF_IT for m in re.finditer(re.escape(sign), text)]
         is_prose = np.ones(len(text), bool)
         for row in np.unique(offsets.searchsorted(places, "right") - 1).tolist():
@@ -104,13 +104,13 @@ class Matcher:
         kept = is_prose[starts]
         starts, ends = starts[kept], ends[kept]
         rows = offsets.searchsorted(starts, "right") - 1
-        capitals = is_capital(code_points(text)[starts])
-        return rows, forms[first[kept]], starts - offsets[rows], ends - offsets[rows], capitals
+        first, shifts = first[kept], offsets[rows]
+        return rows, forms[first], starts - shifts, ends - shifts, tokens.is_capital[first]
 
     def find(self, sentences: Sequence[str]) -> Matches:
         """The first mention of each concept in each sentence, for the likeliest concepts only."""
         rows, forms, starts, ends, capitals = self.scan(sentences)
-        sure = self._sure[forms, capitals]
+        sure = self._sure[forms, capitals.astype(int)]
         plain, cased = np.flatnonzero(sure >= 0), np.flatnonzero(sure < 0)
         spans = zip(*(each[cased].tolist() for each in (rows, forms, starts, ends)), strict=True)
         chosen = [self.owners(form, sentences[row][s:e])[0] for row, form, s, e in spans]

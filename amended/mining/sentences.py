@@ -65,7 +65,9 @@ class Splitter:
         pairs = (pair for words in phrases for pair in itertools.pairwise(words))
         self._pairs = {(first, _letters(second)) for first, second in pairs}
         self._inner_stops = {first for first, _ in self._pairs if not first[-1:].isalnum()}
-        self._doubtful = self._inner_stops | {f"{word}." for word in _ABBREVIATIONS}
+        self._doubtful = {
+            f" {word}"[-3:] for word in (*self._inner_stops, *(f"{a}." for a in _ABBREVIATIONS))
+        }
 
     def prose(self, document: Document) -> str:
         """The text with `BLANK` in place of whatever is not read, so that nothing moves."""
@@ -102,8 +104,7 @@ class Splitter:
         """Whether the stop between two texts ends no sentence."""
         if before[-1] == ".":  # As in ".NET": no space follows.
             return True
-        word = before[-20:-1].rpartition(" ")[2].lower().lstrip("([")
-        if word not in self._doubtful and after[0].isupper():  # Nearly always, and quick to see.
+        if before[-4:-1].lower() not in self._doubtful and after[0].isupper():  # Nearly always.
             return False
         word, after = before[-40:].rstrip().rpartition(" ")[2].lower(), after.lstrip()
         word = word.lstrip("([")

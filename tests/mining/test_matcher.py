@@ -95,6 +95,7 @@ def test_a_concept_is_found(concept, sentence, word):
         ("doe", "She does."),
         ("prairie", "A PR firm."),
         ("ice cream", "Ice, cream and sugar."),
+        ("net", "A framework (.NET)."),
         ("BRCA", "In BRCA1."),
         ("word", "In word2vec."),
         ("3", "It is 3.14 or 2.3."),
