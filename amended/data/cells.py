@@ -1,6 +1,5 @@
 """Numbers and other values, from columns as people type them."""
 
-import math
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -12,6 +11,7 @@ import pyarrow.compute as pc
 _NO_VALUE = ("", "-", "n/a", "na", "nan", "none", "null")
 # "1,234" and "1.234" are both a thousand and more: these columns count things.
 _GROUPED_DIGITS = re.compile(r"[-+]?[1-9]\d{0,2}(?:[,.' ]\d{3})+")
+_FRACTION = r"^\s*(?:0[{mark}]\d+|\d+[{mark}](?:\d?[1-9]|\d\d\d\d+))\s*$"
 
 
 def parse(
@@ -26,30 +26,37 @@ def parse(
     return pc.take(values, places), (is_given & np.asarray(values.is_null()))[np.asarray(places)]
 
 
-def to_number(cell: str) -> float | None:
-    """A finite number, with a decimal point or comma, or with its digits in groups."""
-    cell = cell.replace("\N{MINUS SIGN}", "-")
-    if _GROUPED_DIGITS.fullmatch(cell):
+def numbers(column: pa.ChunkedArray, decimal_marks: str = ".,") -> tuple[np.ndarray, np.ndarray]:
+    """A column of text or numbers as floats, NaN if empty, and which cells hold something else."""
+    is_bad = np.zeros(len(column), bool)
+    if pa.types.is_string(column.type):
+        # Beside a 0.5, the stop in "5.125" is a decimal point too.
+        marks = [
+            m
+            for m in decimal_marks
+            if pc.any(pc.match_substring_regex(column, _FRACTION.format(mark=m))).as_py()
+        ]
+        column, is_bad = parse(column, lambda cell: _number(cell, marks), pa.float64())
+    values = np.asarray(pc.cast(column, pa.float64(), safe=False))
+    return values, is_bad | np.isinf(values)
+
+
+def _number(cell: str, decimal_marks: list[str]) -> float | None:
+    cell = cell.replace("\N{MINUS SIGN}", "-").removesuffix("%")
+    if _GROUPED_DIGITS.fullmatch(cell) and not any(cell.count(m) == 1 for m in decimal_marks):
         cell = re.sub(r"[,.' ]", "", cell)
     try:
-        number = float(cell.replace(",", "."))
+        return float(cell.replace(",", "."))
     except ValueError:
         return None
-    return number if math.isfinite(number) else None
 
 
-def whole_numbers(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, np.ndarray]:
-    """A column of text or integers as integers, and which cells hold something else."""
-    if pa.types.is_signed_integer(column.type):
-        return column.cast(pa.int64()), np.zeros(len(column), bool)
-    return parse(column, _whole_number, pa.int64())
-
-
-def _whole_number(cell: str) -> int | None:
-    number = to_number(cell)
-    return (
-        int(number) if number is not None and number.is_integer() and abs(number) < 2**53 else None
-    )
+def whole_numbers(column: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
+    """The same as integers, with null for an empty cell."""
+    values, is_bad = numbers(column, decimal_marks="")
+    is_whole = (values == np.round(values)) & (np.abs(values) < 2**53)
+    integers = pa.array(np.where(is_whole, values, 0).astype(np.int64), mask=~is_whole)
+    return integers, is_bad | ~(is_whole | np.isnan(values))
 
 
 def first_rows(table: pa.Table, names: Sequence[str], among: Any = True) -> np.ndarray:

@@ -36,8 +36,9 @@ def clean(sheet: Sheet, roles: Roles, language: str) -> None:
         if role in roles.required or (role, roles.kind) == ("example", "senses"):
             _spread_lists(sheet, role)
     for role in sheet.positions:
-        is_number = role in ("start", "end", "votes")
-        if not (is_number and pa.types.is_signed_integer(sheet.table[role].type)):
+        is_number = role in ("start", "end", "votes", "count")
+        kind = sheet.table[role].type
+        if not (is_number and (pa.types.is_integer(kind) or pa.types.is_floating(kind))):
             sheet.put(role, _as_text(sheet, role))
         if not is_number and role != "text":
             sheet.put(role, pa.chunked_array([*map(_tidy, sheet.table[role].chunks)], pa.string()))

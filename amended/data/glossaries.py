@@ -2,7 +2,6 @@
 
 import logging
 import re
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
-from amended.data.cells import first_rows, parse, to_number, whole_numbers
+from amended.data.cells import first_rows, numbers, parse, whole_numbers
 from amended.data.columns import normalise
 from amended.data.sheets import ROWS_PER_BATCH, Sheet
 
@@ -47,9 +46,13 @@ def clean_entries(sheet: Sheet, kind: str) -> None:
         sheet.reject(is_undefined, "no definition")
     _name_senses(sheet)
     if kind == "senses":
-        _read_optional(sheet, "aliases", _aliases, pa.list_(pa.string()))
-        _read_optional(sheet, "pos", _part_of_speech, pa.string())
-        _read_optional(sheet, "count", _count, pa.float64())
+        for role in {"aliases", "pos", "count"} - sheet.positions.keys():
+            sheet.put(role, pa.nulls(len(sheet.table), pa.string()))
+        sheet.put("aliases", parse(sheet.table["aliases"], _aliases, pa.list_(pa.string()))[0])
+        _replace(sheet, "pos", *parse(sheet.table["pos"], _part_of_speech, pa.string()))
+        counts, is_bad = numbers(sheet.table["count"])
+        is_bad |= counts < 0
+        _replace(sheet, "count", pa.array(counts, mask=is_bad | np.isnan(counts)), is_bad)
         for role in ("aliases", "pos", "count"):
             _share(sheet, role, where=sheet.table[role].is_null())
 
@@ -57,8 +60,8 @@ def clean_entries(sheet: Sheet, kind: str) -> None:
 def _count_votes(sheet: Sheet, are_used: bool) -> None:
     against = [name for name in sheet.table.column_names if normalise(name) in _DOWN_VOTES]
     for name in ["votes", *against[:1]]:
-        numbers, is_bad = whole_numbers(sheet.table[name])
-        sheet.put(name, numbers)
+        votes, is_bad = whole_numbers(sheet.table[name])
+        sheet.put(name, votes)
         sheet.reject(is_bad & are_used, "votes are not a whole number")
     if against:
         sheet.put("votes", pc.subtract(sheet.table["votes"], sheet.table[against[0]].fill_null(0)))
@@ -88,12 +91,8 @@ def _name_senses(sheet: Sheet) -> None:
     sheet.put("sense_id", pa.chunked_array([*map(pa.array, identifiers)], pa.string()))
 
 
-def _read_optional(sheet: Sheet, role: str, read: Callable[[str], Any], kind: pa.DataType) -> None:
+def _replace(sheet: Sheet, role: str, values: pa.ChunkedArray, is_bad: np.ndarray) -> None:
     """A cell that cannot be read is left empty, and the rest of its row is kept."""
-    if role not in sheet.positions:
-        sheet.put(role, pa.nulls(len(sheet.table), kind))
-        return
-    values, is_bad = parse(sheet.table[role], read, kind)
     if len(bad := np.flatnonzero(is_bad)):
         logger.warning(
             "%s, row %d: the %s %r is not understood, and is left empty (%d such rows).",
@@ -111,8 +110,3 @@ def _part_of_speech(cell: str) -> str | None:
     is_several = re.search(r"[/|,;&]| or | and ", cell)
     known = [part for part, names in _PARTS_OF_SPEECH.items() if re.fullmatch(names, name)]
     return known[0] if len(known) == 1 and not is_several else None
-
-
-def _count(cell: str) -> float | None:
-    number = to_number(cell.removesuffix("%"))
-    return number if number is not None and number >= 0 else None

@@ -170,7 +170,9 @@ def _word_characters(
 def _fold_codes(written: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The packed codes of a folded text, and its `Tokens.added` and `Tokens.removed`."""
     packed = _single_code(written)
-    pieces, added, removed, done = [], [], [], 0
+    pieces, done = [], 0
+    added: list[int] = []
+    removed: list[int] = []
     for at in np.flatnonzero(packed == 0).tolist():
         codes, place = _packed(chr(written[at])), at + len(added) - len(removed)
         added += range(place + 1, place + len(codes))

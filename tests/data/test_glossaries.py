@@ -63,6 +63,13 @@ def test_a_glossary_may_have_examples_alone_or_be_given_in_memory(tmp_path):
     ]
 
 
+def test_a_fraction_is_not_taken_for_thousands(tmp_path):
+    row = {"concept": "a", "definition": "b", "count": 5.125}
+    assert cells(read_rows([row], "senses", "the glossary"), "count") == [(5.125,)]
+    rows = read(tmp_path, "concept,definition,count\na,b,5.125\na,c,0.25\na,d,-1\n", "senses")
+    assert cells(rows, "count") == [(5.125,), (0.25,), (None,)]
+
+
 def test_corrected_tags_are_examples(tmp_path):
     content = (
         "file;document_start;concept;text;start;end;sense_id;definition;probability\n"
