@@ -1,6 +1,7 @@
 """The guides' `sh` and `python` blocks, run as written but on tiny models."""
 
 import csv
+import importlib
 import re
 import shlex
 import shutil
@@ -10,7 +11,9 @@ import pytest
 from rdflib import RDFS, Graph
 
 import amended
+from amended import models
 from amended.data.catalogue import EXAMPLE
+from amended.evaluation import tags
 from tests.servers import ROOT
 from tests.tiny_language_model import make_causal_backbone
 
@@ -44,6 +47,34 @@ def test_the_guide_to_senses(amended_command, tiny_space):
     assert {tag["sense_id"] for tag in tags} <= senses | {""}
     vectors = Path("concepts.vec").read_text().splitlines()[1:]
     assert {line.split()[0].partition("#")[2] for line in vectors} == senses
+
+
+def test_the_guide_to_tagging(amended_command, tiny_space, monkeypatch):
+    importlib.import_module("amended.spacy_component")  # Installing the package would do this.
+    monkeypatch.setattr(
+        models.ModelReference, "pin", lambda _, pin=models.ModelReference.pin: pin(tiny_space)
+    )
+    monkeypatch.setattr(tags, "by_sentence", lambda _mentions, senses, _: [s[0] for s in senses])
+    Path("texts").mkdir()
+    shutil.copy(EXAMPLE / "corpus.txt", "texts")
+    shutil.copy(EXAMPLE / "glossary.tsv", ".")
+    Path("labelled.csv").write_text("concept,sense_id,text\nbat,bat.animal,A bat flew by.\n")
+    show, first, *rest = commands("tagging.md", tiny_space)
+    assert len(amended_command(*show)["tags"]) == amended_command(*first)["rows"]["written"] > 100
+
+    rows = read_csv("tags.csv")
+    wrong = next(row for row in rows if row["concept"] == "crane")
+    wrong["sense_id"] = "crane.bird" if wrong["sense_id"] != "crane.bird" else "crane.machine"
+    with Path("tags.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([wrong.keys(), *(row.values() for row in rows)])
+    for command in rest:
+        amended_command(*command)
+    assert read_csv("better.csv")[rows.index(wrong)]["sense_id"] == wrong["sense_id"]
+
+    names = {}
+    exec("".join(blocks("tagging.md", "python")), names)
+    assert names["tagger"].tag(names["text"])[0].sense_id == "bank.river"
+    assert [span.text for span in names["doc"].spans["senses"]] == ["crane", "bank"]
 
 
 def test_the_guide_to_teaching(amended_command, tmp_path):

@@ -3,6 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
+from amended.encoders.calibration import Calibration
 from amended.storage.manifest import MANIFEST, Manifest
 from amended.storage.parquet import to_column, write_table
 
@@ -15,17 +16,9 @@ def unit(vector):
     return vector / np.linalg.norm(vector, axis=-1, keepdims=True)
 
 
-class ToyCalibration:
-    """A softmax in which "none fits" competes at a similarity of one half."""
-
-    def probabilities(self, similarities):
-        odds = np.exp(10 * np.pad(similarities, [(0, 0), (0, 1)], constant_values=0.5))
-        return odds / odds.sum(axis=1, keepdims=True)
-
-
 class ToySpace:
     dimension = 4
-    calibration = ToyCalibration()
+    calibration = Calibration(temperature=0.1, none_similarity=0.5)
 
     def __init__(self, version=TOY):
         self.version = version
@@ -42,8 +35,11 @@ class ToySpace:
     def encode_names(self, names):
         return unit([self.vectors[name] for name in names])
 
-    def encode_definitions(self, definitions, headwords=None):
+    def encode_definitions(self, definitions, headwords=None, related=None):
         return self.encode_names(definitions)
+
+    def parts_of_speech(self, mentions):
+        return None
 
     def encode_mentions(self, mentions):
         """A mention means whatever the last word of its sentence does."""

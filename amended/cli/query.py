@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from amended.cli import options
+from amended.cli import options, tag
 from amended.errors import InputError
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def add_parser(commands: options.Commands) -> None:
         "sense",
         sense,
         "say which definition a word has in a sentence, if any",
-        'amended query sense "We fished from the bank." bank --model builtin:small \\\n'
+        'amended query sense "We fished from the bank." bank \\\n'
         '    --definition "a business that lends money" --definition "the edge of a river"',
     )
     question.add_argument("sentence", metavar="SENTENCE", type=_text)
@@ -59,7 +59,7 @@ def add_parser(commands: options.Commands) -> None:
         metavar="TEXT",
         help="one or more meanings to choose from",
     )
-    question.add_argument("--model", required=True, metavar="MODEL", help=options.MODEL_HELP)
+    question.add_argument("--model", metavar="MODEL", help=tag.MODEL_HELP)
 
 
 def similar(arguments: argparse.Namespace) -> "Reply":
@@ -87,7 +87,6 @@ def word(arguments: argparse.Namespace) -> "Reply":
 def sense(arguments: argparse.Namespace) -> "Reply":
     """Each definition's probability, and that of none."""
     from amended.cli.printing import Reply, table
-    from amended.concepts.senses import verify
     from amended.data.forms import locate
     from amended.data.records import Mention
 
@@ -96,13 +95,18 @@ def sense(arguments: argparse.Namespace) -> "Reply":
         raise InputError(f"The sentence does not contain the word {arguments.word!r}.")
 
     from amended.models import load
+    from amended.tagging.scoring import Scorer, choices_among
+    from amended.tagging.tagger import DEFAULT_MODEL
 
-    mention = Mention(arguments.sentence, *span)
-    verdict = verify(load(arguments.model), mention, arguments.definition, arguments.word)
-    choices = [(each["probability"], each["definition"]) for each in verdict["senses"]]
-    choices.append((verdict["none_probability"], "(none of these)"))
+    space = load(arguments.model or DEFAULT_MODEL)
+    vectors = space.encode_mentions([Mention(arguments.sentence, *span)])
+    (verdict,) = Scorer(space).weigh(vectors, [choices_among(arguments.word, arguments.definition)])
+    senses = [{"definition": s.definition, "probability": p} for s, p in verdict.ranked()]
+    choices = [(p, str(s.definition)) for s, p in verdict.ranked()]
+    choices.append((verdict.none, "(none of these)"))
     rows = [[f"{chance:.0%}", text] for chance, text in sorted(choices, reverse=True)]
-    return Reply(verdict, [table(None, ["probability", "definition"], rows)])
+    data = {"senses": senses, "none_probability": verdict.none}
+    return Reply(data, [table(None, ["probability", "definition"], rows)])
 
 
 def _open(arguments: argparse.Namespace) -> "Run":

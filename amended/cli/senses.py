@@ -4,7 +4,7 @@ import argparse
 import json
 from typing import TYPE_CHECKING, Any
 
-from amended.cli import options
+from amended.cli import options, tag
 
 if TYPE_CHECKING:
     from amended.cli.printing import Reply
@@ -22,11 +22,8 @@ def add_parser(commands: options.Commands) -> None:
         "amended senses runs/manuals/embeddings --glossary glossary.xlsx --out runs/manuals/senses",
     )
     parser.add_argument("embeddings", metavar="EMBEDDINGS", help="the output of `amended embed`")
-    parser.add_argument("--glossary", required=True, metavar="TABLE", help="words and definitions")
+    tag.add_tagger(parser)
     options.add_output(parser, "the folder for the labelled mentions")
-    options.add_columns(parser)
-    options.add_data(parser)
-    options.add_resources(parser)
 
 
 def run(arguments: argparse.Namespace) -> "Reply":
@@ -34,12 +31,11 @@ def run(arguments: argparse.Namespace) -> "Reply":
     from amended.cli.printing import table
     from amended.cli.stages import run_stage
     from amended.concepts.senses import SUMMARY
-    from amended.pipeline.inputs import Inputs
     from amended.pipeline.stages.senses import Senses
     from amended.storage import uris
 
-    inputs = Inputs(arguments.data, options.columns(arguments))
-    stage = Senses(inputs, arguments.embeddings, arguments.glossary)
+    inputs, tagging = tag.tagger_flags(arguments)
+    stage = Senses(inputs, arguments.embeddings, arguments.glossary, arguments.examples, tagging)
     _, reply = run_stage(arguments, stage)
     words = reply.data["words"] = json.loads(uris.read_bytes(uris.join(arguments.out, SUMMARY)))
     shown = sorted(words, key=lambda word: (-word["unexplained"]["count"], -len(word["senses"])))
@@ -51,7 +47,9 @@ def run(arguments: argparse.Namespace) -> "Reply":
 
 def _rows(word: dict[str, Any]) -> list[list[str]]:
     unexplained = word["unexplained"]
-    shares = [(sense["share"], sense["definition"]) for sense in word["senses"]]
+    shares = [
+        (sense["share"], sense["definition"] or sense["sense_id"]) for sense in word["senses"]
+    ]
     if unexplained["count"]:
         shares.append((unexplained["share"], "no definition fits"))
     shares += [

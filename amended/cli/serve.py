@@ -29,6 +29,9 @@ def add_parser(commands: options.Commands) -> None:
     parser.add_argument(
         "--language-model", metavar="MODEL", help="a taught language model (default: the run's)"
     )
+    parser.add_argument("--glossary", metavar="TABLE", help="for /v1/tag (default: the run's)")
+    parser.add_argument("--examples", metavar="TABLE", help="labelled mentions of its senses")
+    parser.add_argument("--language", metavar="CODE", help="of texts to tag (default: en)")
     parser.add_argument(
         "--host", default="127.0.0.1", help="the address to listen on (default: 127.0.0.1)"
     )
@@ -44,9 +47,7 @@ def serve(arguments: argparse.Namespace) -> "Reply":
     from amended.serving.contents import Contents, resolve
 
     resources = options.settings(Resources, arguments)
-    asked = Contents(
-        run=arguments.folder, model=arguments.model, language_model=arguments.language_model
-    )
+    asked = Contents(**options.given(Contents, arguments) | {"run": arguments.folder})
     with noise_to_log_file():
         contents = resolve(asked)
         from amended.serving.server import running

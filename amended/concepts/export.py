@@ -1,7 +1,7 @@
 """Stored tables in the formats of other tools: spreadsheets, gensim and the embedding projector."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from typing import IO
 
@@ -49,11 +49,16 @@ def export(
     return table.count(), targets
 
 
-def _csv(table: StoredTable, file: IO[bytes]) -> None:
+def write_csv(schema: pa.Schema, batches: Iterable[pa.Table], file: IO[bytes]) -> None:
+    """Write rows for a spreadsheet, in which text stays text."""
     file.write("\ufeff".encode())  # Without this mark, Excel does not read the file as UTF-8.
-    with csv.CSVWriter(file, _cells(table.schema.empty_table()).schema) as writer:
-        for batch in table.batches():
+    with csv.CSVWriter(file, _cells(schema.empty_table()).schema) as writer:
+        for batch in batches:
             writer.write_table(_cells(batch))
+
+
+def _csv(table: StoredTable, file: IO[bytes]) -> None:
+    write_csv(table.schema, table.batches(), file)
 
 
 def _cells(batch: pa.Table) -> pa.Table:

@@ -1,54 +1,42 @@
 """Which sense each mention uses, and what the mentions that fit no sense have in common."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 
 from amended.concepts.embeddings import best_first, rows_by_concept, vectors_of
-from amended.concepts.glossary import Sense, encode_senses, senses_of
+from amended.concepts.glossary import Sense
 from amended.concepts.groups import find_groups
 from amended.data.records import Mention
 
 if TYPE_CHECKING:
-    from amended.encoders.space import ConceptSpace
+    from amended.tagging.glossary import Glossary
+    from amended.tagging.tagger import Tagger
 
 SUMMARY = "_summary.json"
 EXAMPLE_COLUMNS = ("id", "text", "start", "end")
 EXAMPLES = 3
 
 
-def tag(space: "ConceptSpace", mentions: pa.Table, glossary: pa.Table) -> pa.Table:
+def tag(tagger: "Tagger", mentions: pa.Table) -> pa.Table:
     """Add `sense_id`, `definition` and `probability` to embedded mentions, in their order.
 
-    Where no definition fits, the first two are null and `probability` is that of none fitting:
+    Where no sense fits, the first two are null and `probability` is that of none fitting:
     1 for a word that the glossary lacks. An input column with one of these names is kept as
     `input_NAME`.
     """
-    vectors = vectors_of(mentions, space.dimension)
-    rows = rows_by_concept(mentions)
-    words = {word: senses for word, senses in senses_of(rows, glossary).items() if senses}
-    senses = [sense for word_senses in words.values() for sense in word_senses]
-    definitions = encode_senses(space, senses)
-
-    none = len(senses)
-    chosen = np.full(mentions.num_rows, none)
-    probability = np.ones(mentions.num_rows, np.float32)
-    first = 0
-    for word, word_senses in words.items():
-        own = np.arange(first, first + len(word_senses))
-        # (mentions, senses + 1); the last column is "none fits".
-        probabilities = space.calibration.probabilities(vectors[rows[word]] @ definitions[own].T)
-        chosen[rows[word]] = np.append(own, none)[probabilities.argmax(axis=1)]
-        probability[rows[word]] = probabilities.max(axis=1)
-        first += len(word_senses)
-
-    labels = [*senses, Sense("")]
+    concepts = mentions["concept"].to_pylist()
+    known = [row for row, concept in enumerate(concepts) if tagger.glossary.senses_of(concept)]
+    spans = [Mention(**row) for row in mentions.select(Mention._fields).to_pylist()]
+    vectors = vectors_of(mentions, tagger.space.dimension)[known]
+    chosen = tagger.choose([spans[n] for n in known], [concepts[n] for n in known], vectors)
+    by_row = dict(zip(known, chosen, strict=True))
+    found = [by_row.get(row) for row in range(len(concepts))]
     tags = {
-        "sense_id": pa.array([label.sense_id for label in labels], pa.string()).take(chosen),
-        "definition": pa.array([label.definition for label in labels], pa.string()).take(chosen),
-        "probability": pa.array(probability),
+        "sense_id": pa.array([each and each.sense_id for each in found], pa.string()),
+        "definition": pa.array([each and each.definition for each in found], pa.string()),
+        "probability": pa.array([each.probability if each else 1 for each in found], pa.float32()),
     }
     for name, column in tags.items():
         if name in mentions.column_names:
@@ -57,40 +45,19 @@ def tag(space: "ConceptSpace", mentions: pa.Table, glossary: pa.Table) -> pa.Tab
     return mentions
 
 
-def verify(
-    space: "ConceptSpace", mention: Mention, definitions: Sequence[str], word: str | None = None
-) -> dict[str, Any]:
-    """For one mention, each definition's probability, best first, and that of none fitting."""
-    word = word or mention.text[mention.start : mention.end]
-    # A definition given twice would halve its own probability.
-    distinct = list(dict.fromkeys(definitions))
-    vectors = space.encode_definitions(distinct, [word] * len(distinct))
-    return verdict(space, distinct, vectors @ space.encode_mentions([mention])[0])
-
-
-def verdict(
-    space: "ConceptSpace", definitions: Sequence[str], similarities: np.ndarray
-) -> dict[str, Any]:
-    """What `verify` says, from one mention's cosine to each of these distinct definitions."""
-    probabilities = space.calibration.probabilities(similarities[None])[0]
-    return {
-        "senses": [
-            {"definition": definitions[row], "probability": float(probabilities[row])}
-            for row in best_first(probabilities[:-1], len(definitions))
-        ],
-        "none_probability": float(probabilities[-1]),
-    }
-
-
-def summarise(tagged: pa.Table, glossary: pa.Table | None = None) -> list[dict[str, Any]]:
+def summarise(tagged: pa.Table, glossary: "Glossary | None" = None) -> list[dict[str, Any]]:
     """For each word, its senses' shares and the groups among its unexplained mentions.
 
     `tagged` holds every mention of these words, with its embedding. Given the glossary, the senses
     that no mention uses are listed too. Shares are fractions of the word's mentions.
     """
     rows = rows_by_concept(tagged)
-    known = senses_of(rows, glossary)
-    return [_summary(word, tagged.take(rows[word]), known[word]) for word in sorted(rows)]
+    known = {
+        word: [Sense(word, each.sense_id, each.definition) for each in glossary.senses_of(word)]
+        for word in rows
+        if glossary
+    }
+    return [_summary(word, tagged.take(rows[word]), known.get(word, [])) for word in sorted(rows)]
 
 
 def _summary(word: str, tagged: pa.Table, known: list[Sense]) -> dict[str, Any]:

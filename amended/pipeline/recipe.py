@@ -9,6 +9,7 @@ from amended.encoders.settings import SpaceSettings
 from amended.mining.settings import MiningSettings
 from amended.pipeline.runtime.resources import Resources
 from amended.settings import Settings
+from amended.tagging.settings import TagSettings
 from amended.teaching.settings import ClozeSettings, TeachingSettings
 
 FORMAT_VERSION = 1
@@ -29,7 +30,7 @@ class InputSettings(Settings):
     """The `inputs:` section."""
 
     corpus: Sources = []
-    """Text to mine."""
+    """Text to mine or to tag."""
     concepts: Source | None = None
     """The words to mine for; each gets a concept vector, mentioned or not."""
     pairs: Sources = []
@@ -41,13 +42,15 @@ class InputSettings(Settings):
     exclude: Annotated[list[Literal["coda21", "wic-tsv"]], BeforeValidator(_as_list)] = []
     """Benchmarks whose sentences and definitions are left out of training."""
     glossary: Source | None = None
-    """The senses that `senses` chooses among."""
+    """The senses that `tag` and `senses` choose among."""
+    examples: Source | None = None
+    """Labelled mentions and corrections, for `tag` and `senses`."""
     dictionary: Sources = []
     """The words that `teach` teaches."""
     columns: dict[str, str] = {}
     """As `--column`: the header that plays each role in your own tables."""
     language: str = "en"
-    """Of ConceptNet's edges and of ready-made mentions, and the default of `mine.language`."""
+    """Of tagged text, ready-made mentions and ConceptNet; the default of `mine.language`."""
 
 
 class EmbedSettings(Settings):
@@ -62,10 +65,6 @@ class ConceptsSection(ConceptSettings):
 
     glossary: Source | None = None
     """Make one vector for each of these definitions, in place of one per word."""
-
-
-class SensesSettings(Settings):
-    """The `senses:` section, which takes its glossary from `inputs`."""
 
 
 class EvaluateSettings(Settings):
@@ -96,7 +95,8 @@ class Recipe(Settings):
     teach: TeachingSettings | None = None
     embed: EmbedSettings | None = None
     concepts: ConceptsSection | None = None
-    senses: SensesSettings | None = None
+    senses: TagSettings | None = None
+    tag: TagSettings | None = None
     evaluate: EvaluateSettings | None = None
     resources: Resources = Resources()
     variants: dict[Name, dict[str, Any]] = {}
@@ -128,6 +128,7 @@ class Recipe(Settings):
             (self.embed, has_model, "embed", "a train section or a model"),
             (self.concepts, self.embed, "concepts", "an embed section"),
             (self.senses, self.embed and inputs.glossary, "senses", "embed and inputs.glossary"),
+            (self.tag, inputs.corpus and inputs.glossary, "tag", "inputs.corpus and .glossary"),
             (
                 self.evaluate and self.evaluate.of_spaces(),
                 has_model,

@@ -21,6 +21,7 @@ from amended.pipeline.stages.evaluate import Evaluate
 from amended.pipeline.stages.mine import Mine
 from amended.pipeline.stages.properties import Properties
 from amended.pipeline.stages.senses import Senses
+from amended.pipeline.stages.tag import TagCorpus
 from amended.pipeline.stages.teach import Teach
 from amended.pipeline.stages.train import Train
 from amended.storage import uris
@@ -53,7 +54,11 @@ def visit_stages(
         strategy = ConceptSettings(**each.model_dump(exclude={"glossary"}))
         visit("concepts", Concepts(inputs, embeddings, strategy, sources.concepts, each.glossary))
     if recipe.senses and sources.glossary:
-        visit("senses", Senses(inputs, embeddings, sources.glossary))
+        senses = Senses(inputs, embeddings, sources.glossary, sources.examples, recipe.senses)
+        visit("senses", senses)
+    if recipe.tag and sources.glossary:
+        tables = (sources.glossary, sources.examples)
+        visit("tags", TagCorpus(inputs, sources.corpus, *tables, model, recipe.tag))
     if cloze := recipe.evaluate and recipe.evaluate.cloze:
         visit(CLOZE, EvaluateCloze(inputs, taught, cloze))
     for name, data in (recipe.evaluate.of_spaces() if recipe.evaluate else {}).items():

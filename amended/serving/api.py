@@ -61,6 +61,11 @@ def create_api(
         """Vectors of names, properties, definitions or mentions."""
         return await ask_space(request)
 
+    @v1.post("/tag")
+    async def tag(request: requests.TagText) -> replies.Tags:
+        """Every occurrence of a glossary's words in a text, with its sense."""
+        return await ask_space(request)
+
     @v1.post("/verify")
     async def verify(request: requests.Verify) -> replies.Verdict:
         """Which definition a word has in a text, if any."""

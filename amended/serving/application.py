@@ -44,7 +44,7 @@ class Scale:
 class ModelReplica:
     """Hands whatever has arrived to a model as one batch."""
 
-    def __init__(self, role: str, model: str, run: str | None, threads: int | None) -> None:
+    def __init__(self, role: str, model: str, contents: Contents, threads: int | None) -> None:
         keep_replica_to_loopback()
         os.environ["AMENDED_DEVICE"] = "cuda" if ray.get_gpu_ids() else "cpu"
         # Imported here, so that the API's replicas and the command never load PyTorch.
@@ -56,7 +56,9 @@ class ModelReplica:
         if threads:
             torch.set_num_threads(threads)
         self.service: Any = (
-            ConceptSpaceService(model, run) if role == SPACE else LanguageModelService(model)
+            ConceptSpaceService(model, contents.run, contents)
+            if role == SPACE
+            else LanguageModelService(model)
         )
 
     async def reconfigure(self, config: dict[str, int]) -> None:
@@ -129,7 +131,7 @@ def build(args: Contents) -> serve.Application:
 def bind(contents: Contents, scale: Scale) -> serve.Application:
     """The application for contents that have been resolved."""
     models = {
-        role: _model_deployment(role, scale).bind(role, model, contents.run, scale.threads)
+        role: _model_deployment(role, scale).bind(role, model, contents, scale.threads)
         for role, model in [(SPACE, contents.model), (LANGUAGE_MODEL, contents.language_model)]
         if model
     }

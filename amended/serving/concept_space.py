@@ -8,32 +8,41 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
-from amended.concepts.embeddings import best_first
 from amended.concepts.run import Run
 from amended.encoders.layout import Kind
 from amended.errors import InputError
 from amended.models import load
 from amended.serving import replies
 from amended.serving.batches import in_groups, isolated
-from amended.serving.contents import describe
+from amended.serving.contents import Tagging, describe
 from amended.serving.errors import AbsentError
-from amended.serving.requests import Embed, LookUp, Request, Search, Span, Verify
+from amended.serving.requests import MAX_TAGS, Embed, LookUp, Request, Search, Span, TagText, Verify
+from amended.tagging.glossary import Glossary
+from amended.tagging.scoring import Scorer, choices_among
+from amended.tagging.tagger import Tagger
 
 
 class Input(NamedTuple):
-    """A text or mention for one encoder. A definition may name the word to remove from it."""
+    """A text or mention for one encoder."""
 
     kind: Kind
     text: Any
-    headword: str | None = None
 
 
 class ConceptSpaceService:
     """A loaded concept space, with the tables of its run if there is one."""
 
-    def __init__(self, model: str, run: str | None = None) -> None:
+    def __init__(self, model: str, run: str | None = None, tagging: Tagging | None = None) -> None:
         self.space = load(model)
         self.run = Run(run, self.space) if run else None
+        self.tagging = tagging = tagging or Tagging()
+        self.tagger = None
+        if tagging.glossary:
+            glossary = Glossary(tagging.glossary, tagging.language, strict=False)
+            self.tagger = Tagger(
+                glossary, self.space, tagging.examples, threshold=tagging.threshold
+            )
+            self.tagger.tag("")  # Builds the finder, so that no user's request waits for that.
         self.status = replies.Status(model=describe(model, "concept-space"))
         self.version = self.status.model.id
         if self.run and self.run.has("concepts") and self.run.concepts.labels.num_rows:
@@ -46,15 +55,24 @@ class ConceptSpaceService:
 
     def answer(self, batch: list[Request]) -> list[replies.Reply | Exception]:
         """Each request's reply or error, in order."""
-        return isolated(self._answer, batch)
+        # Tagging makes its own passes, which another request's failure should not repeat.
+        return in_groups(
+            lambda group: isolated(self._answer, group),
+            batch,
+            key=lambda request: isinstance(request, TagText) and id(request),
+        )
 
     def _answer(self, batch: list[Request]) -> list[replies.Reply]:
         inputs = [self._inputs(request) for request in batch]
         together = list(itertools.chain.from_iterable(inputs))
         vectors = iter(in_groups(self._encode, together, key=lambda each: each.kind))
+        asked = [
+            (r, np.array([next(vectors) for _ in own]))
+            for r, own in zip(batch, inputs, strict=True)
+        ]
+        verdicts = iter(self._verdicts([(r, own) for r, own in asked if isinstance(r, Verify)]))
         return [
-            self._reply(request, np.array([next(vectors) for _ in own]))
-            for request, own in zip(batch, inputs, strict=True)
+            next(verdicts) if isinstance(r, Verify) else self._reply(r, own) for r, own in asked
         ]
 
     def _inputs(self, request: Request) -> list[Input]:
@@ -65,9 +83,9 @@ class ConceptSpaceService:
             case Embed():
                 return [Input(request.kind, _text(item)) for item in request.input]
             case Verify():
-                word = request.text[request.start : request.end]
-                definitions = [Input("definition", text, word) for text in _distinct(request)]
-                return [Input("mention", request.mention), *definitions]
+                return [Input("mention", request.mention)]
+            case TagText():
+                return []
             case Search():
                 self._run_with("concepts")
                 kinds: list[Kind] = ["name", "definition", "mention"]
@@ -85,14 +103,14 @@ class ConceptSpaceService:
             case "mention":
                 return list(space.encode_mentions(texts))
             case "definition":
-                return list(space.encode_definitions(texts, [each.headword for each in inputs]))
+                return list(space.encode_definitions(texts))
 
     def _reply(self, request: Request, vectors: np.ndarray) -> replies.Reply:
         match request:
             case Embed():
                 return self._embeddings(request, vectors)
-            case Verify():
-                return self._verdict(_distinct(request), vectors[:1] @ vectors[1:].T)
+            case TagText():
+                return self._tags(request)
             case Search():
                 hits = self._run_with("concepts").search(vectors[0], request.k)
                 return replies.Hits(model=self.version, concepts=[replies.Hit(**h) for h in hits])
@@ -112,13 +130,39 @@ class ConceptSpaceService:
             usage=replies.Usage(prompt_tokens=tokens, total_tokens=tokens),
         )
 
-    def _verdict(self, definitions: list[str], similarities: np.ndarray) -> replies.Verdict:
-        shares = self.space.calibration.probabilities(similarities)[0]
-        senses = [
-            replies.LikelySense(definition=definitions[row], probability=shares[row])
-            for row in best_first(shares[:-1], len(definitions))
+    def _verdicts(self, asked: list[tuple[Verify, np.ndarray]]) -> list[replies.Verdict]:
+        if not asked:
+            return []
+        choices = [choices_among(r.text[r.start : r.end], r.definitions) for r, _ in asked]
+        verdicts = Scorer(self.space).weigh(np.concatenate([own for _, own in asked]), choices)
+        return [
+            replies.Verdict(
+                model=self.version,
+                senses=[
+                    replies.LikelySense(definition=str(sense.definition), probability=probability)
+                    for sense, probability in verdict.ranked()
+                ],
+                none_probability=verdict.none,
+            )
+            for verdict in verdicts
         ]
-        return replies.Verdict(model=self.version, senses=senses, none_probability=shares[-1])
+
+    def _tags(self, request: TagText) -> replies.Tags:
+        tagger, tables = self.tagger, request.model_dump(include={"glossary", "examples"})
+        if request.glossary:
+            tagger = Tagger(tables["glossary"], self.space, language=self.tagging.language)
+        if tagger is None:
+            raise InputError("glossary: send one, since this server was started without any.")
+        if (count := len(tagger.glossary.finder.find(request.text))) > MAX_TAGS:
+            raise InputError(
+                f"text: it has {count:,} occurrences of the glossary's words, and the limit is "
+                f"{MAX_TAGS}. Send it in parts."
+            )
+        tagger = tagger.with_examples(tables["examples"])
+        if request.threshold is not None:
+            tagger.threshold = request.threshold
+        tags = [replies.Tag(**tag._asdict()) for tag in tagger.tag(request.text)]
+        return replies.Tags(model=self.version, tags=tags)
 
     def _look_up(self, request: LookUp) -> replies.Concept:
         run = self._run_with("concepts", "embeddings")
@@ -157,8 +201,3 @@ def flatten(offsets: np.ndarray) -> np.ndarray:
 
 def _text(item: str | Span) -> Any:
     return item.mention if isinstance(item, Span) else item
-
-
-def _distinct(request: Verify) -> list[str]:
-    """A definition given twice would halve its own probability."""
-    return list(dict.fromkeys(request.definitions))

@@ -1,19 +1,31 @@
 """What a server hosts, found and checked before Ray starts."""
 
 import time
+from typing import Any
 
 from amended.concepts.run import VECTOR_TABLES, Run
+from amended.data import catalogue
 from amended.encoders.layout import Layout as SpaceLayout
 from amended.errors import InputError
 from amended.models import ModelReference
 from amended.serving.replies import Model
-from amended.settings import Settings
 from amended.storage import uris
 from amended.storage.manifest import find_manifest
+from amended.tagging.glossary import DATA_ROOT, Glossary
+from amended.tagging.labels import read_labels
+from amended.tagging.settings import EXAMPLES_USED, GLOSSARY_USED, TagSettings
 from amended.teaching import layout as language_layout
 
 
-class Contents(Settings):
+class Tagging(TagSettings):
+    """What `/v1/tag` uses where a request brings no glossary. By default it is the run's."""
+
+    glossary: str | None = None
+    examples: str | None = None
+    language: str = "en"
+
+
+class Contents(Tagging):
     """The arguments of `amended serve`, and the `args` of a Serve config."""
 
     run: str | None = None
@@ -30,7 +42,8 @@ def resolve(asked: Contents) -> Contents:
     language_model = asked.language_model and ModelReference.pin(asked.language_model).uri
     run = Run(asked.run) if asked.run else None
     if run:
-        model = model or run.model
+        tags = find_manifest(uris.join(run.uri, "tags"))
+        model = model or run.model or (tags.details["model"] if tags else None)
         taught = uris.join(run.uri, "language-model")
         if not language_model and uris.exists(uris.join(taught, language_layout.FILE)):
             language_model = taught
@@ -45,7 +58,9 @@ def resolve(asked: Contents) -> Contents:
         language_layout.Layout.read(ModelReference.pin(language_model).folder())
     if run and asked.model and model:
         _check_same_space(run, model)
-    return Contents(run=run.uri if run else None, model=model, language_model=language_model)
+    tagging = _tagging(asked, run)
+    folder = run.uri if run else None
+    return Contents(run=folder, model=model, language_model=language_model, **tagging)
 
 
 def describe(model: str, role: str) -> Model:
@@ -53,6 +68,28 @@ def describe(model: str, role: str) -> Model:
     reference = ModelReference.pin(model)
     version = f"{role}@{reference.identity()[:12]}" if reference.kind == "stored" else model
     return Model(id=version, created=int(time.time()))
+
+
+def _tagging(asked: Contents, run: Run | None) -> dict[str, Any]:
+    """What was asked for, over what the run's tags were made with."""
+    found: dict[str, Any] = {}
+    for name in ("senses", "tags") if run and not asked.glossary else ():
+        folder = uris.join(str(asked.run), name)
+        if (manifest := find_manifest(folder)) and GLOSSARY_USED in manifest.files:
+            found = {k: v for k, v in manifest.settings.items() if k in ("language", "threshold")}
+            for role, file in [("glossary", GLOSSARY_USED), ("examples", EXAMPLES_USED)]:
+                found |= {role: uris.join(folder, file)} if file in manifest.files else {}
+    found |= asked.model_dump(
+        include=set(Tagging.model_fields), exclude_unset=True, exclude_none=True
+    )
+    for role in {"glossary", "examples"} & found.keys():
+        found[role] = uris.resolve(catalogue.locate(found[role], DATA_ROOT)[0])
+    if "glossary" in found:
+        language, is_new = found.get("language", "en"), bool(asked.glossary)
+        read_labels(found.get("examples", []), Glossary(found["glossary"], language, is_new))
+    elif "examples" in found:
+        raise InputError("Examples need the glossary that their senses are in. Give --glossary.")
+    return found
 
 
 def _check_same_space(run: Run, model: str) -> None:

@@ -55,6 +55,27 @@ class Verdict(Reply):
     none_probability: float
 
 
+class Tag(Part):
+    """One occurrence of a word: `text[start:end]`, counted in Unicode code points."""
+
+    start: int
+    end: int
+    concept: str
+    sense_id: str | None
+    """Null where no sense fits, or where the best one is below the threshold."""
+    definition: str | None
+    probability: float
+    """That of the sense; without one, the probability that no sense fits."""
+    runner_up: str | None
+    """The id of the best other sense."""
+
+
+class Tags(Reply):
+    """A tag for every occurrence, in the text's order."""
+
+    tags: list[Tag]
+
+
 class Sense(Part):
     """A concept, or one of its senses if the run has a vector for each."""
 

@@ -17,8 +17,11 @@ from amended.data.records import Mention
 
 MAX_BODY_BYTES = 1 << 20
 MAX_TEXT_CHARACTERS = 8192
+MAX_WORD_CHARACTERS = 256
 MAX_INPUTS = 256
 MAX_DEFINITIONS = 64
+MAX_TABLE_ROWS = 256
+MAX_TAGS = 512
 MAX_PROMPTS = 8
 MAX_STOPS = 4
 MAX_K = 100
@@ -33,6 +36,7 @@ def _not_blank(text: str) -> str:
 
 AnyText = Annotated[str, Field(max_length=MAX_TEXT_CHARACTERS)]
 Text = Annotated[AnyText, AfterValidator(_not_blank)]
+Word = Annotated[str, Field(max_length=MAX_WORD_CHARACTERS), AfterValidator(_not_blank)]
 Stop = Annotated[AnyText, Field(min_length=1)]
 Glossary = Annotated[dict[Text, Text], Field(max_length=MAX_DEFINITIONS)]
 
@@ -123,6 +127,47 @@ class Verify(Span):
     """Which definition a word has in a text."""
 
     definitions: list[Text] = Field(min_length=1, max_length=MAX_DEFINITIONS)
+
+
+class GlossaryRow(Request):
+    """A sense, known by its definition, an example or both. Repeat it for more examples."""
+
+    concept: Word
+    sense_id: Word | None = None
+    definition: AnyText | None = None
+    example: AnyText | None = None
+    aliases: Annotated[list[Word], Field(max_length=MAX_DEFINITIONS)] | Word | None = None
+    """A list, or spellings separated by `|`."""
+    pos: Word | None = None
+    count: float | None = Field(default=None, ge=0)
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if not f"{self.definition or ''}{self.example or ''}".strip():
+            raise ValueError("a sense needs a definition or an example")
+        return self
+
+
+class Example(Request):
+    """A labelled mention. Without `start` and `end`, the word is looked for in the text."""
+
+    concept: Word
+    sense_id: Word | None
+    """Null says that no sense fits."""
+    text: Text
+    start: int | None = Field(default=None, ge=0, le=MAX_TEXT_CHARACTERS, strict=True)
+    end: int | None = Field(default=None, ge=0, le=MAX_TEXT_CHARACTERS, strict=True)
+
+
+class TagText(Request):
+    """The sense of every occurrence of a glossary's words. What it brings holds for it alone."""
+
+    text: AnyText
+    glossary: list[GlossaryRow] | None = Field(None, min_length=1, max_length=MAX_TABLE_ROWS)
+    """Takes the place of the server's glossary and examples."""
+    examples: list[Example] = Field(default=[], max_length=MAX_TABLE_ROWS)
+    threshold: float | None = Field(default=None, ge=0, le=1)
+    """The probability that a sense must reach. By default it must be likelier than no sense."""
 
 
 class Search(Request):

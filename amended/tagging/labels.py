@@ -2,9 +2,11 @@
 
 import logging
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from amended.data.columns import normalise
 from amended.data.records import Mention
 from amended.errors import InputError
 from amended.tagging.glossary import Glossary, Sense, TableLike, read
@@ -34,7 +36,8 @@ def read_labels(source: TableLike, glossary: Glossary, name: str = "the examples
         glossary.locate([concepts[n] for n in unplaced], [rows[n]["text"] for n in unplaced])
     )
     labels = []
-    for row, concept, sense in zip(rows, concepts, senses, strict=True):
+    untouched = _untouched(rows, senses, glossary)
+    for row, concept, sense, is_untouched in zip(rows, concepts, senses, untouched, strict=True):
         is_placed = row["start"] is not None
         mention = Mention(row["text"], row["start"], row["end"]) if is_placed else next(located)
         if mention is None:
@@ -42,7 +45,7 @@ def read_labels(source: TableLike, glossary: Glossary, name: str = "the examples
                 f"In {name}, {row['text'][:80]!r} lacks its word, {concept!r}. Correct the text, "
                 "or give the word's start and end."
             )
-        labels.append(Label(concept, mention, sense, _is_untouched(row, sense)))
+        labels.append(Label(concept, mention, sense, is_untouched))
     return labels
 
 
@@ -52,7 +55,7 @@ def corrections(labels: list[Label]) -> list[Label]:
     if 0 < len(changed) < len(labels):
         logger.info(
             "Learning from the %d corrected rows. The other %d are as `tag` wrote them; to confirm "
-            "one as an example, clear its probability.",
+            "one as an example, set its probability to 1.",
             *(len(changed), len(labels) - len(changed)),
         )
     # With nothing changed, the rows are ones that were picked as right.
@@ -84,10 +87,38 @@ def _sense(row: dict[str, Any], glossary: Glossary, name: str) -> Sense | None:
     )
 
 
-def _is_untouched(row: dict[str, Any], sense: Sense | None) -> bool:
+def _untouched(
+    rows: list[dict[str, Any]], senses: list[Sense | None], glossary: Glossary
+) -> list[bool]:
     """A user changes `sense_id`, after which the row's other cells no longer agree with it."""
-    if row.get("probability") in (None, "") or "definition" not in row:
+    names = {normalise(name): name for name in rows[0]} if rows else {}
+    if not {"probability", "definition"} <= names.keys():
+        return [False] * len(rows)
+    written = [_letters(row[names["definition"]] or "") for row in rows]
+    wordings = {sense: _wording(sense) for sense in senses}
+    # No row has the wording of a sense that was reworded since; most of its rows have the old one.
+    unseen = set(wordings.values()) - set(written)
+    for (sense, old), _ in Counter(zip(senses, written, strict=True)).most_common():
+        if sense and wordings[sense] in unseen:
+            taken = {wordings.get(s, _wording(s)) for s in glossary.in_any_case(sense.concept)}
+            wordings[sense] = wordings[sense] if old in {"", *taken} else old
+    return [
+        _is_guess(row[names["probability"]])
+        and definition == wordings[sense]
+        and not (sense and str(row.get(names.get("runner_up", ""))).strip(" '") == sense.sense_id)
+        for row, sense, definition in zip(rows, senses, written, strict=True)
+    ]
+
+
+def _wording(sense: Sense | None) -> str:
+    """What a CSV of tags has as the definition."""
+    return _letters(sense.definition or sense.sense_id) if sense else ""
+
+
+def _is_guess(probability: Any) -> bool:
+    """Only a user's label has a probability of 1, or none."""
+    number, percent, _ = str(probability).replace(",", ".").partition("%")
+    try:
+        return float(number) < (100 if percent else 1)
+    except ValueError:
         return False
-    if sense and str(row.get("runner_up")).lstrip("'") == sense.sense_id:
-        return False
-    return _letters(row["definition"] or "") == _letters((sense and sense.definition) or "")

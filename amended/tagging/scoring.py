@@ -17,6 +17,11 @@ if TYPE_CHECKING:
 Choices = tuple[Sense, ...]
 
 
+def choices_among(word: str, definitions: Sequence[str]) -> Choices:
+    """Bare definitions as a word's senses. One given twice would halve its own probability."""
+    return tuple(Sense(word, each, each) for each in dict.fromkeys(definitions))
+
+
 class Verdict(NamedTuple):
     """How likely each of a mention's senses is. With `none`, the probabilities sum to 1."""
 

@@ -196,6 +196,10 @@ class Tagger:
         other._learn(labels.corrections(labels.read_labels(examples, self.glossary)))
         return other
 
+    def cache_senses(self, identity: str) -> None:
+        """Keep senses' vectors on disk for a model that was given loaded, as for a named one."""
+        self._scorer = Scorer(self.space, identity)
+
     def knows(self, concept: str, mention: Mention) -> bool:
         """Whether this very mention is among the examples or the corrections."""
         examples = (each for sense in self.glossary.senses_of(concept) for each in sense.examples)

@@ -5,19 +5,20 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from amended import Tagger
 from amended.concepts.senses import summarise, tag
 from tests.toy import FLYING, MONEY, PETS, RIVER, ToySpace, glossary, mentions
 
-SENSES = glossary("a lender", "a river's edge")
+TAGGER = Tagger(glossary("a lender", "a river's edge"), ToySpace())
 
 
 def summary(*rows):
-    return summarise(tag(ToySpace(), mentions(*rows), SENSES), SENSES)
+    return summarise(tag(TAGGER, mentions(*rows)), TAGGER.glossary)
 
 
 def test_each_mention_gets_its_sense_or_none_with_the_calibrated_probability():
     table = mentions(("bank", RIVER), ("cat", MONEY), ("bank", FLYING), ("bank", MONEY))
-    tagged = tag(ToySpace(), table, SENSES)
+    tagged = tag(TAGGER, table)
     assert tagged.select(table.column_names) == table
     assert tagged["sense_id"].to_pylist() == ["bank.2", None, None, "bank.1"]
     assert tagged["definition"].to_pylist() == ["a river's edge", None, None, "a lender"]
@@ -28,14 +29,14 @@ def test_each_mention_gets_its_sense_or_none_with_the_calibrated_probability():
 
 def test_the_inputs_own_labels_are_kept():
     table = mentions(("bank", RIVER)).append_column("definition", pa.array(["mine"]))
-    row = tag(ToySpace(), table, SENSES).to_pylist()[0]
+    row = tag(TAGGER, table).to_pylist()[0]
     assert (row["input_definition"], row["definition"]) == ("mine", "a river's edge")
 
 
 def test_no_mentions_give_no_tags():
     table = mentions(("bank", RIVER))
-    tagged = tag(ToySpace(), table[:0], SENSES)
-    assert tagged.schema == tag(ToySpace(), table, SENSES).schema
+    tagged = tag(TAGGER, table[:0])
+    assert tagged.schema == tag(TAGGER, table).schema
     assert summarise(tagged) == []
 
 

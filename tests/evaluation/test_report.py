@@ -6,6 +6,7 @@ import lxml.html
 import pyarrow as pa
 import pytest
 
+from amended import Tagger
 from amended.concepts.run import Run
 from amended.concepts.senses import SUMMARY, summarise, tag
 from amended.evaluation.report import render, samples
@@ -37,7 +38,7 @@ def write_senses(folder, sentence):
     table = mentions(("bank", MONEY), ("bank", FLYING), ("bank", FLYING), ("cat", PETS))
     table = table.set_column(2, "text", pa.array([sentence] * 4))
     write_stage(folder / "senses")
-    summary = summarise(tag(ToySpace(), table, glossary("a lender")))
+    summary = summarise(tag(Tagger(glossary("a lender"), ToySpace()), table))
     (folder / "senses" / SUMMARY).write_text(json.dumps(summary))
 
 

@@ -15,7 +15,7 @@ from amended.storage.parquet import to_matrix
 from tests.recipes import coda21_text, tiny_recipe
 from tests.tiny_language_model import make_causal_backbone, make_dictionary
 
-TABLES = ["mentions", "embeddings", "properties", "concepts", "senses"]
+TABLES = ["mentions", "embeddings", "properties", "concepts", "senses", "tags"]
 
 
 def assert_same_rows(first, second):
@@ -39,6 +39,7 @@ def test_a_recipe(ray_instance, amended_command, tiny_space, tmp_path, monkeypat
     csv.write_csv(make_dictionary(200), tmp_path / "words.csv")
     make_causal_backbone(tmp_path / "causal")
     recipe = yaml.safe_load(tiny_recipe(None, train=None, model=str(tiny_space), senses={}))
+    recipe["tag"] = {}
     recipe["inputs"]["dictionary"] = "words.csv"
     recipe |= {
         "concepts": {"drop_idiosyncratic": True},
@@ -51,10 +52,10 @@ def test_a_recipe(ray_instance, amended_command, tiny_space, tmp_path, monkeypat
 
     here = amended_command("run", "tiny.yaml", "--out", "here")
     assert loads == [str(tiny_space)]
-    assert amended_command.log.count("started in this process") == len(here["stages"]) == 8
+    assert amended_command.log.count("started in this process") == len(here["stages"]) == 9
     on_ray = amended_command("run", "tiny.yaml", "--out", "ray", "--workers", 2)
     assert len(loads) == 2  # For the report's samples.
-    assert amended_command.log.count("started on Ray") == 8
+    assert amended_command.log.count("started on Ray") == 9
 
     assert here["metrics"] == pytest.approx(on_ray["metrics"], abs=4)
     for name, stage in here["stages"].items():

@@ -10,8 +10,8 @@ import pytest
 from scipy.special import softmax
 
 import amended
+from amended import Tagger
 from amended.concepts.run import Run
-from amended.concepts.senses import verify
 from amended.serving import requests
 from tests.serving.hosts import Client, refusal
 
@@ -80,9 +80,12 @@ def test_replies_name_the_version_and_a_request_cannot_choose_a_model(server, ti
 def test_verify_is_the_librarys(server, library):
     definitions = ["a bank for money", "the edge of a river", "a bank for money", "bank"]
     reply = server.ask("verify", **SPAN, definitions=definitions)
-    expected = verify(library.space, MENTION, definitions)
-    assert reply["senses"] == [pytest.approx(each, abs=1e-5) for each in expected["senses"]]
-    assert reply["none_probability"] == pytest.approx(expected["none_probability"], abs=1e-5)
+    tagger = Tagger({"bank": definitions}, library.space)
+    (verdict,) = tagger.weigh([MENTION], ["bank"])
+    expected = [{"definition": s.definition, "probability": p} for s, p in verdict.ranked()]
+    assert len(expected) == 3
+    assert reply["senses"] == [pytest.approx(each, abs=1e-5) for each in expected]
+    assert reply["none_probability"] == pytest.approx(verdict.none, abs=1e-5)
 
 
 def test_search_by_name_definition_or_mention(server, library):
@@ -269,7 +272,7 @@ def test_without_the_token_only_the_page_the_docs_and_health_answer(server, toke
         for path in ["/", "/page/page.js", "/docs", "/healthz"]:
             assert stranger.get(path).status_code == 200
         routes = stranger.get("/openapi.json").json()["paths"]
-        assert len(routes) == 8
+        assert len(routes) == 9
         for path in {*routes, "/page/status", "//v1/models"} - {"/healthz"}:
             for method in ["GET", "POST"]:
                 assert "Bearer" in refusal(stranger.request(method, server.url + path), 401)

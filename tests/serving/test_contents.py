@@ -87,12 +87,12 @@ def test_the_command_refuses_before_ray_starts(
 def test_an_open_address_without_a_token_is_warned_of(
     amended_command, monkeypatch, host, token, warns
 ):
-    def stop(cluster):
+    def stop(cluster, metrics):
         raise InputError("Stopped before anything listens.")
 
     monkeypatch.setenv("AMENDED_API_TOKEN", token)
     monkeypatch.setattr("amended.serving.server._check_free", lambda host, port: None)
-    monkeypatch.setattr("amended.pipeline.runtime.cluster.Cluster.allocate", stop)
+    monkeypatch.setattr("amended.pipeline.runtime.cluster.Cluster.connect", stop)
     errors = amended_command("serve", "--model", "builtin:small", "--host", host, exit_code=2)
     assert ("Warning: Anyone who can reach" in errors) == warns
 
@@ -102,6 +102,6 @@ def test_an_open_address_without_a_token_is_warned_of(
 def test_the_most_replicas_of_all_models_fit_the_machine_at_once(node, models):
     from amended.serving.server import share
 
-    scale = share(allocate(Resources(), [node], []), models, is_fixed=False)
+    scale = share(allocate(Resources(), [node]), models, is_fixed=False)
     assert 0 < models * scale.max_replicas * scale.cpus <= node.cpus
     assert models * scale.max_replicas * scale.gpus == node.gpus

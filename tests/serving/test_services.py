@@ -46,14 +46,16 @@ def test_the_texts_of_all_routes_go_through_an_encoder_together(space_service):
         Embed(input="dog"),
         Verify(text="The bank is red.", start=4, end=8, definitions=["money", "a river"]),
         Search(definition="a red fruit", k=1),
+        Verify(text="The dog is red.", start=4, end=7, definitions=["an animal", "a tool"]),
     ]
     with spy(space_service.space, "encode_definitions") as encode:
         together = space_service.answer(batch)
-    assert [len(call.args[0]) for call in encode.call_args_list] == [5]
+    assert [len(call.args[0]) for call in encode.call_args_list] == [3, 4]
     alone = [space_service.answer([request])[0] for request in batch]
     for mixed, single in zip(together[:2], alone[:2], strict=True):
         assert mixed.data[-1].embedding == pytest.approx(single.data[-1].embedding, abs=0.02)
-    assert together[2].none_probability == pytest.approx(alone[2].none_probability, abs=0.02)
+    for mixed, single in zip(together[2::2], alone[2::2], strict=True):
+        assert mixed.none_probability == pytest.approx(single.none_probability, abs=0.02)
     assert together[3].concepts[0].score == pytest.approx(alone[3].concepts[0].score, abs=0.02)
 
 

@@ -1,21 +1,25 @@
-"""Score a concept space on a benchmark."""
+"""Score a concept space on a benchmark, or a tagger on labelled mentions."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import partial
 from typing import Any
 
-from amended.evaluation import coda21, sense_choice, wic_tsv
+from amended.evaluation import coda21, sense_choice, tags, wic_tsv, wsd
 from amended.evaluation.scores import Scores
 from amended.models import ModelReference
 from amended.pipeline.inputs import Inputs, Model, Parsed, Table
 from amended.pipeline.runtime.stage import Outcome, Stage
 from amended.pipeline.runtime.work import Work, load_space
+from amended.pipeline.tagger_inputs import LabelledTable, TaggerStage
 from amended.storage import uris
 from amended.storage.manifest import RowCounts
 from amended.storage.parquet import write_table
+from amended.tagging.labels import read_labels
+from amended.tagging.settings import TagSettings
+from amended.tagging.tagger import DEFAULT_MODEL, Tagger
 
-PREDICTIONS = "predictions.parquet"
+PREDICTIONS, KEY_FILE = "predictions.parquet", "predictions.key.txt"
 # Each has `read`, which needs no model, and `evaluate(space, questions)`.
 BENCHMARKS: dict[str, Any] = {"coda21": coda21, "wic-tsv": wic_tsv, "sense-choice": sense_choice}
 
@@ -38,6 +42,59 @@ class Evaluate(Stage):
         return record_scores(work, work.call(self.name, score))
 
 
+class AllWords(Parsed):
+    """`NAME.data.xml`, and the answers beside it."""
+
+    def __init__(self, inputs: Inputs, source: str) -> None:
+        super().__init__(inputs, source, wsd.read)
+
+    def locate(self, source: str) -> list[str]:
+        located = super().locate(source)
+        answers = located[0].removesuffix(wsd.DATA) + wsd.KEYS
+        return [*located, answers] if uris.exists(answers) else located
+
+
+class EvaluateTagger(TaggerStage):
+    """Score a tagger on the user's own labels (`tags`), or on all-words data (`wsd`)."""
+
+    small_size = math.inf
+
+    def __init__(
+        self,
+        inputs: Inputs,
+        benchmark: str,
+        data: str,
+        glossary: str,
+        examples: str | None,
+        model: str | None,
+        tagging: TagSettings,
+    ) -> None:
+        self.name = f"evaluate {benchmark}"
+        self.data = AllWords(inputs, data) if benchmark == "wsd" else LabelledTable(inputs, data)
+        self.model = Model(inputs, model or DEFAULT_MODEL)
+        super().__init__(inputs, glossary, examples, tagging)
+
+    def check(self, planned: Container[str] = ()) -> list[str]:
+        locations = super().check(planned)
+        if isinstance(self.data, Parsed):
+            wsd.choices(self.senses, self.data.content())
+        else:
+            read_labels(self.data.combined(), self.senses, self.data.sources[0])
+        return locations
+
+    def build(self, work: Work) -> Outcome:
+        tagger = self.tagger_maker(work)
+        if isinstance(self.data, Parsed):
+            scores = work.call(self.name, partial(_score_words, tagger, self.data.content()))
+            keys = wsd.key_file(scores.predictions)
+            uris.write_bytes(uris.join(work.staging, KEY_FILE), keys.encode())
+            return record_scores(work, scores)
+        scores = work.call(self.name, partial(_score_labels, tagger, self.data.combined()))
+        outcome = record_scores(work, scores)
+        outcome.details.update(thresholds=scores.thresholds, confusions=scores.confusions)
+        return outcome
+
+
 def record_scores(work: Work, scores: Scores) -> Outcome:
     """Save a benchmark's predictions, and shape its scores for the manifest."""
     count = 0
@@ -54,3 +111,12 @@ def _read_examples(examples: Table, _uri: str) -> Any:
 
 def _score(evaluate: Callable[..., Scores], model: ModelReference, questions: Any) -> Scores:
     return evaluate(load_space(model), questions)
+
+
+def _score_words(make_tagger: Callable[[], Tagger], instances: list[wsd.Instance]) -> Scores:
+    return wsd.evaluate(make_tagger(), instances)
+
+
+def _score_labels(make_tagger: Callable[[], Tagger], labelled: Any) -> Scores:
+    tagger = make_tagger()
+    return tags.evaluate(tagger, read_labels(labelled, tagger.glossary))

@@ -1,38 +1,45 @@
 """Sense tagging: bring the embedded mentions together by word, then label and summarise them."""
 
 import json
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
 from amended.concepts import senses
-from amended.models import ModelReference
-from amended.pipeline.inputs import Input, Inputs, ModelBehind, Table
-from amended.pipeline.runtime.stage import MEGABYTE, Outcome, Stage
-from amended.pipeline.runtime.work import Work, load_space
+from amended.pipeline.inputs import Input, Inputs, ModelBehind
+from amended.pipeline.runtime.stage import MEGABYTE, Outcome
+from amended.pipeline.runtime.work import Work
+from amended.pipeline.tagger_inputs import TaggerStage
 from amended.storage import uris
 from amended.storage.manifest import RowCounts
 from amended.storage.parquet import StoredTable, part_uri, write_table
+from amended.tagging.settings import TagSettings
+from amended.tagging.tagger import Tagger
 
 
-class Senses(Stage):
-    """Each mention with the definition that fits it, or none."""
+class Senses(TaggerStage):
+    """Each mention with the sense that fits it, or none."""
 
     name = "senses"
     small_size = 64 * MEGABYTE
+    is_strict = False  # A glossary with such examples has always been accepted here.
 
-    def __init__(self, inputs: Inputs, embeddings: str, glossary: str) -> None:
+    def __init__(
+        self,
+        inputs: Inputs,
+        embeddings: str,
+        glossary: str,
+        examples: str | None,
+        tagging: TagSettings,
+    ) -> None:
         self.model = ModelBehind(inputs, embeddings)
         self.embeddings = Input(inputs, embeddings)
-        self.glossary = Table(inputs, glossary, "glossary")
-        self.inputs = inputs
-
-    def settings(self) -> dict[str, Any]:
-        return self.inputs.settings()
+        super().__init__(inputs, glossary, examples, tagging)
 
     def build(self, work: Work) -> Outcome:
-        labeller = partial(Labeller, self.model.reference, self.glossary.combined(), work.staging)
+        labeller = partial(Labeller, self.tagger_maker(work), work.staging)
         buckets = work.map_by_concept(
             "senses", labeller, StoredTable(self.embeddings.uris[0]).pieces()
         )
@@ -41,7 +48,7 @@ class Senses(Stage):
         uris.write_bytes(uris.join(work.staging, senses.SUMMARY), summary)
         count = sum(word["mentions"] for word in words)
         return Outcome(
-            RowCounts(read=count, written=count, dropped=work.account(self.glossary)),
+            RowCounts(read=count, written=count, dropped=self.keep_glossary(work)),
             details={"unexplained": sum(word["unexplained"]["count"] for word in words)},
         )
 
@@ -49,10 +56,10 @@ class Senses(Stage):
 class Labeller:
     """Writes one bucket's mentions with their senses, and gives each word's summary."""
 
-    def __init__(self, model: ModelReference, glossary: pa.Table, folder: str) -> None:
-        self.space, self.glossary, self.folder = load_space(model), glossary, folder
+    def __init__(self, make_tagger: Callable[[], Tagger], folder: str) -> None:
+        self.tagger, self.folder = make_tagger(), folder
 
     def __call__(self, bucket: int, mentions: pa.Table) -> list[dict[str, Any]]:
-        tagged = senses.tag(self.space, mentions, self.glossary)
+        tagged = senses.tag(self.tagger, mentions)
         write_table(part_uri(self.folder, bucket), tagged.drop_columns("embedding"))
-        return senses.summarise(tagged, self.glossary)
+        return senses.summarise(tagged, self.tagger.glossary)

@@ -1,0 +1,155 @@
+"""`amended tag`, and the flags of every command that has a tagger."""
+
+import argparse
+import itertools
+from collections import Counter, defaultdict
+from typing import TYPE_CHECKING, Any
+
+from amended.cli import options
+from amended.errors import InputError
+
+if TYPE_CHECKING:
+    from amended.cli.printing import Reply
+    from amended.pipeline.inputs import Inputs
+    from amended.pipeline.stages.tag import TagCorpus
+    from amended.tagging.settings import TagSettings
+
+MODEL_HELP = f"{options.MODEL_HELP} (default: builtin:tagger)"
+# As a folder's name, one of these is surely a mistake.
+OTHER_FILES = (".tsv", ".txt", ".json", ".xlsx", ".xls", ".ods", ".gz", ".bz2", ".xz", ".zst")
+CONTEXT_CHARACTERS = 36
+LINES_AT_ONCE = 256
+
+
+def add_parser(commands: options.Commands) -> None:
+    """Add the command."""
+    parser = options.add_command(
+        commands,
+        "tag",
+        run,
+        "give every occurrence of a glossary's words its sense",
+        "amended tag manuals/ --glossary glossary.xlsx --out tags.csv\n"
+        "  amended tag manuals/ --glossary glossary.xlsx --examples tags.csv --out better.csv",
+    )
+    parser.add_argument(
+        "corpus",
+        nargs="+",
+        metavar="CORPUS",
+        help="files, folders, globs or Hugging Face data sets",
+    )
+    add_tagger(parser)
+    parser.add_argument("--model", help=MODEL_HELP)
+    what = "a .csv or .jsonl file, or a folder for Parquet (default: lines on the terminal)"
+    options.add_output(parser, what, required=False)
+
+
+def add_tagger(parser: argparse.ArgumentParser, glossary: str | None = None) -> None:
+    """What a tagger is made of, less its model, and the flags of any stage that reads tables."""
+    parser.add_argument(
+        "--glossary",
+        required=not glossary,
+        default=glossary,
+        metavar="TABLE",
+        help="words and their senses" + (f" (default: {glossary})" if glossary else ""),
+    )
+    parser.add_argument(
+        "--examples", metavar="TABLE", help="labelled mentions, such as a corrected CSV of tags"
+    )
+    parser.add_argument(
+        "--threshold",
+        type=float,
+        metavar="P",
+        help="the probability that a sense must reach; 0 always gives one "
+        "(default: it must be likelier than that no sense fits)",
+    )
+    parser.add_argument(
+        "--language", default="en", metavar="CODE", help="the text's language (default: en)"
+    )
+    options.add_columns(parser)
+    options.add_data(parser)
+    options.add_resources(parser)
+
+
+def tagger_flags(arguments: argparse.Namespace) -> tuple["Inputs", "TagSettings"]:
+    """What `add_tagger`'s flags say about reading and about tagging."""
+    from amended.pipeline.inputs import Inputs
+    from amended.tagging.settings import TagSettings
+
+    inputs = Inputs(arguments.data, options.columns(arguments), arguments.language)
+    return inputs, options.settings(TagSettings, arguments)
+
+
+def run(arguments: argparse.Namespace) -> "Reply":
+    """Tag to the terminal, to one file or to a folder."""
+    from amended.cli.stages import run_stage
+    from amended.pipeline.stages.tag import TagCorpus
+    from amended.tagging import single_file
+
+    inputs, tagging = tagger_flags(arguments)
+    sources = (arguments.corpus, arguments.glossary, arguments.examples, arguments.model)
+    stage = TagCorpus(inputs, *sources, tagging)
+    if arguments.out is None:
+        return _show(stage, arguments.json)
+    if arguments.out.lower().endswith(OTHER_FILES):
+        raise InputError(f"--out {arguments.out}: give a .csv file, a .jsonl file or a folder.")
+    if arguments.out.lower().endswith(single_file.SUFFIXES):
+        return _write_file(stage, arguments)
+    return run_stage(arguments, stage)[1]
+
+
+def _write_file(stage: "TagCorpus", arguments: argparse.Namespace) -> "Reply":
+    from amended.cli.stages import run_stage
+    from amended.storage import uris
+    from amended.storage.outputs import Output
+    from amended.tagging.single_file import SingleFile
+
+    file = SingleFile(arguments.out, arguments.overwrite)
+    locations = stage.check()
+    Output(file.uri, stage.wanted()).refuse_overlap(locations)
+    file.check()
+    # Once the file is gone, the parts behind it are nobody's results.
+    changes = {"out": file.parts, "overwrite": arguments.overwrite or not uris.exists(file.uri)}
+    try:
+        _, reply = run_stage(argparse.Namespace(**vars(arguments) | changes), stage)
+    except InputError as error:
+        raise InputError(str(error).replace(file.parts, file.uri)) from None
+    file.write()
+    reply.data["out"] = file.uri
+    reply.blocks = [
+        b.replace(file.parts, file.uri) if isinstance(b, str) else b for b in reply.blocks
+    ]
+    return reply
+
+
+def _show(stage: "TagCorpus", as_json: bool) -> "Reply":
+    """Lines appear as they are tagged. Nothing is stored, so neither Ray nor MLflow is needed."""
+    from amended.cli import printing
+    from amended.data.corpora import place_shards
+    from amended.pipeline.stages.tag import warn_of_unreadable
+    from amended.tagging.rows import tag_shards
+
+    stage.check()
+    tagger = stage.tagger_maker()()
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    shards = (shard for file in stage.corpus.files().values() for shard in place_shards(file))
+    rows = tag_shards(tagger, shards, counts)
+    reply, is_empty = printing.Reply({"tags": list(rows) if as_json else []}), True
+    while lines := list(map(_line, itertools.islice(rows, LINES_AT_ONCE))):
+        printing.show(printing.Reply(blocks=["\n".join(lines)]), as_json=False)
+        is_empty = False
+    warn_of_unreadable(sum(counts.values(), Counter()))
+    reply.blocks += ["None of the glossary's words is in the corpus."] if is_empty else []
+    return reply
+
+
+def _line(row: dict[str, Any]) -> str:
+    """The word in its context, at the same column in every line."""
+    text, start, end, width = row["text"], row["start"], row["end"], CONTEXT_CHARACTERS
+    before, after = text[:start][-width:], f"[{text[start:end]}]{text[end:]}"[: width + 8]
+    sense = (
+        f"{row['sense_id']} {(row['definition'] or '')[:width]}" if row["sense_id"] else "(none)"
+    )
+    title = "" if row["document"] == row["file"] else f" ({row['document']})"
+    place = f"{row['file']}{title}:{row['line']}"
+    line = f"{before:>{width}}{after:<{width + 8}}  {row['probability']:4.0%} {sense}  {place}"
+    return line.replace("\n", " ")
