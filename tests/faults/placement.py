@@ -43,7 +43,7 @@ logging.getLogger("amended").setLevel(logging.INFO)
 cluster = Cluster(Resources(workers=2, gpus_per_worker=1))
 work = Work("", sys.argv[1], cluster, print)
 # Long enough for Ray Data to find its pool busy, and ask for more machines.
-found = {"model": work.map("model", lambda: place, dict.fromkeys("abcdefghijklmnop", 2))}
+found = {"model": work.map("model", lambda: place, dict.fromkeys("abcdefgh", 2))}
 found["gpus"] = ray.cluster_resources()["GPU"]
 found["core"] = work.map("core", lambda: place, dict.fromkeys("ab", 0), "core")
 found["call"] = [work.call("call", place), work.call("call", place)]

@@ -7,6 +7,7 @@ import sys
 
 import numpy as np
 import pytest
+import torch
 
 import amended
 from amended.data.catalogue import EXAMPLE
@@ -95,6 +96,4 @@ def test_placement_on_logical_gpus(head, tmp_path):
     assert found["call"][0]["process"] != found["call"][1]["process"]
     assert "even by autoscaling" in found["too many"]
     assert "Gave up after 0.15 minutes of waiting for 1 worker" in found["busy"]
-    import torch
-
     assert torch.cuda.is_available() or "GPU" in found["device"]

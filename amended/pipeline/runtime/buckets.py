@@ -56,7 +56,7 @@ def shuffle(pieces: Sequence[Piece], read: Reader, count: int, names: list[str])
 
     blocks = [pa.table({"number": [n], "piece": _pack([piece])}) for n, piece in enumerate(pieces)]
     return (
-        ray.data.from_arrow(blocks)
+        ray.data.from_blocks(blocks)
         .map_batches(split, batch_size=1, batch_format="pyarrow")
         .groupby("name", num_partitions=len(names))
         .map_groups(join, batch_format="pyarrow")

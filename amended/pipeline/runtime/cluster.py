@@ -19,6 +19,7 @@ import psutil
 import amended
 from amended.errors import AmendedError, InputError
 from amended.pipeline.runtime.resources import (
+    NO_SCALING_BY_RAY_DATA,
     THREAD_VARIABLES,
     Allocation,
     Need,
@@ -64,6 +65,7 @@ class Cluster:
     """Gives each step its workers, and waits for them if they have to be launched."""
 
     def __init__(self, resources: Resources) -> None:
+        os.environ.update(NO_SCALING_BY_RAY_DATA)
         self.resources = resources
         self.is_private = not os.environ.get("RAY_ADDRESS")
         asks_for_ray = (resources.workers or 1) > 1 or bool(resources.gpus_per_worker)

@@ -35,7 +35,8 @@ def run_tasks(
 
     def pickled(names: list[str]) -> ray.data.Dataset:
         rows = [{"name": [name], "task": [cloudpickle.dumps(tasks[name])]} for name in names]
-        return ray.data.from_arrow([pa.table(row) for row in rows])
+        # `from_arrow` would start a task for each block, and the autoscaler a machine for those.
+        return ray.data.from_blocks([pa.table(row) for row in rows])
 
     def attempt() -> None:
         if not waiting:  # A worker was lost after the last task.
@@ -48,7 +49,7 @@ def run_tasks(
         replies = (load or pickled)(list(waiting)).map_batches(
             _Actor,
             fn_constructor_args=(worker,),
-            batch_size=None,
+            batch_size=1,
             batch_format="pyarrow",
             compute=ray.data.ActorPoolStrategy(
                 size=allocation.workers, max_tasks_in_flight_per_actor=in_flight
@@ -58,10 +59,6 @@ def run_tasks(
             runtime_env={"env_vars": allocation.environment() | allocator},
             max_restarts=0,
             max_task_retries=0,
-        )
-        # Without limits, Ray Data asks the autoscaler for machines that this pool cannot use.
-        replies.context.execution_options.resource_limits = ray.data.ExecutionResources.for_limits(
-            cpu=allocation.workers * allocation.threads, gpu=allocation.workers * allocation.gpus
         )
         for bundle in replies.iter_internal_ref_bundles():
             for block in ray.get(list(bundle.block_refs)):

@@ -20,6 +20,12 @@ THREAD_VARIABLES = (
     "OPENBLAS_NUM_THREADS",
     "RAYON_NUM_THREADS",
 )
+# A busy pool makes Ray Data ask the autoscaler for one more machine, which the pool would never use.
+# It reads these when it is imported, and no resource is ever 200% busy.
+NO_SCALING_BY_RAY_DATA = {
+    f"RAY_DATA_DEFAULT_CLUSTER_SCALING_UP_{resource}_UTIL_THRESHOLD": "2"
+    for resource in ("CPU", "GPU", "MEMORY")
+}
 
 
 class Resources(Settings):
@@ -58,7 +64,7 @@ class Allocation:
         # Ray does not hide the GPUs from a worker that reserved none.
         hidden = {"AMENDED_DEVICE": "cpu", "CUDA_VISIBLE_DEVICES": ""}
         device = {"AMENDED_DEVICE": "cuda", "NCCL_DEBUG": "WARN"} if self.gpus else hidden
-        return dict.fromkeys(THREAD_VARIABLES, str(self.threads)) | device
+        return dict.fromkeys(THREAD_VARIABLES, str(self.threads)) | device | NO_SCALING_BY_RAY_DATA
 
 
 def allocate(

@@ -1,11 +1,13 @@
 """One command's use of Ray and MLflow: runs stages, and skips those that are finished."""
 
 import logging
+import os
 import tempfile
 import time
 from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
+from pathlib import Path
 from types import TracebackType
 
 from amended.errors import AmendedError, InputError, ReplacedError
@@ -37,6 +39,7 @@ class Session:
         self.cluster = Cluster(resources or Resources())
         self.tracker = Tracker()
         self.overwrite = overwrite
+        self._directory = Path.cwd()
 
     def __enter__(self) -> "Session":
         return self
@@ -65,7 +68,11 @@ class Session:
         Without `out`, the result is only shown.
         """
         try:
-            return self._run(stage, out, parent)
+            finished = self._run(stage, out, parent)
+            # A node that shares the head's disk unpacks a submitted job's files over the head's
+            # own, and PyTorch crashes in a working directory that was deleted.
+            os.chdir(self._directory)
+            return finished
         except OSError as error:
             raise AmendedError(
                 f"{stage.name} could not use its storage: {error}\n"
