@@ -42,7 +42,7 @@ def running(contents: Contents, resources: Resources, host: str, port: int) -> I
         cluster.connect(metrics=True)
         # Ray's own handler kills its processes at once, and the requests in flight with them.
         signal.signal(signal.SIGTERM, on_sigterm)
-        for location in filter(None, [contents.run, *models]):
+        for location in filter(None, [contents.run, contents.glossary, contents.examples, *models]):
             cluster.refuse_local_paths(ModelReference.pin(location).locations)
         if serve.status().proxies:
             raise InputError(

@@ -20,7 +20,7 @@ THREAD_VARIABLES = (
     "OPENBLAS_NUM_THREADS",
     "RAYON_NUM_THREADS",
 )
-# A busy pool makes Ray Data ask the autoscaler for one more machine, which the pool would never use.
+# A busy pool makes Ray Data ask the autoscaler for one more machine, which the pool never uses.
 # It reads these when it is imported, and no resource is ever 200% busy.
 NO_SCALING_BY_RAY_DATA = {
     f"RAY_DATA_DEFAULT_CLUSTER_SCALING_UP_{resource}_UTIL_THRESHOLD": "2"
