@@ -115,4 +115,5 @@ def load(
         columns = data_sets()[source].columns if is_prepared else None
     elif source in EXAMPLES:
         columns = None
-    return read_table(locate(source, root), kind, columns, language)
+    is_known = source in EXAMPLES or source in data_sets()
+    return read_table(locate(source, root), kind, columns, language, is_known)

@@ -24,7 +24,8 @@ COLUMNS = pa.schema(
 
 def detokenise(tokens: Sequence[str]) -> tuple[str, list[tuple[int, int]]]:
     """A treebank's tokens as people write them, and the span of each."""
-    text, spans, is_open = "", [], True
+    spans: list[tuple[int, int]] = []
+    text, is_open = "", True
     for token in tokens:
         word = _SPELLINGS.get(token, token.replace("_", " "))
         text += word if is_open or _CLITIC.fullmatch(token) else f" {word}"

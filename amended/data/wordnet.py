@@ -78,9 +78,9 @@ def senses(contents: Mapping[str, list[str]], uri: str) -> pa.Table:
 def _rows(synsets: Mapping[tuple[str, str], Synset], index: list[str]) -> Iterator[tuple]:
     entries = []
     for line in filter(str.strip, index):
-        key, offset, number, count = line.split()
+        key, offset, rank, tags = line.split()
         lemma, _, position = key.partition("%")
-        entries.append((lemma, _FILE_OF_DIGIT[position[0]], int(number), key, offset, int(count)))
+        entries.append((lemma, _FILE_OF_DIGIT[position[0]], int(rank), key, offset, int(tags)))
     entries.sort()
     # A synset's examples are shared out among its words, which they may inflect.
     pairs = [(e[0], example) for e in entries for example in synsets[e[1], e[4]].examples]
@@ -91,6 +91,7 @@ def _rows(synsets: Mapping[tuple[str, str], Synset], index: list[str]) -> Iterat
         word = max(each for each in synset.words if each.lower() == folded)
         related = [each for each in synset.words if each.lower() != folded][:MAX_SYNONYMS]
         related += synsets[synset.broader].words[:1] if synset.broader else []
-        described = (PARTS[file], count + 1 / number, "|".join(related) or None)
-        for example in [each for each in synset.examples if next(spans)] or [None]:
+        described = (PARTS[file], round(count + 1 / number, 2), "|".join(related) or None)
+        own: list[str | None] = [each for each in synset.examples if next(spans)]
+        for example in own or [None]:
             yield (word, synset.definition, key, example, *described)

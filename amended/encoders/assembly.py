@@ -4,16 +4,18 @@ import copy
 import sys
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 import torch
 from torch.nn import functional
 from tqdm import tqdm
 
 from amended.encoders import senses
 from amended.encoders.backbone import Backbone
-from amended.encoders.layout import Kind, Layout, Readout, Source, View
+from amended.encoders.layout import FORMAT_VERSION, Kind, Layout, Readout, Source, SpanLayout, View
 from amended.encoders.prompts import Text
 from amended.encoders.space import ConceptSpace, inference_dtype
 from amended.encoders.substitutes import Substitutes, language_model_head, whole_words
+from amended.encoders.vector_cache import cached_vectors
 from amended.hardware import default_device
 from amended.training import distributed
 
@@ -88,6 +90,33 @@ def substitutes_space(
     return space
 
 
+def span_space(
+    sources: Sequence[Source], spans: SpanLayout, to_train: bool = False
+) -> ConceptSpace:
+    """A space that sees the word, with untrained heads, on a sentence encoder and language models.
+
+    The language models are read a second time with the word hidden, for its substitutes.
+    """
+    backbones: Mapping[str, Backbone]
+    if len(sources) > 1:
+        masked = substitutes_space(
+            sources[0], sources[1:], to_train, {"mask": 0.5, "sentence": 0.5}
+        )
+        layout, backbones = masked.layout, masked.backbones
+    else:
+        backbones = {"sentence-encoder": _load(sources[0], with_head=False)}
+        layout = Layout(
+            backbones={"sentence-encoder": sources[0]}, encoders={}, dimension=0, frozen=True
+        )
+    dimension = backbones["sentence-encoder"].width("sentence") * (3 if layout.encoders else 2)
+    changes = {"format_version": FORMAT_VERSION, "spans": spans, "dimension": dimension}
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)
+        space = ConceptSpace(layout.model_copy(update=changes), backbones, "untrained")
+    _centre(space)
+    return space
+
+
 def _load(source: Source, with_head: bool) -> Backbone:
     return Backbone.load(
         str(source.name), inference_dtype(), MAX_TOKENS, source.revision, with_head
@@ -100,6 +129,11 @@ def _add_substitutes(language_models: list[Backbone], encoder: Backbone, shared:
     vocabularies = [whole_words(each.tokenizer) for each in language_models]
     words = list(dict.fromkeys(word for each in vocabularies for word in each.values()))
 
+    maker = encoder.identity and f"fillers {encoder.identity} {encoder.model.dtype}"
+
+    def read(names: list[str]) -> np.ndarray:
+        return encoder.read(names, "{text}", ["sentence"]).cpu().numpy()
+
     def encode(names: list[str]) -> torch.Tensor:
         vectors = []
         label = "Encoding the words that can fill a blank"
@@ -107,9 +141,11 @@ def _add_substitutes(language_models: list[Backbone], encoder: Backbone, shared:
         with tqdm(desc=label, total=len(names), mininterval=seconds, delay=1, unit=" words") as bar:
             for first in range(0, len(names), WORDS_AT_ONCE):
                 some = names[first : first + WORDS_AT_ONCE]
-                vectors.append(encoder.read(some, "{text}", ["sentence"]))
+                vectors.append(cached_vectors(maker, some, read, np.float32))
                 bar.update(len(some))
-        return functional.normalize(torch.cat(vectors), dim=1)
+        return functional.normalize(torch.from_numpy(np.concatenate(vectors)), dim=1).to(
+            default_device()
+        )
 
     anchors = distributed.share_out(encode, words) if shared else encode(words)
     rows = {word: row for row, word in enumerate(words)}

@@ -54,6 +54,12 @@ class Backbone(nn.Module):
         loader = AutoModelForMaskedLM if with_head else AutoModel
         return cls(pretrained.load_model(loader, name, revision, dtype), tokenizer, max_tokens)
 
+    @property
+    def identity(self) -> str | None:
+        """A hub model's name and commit. A folder has none, and may hold other weights tomorrow."""
+        commit = getattr(self.model.config, "_commit_hash", None)
+        return commit and f"{self.model.config.name_or_path} {commit}"
+
     def save(self, folder: Path) -> None:
         with quiet():
             self.model.save_pretrained(folder)

@@ -67,15 +67,20 @@ def pinned(model: str) -> str:
     return model
 
 
-def folder(version: str) -> Path:
-    """The cached folder of a built-in model. Its backbones stay in the hub's own cache."""
-
+def check_available(version: str) -> None:
+    """Refuse at once a model whose backbones are neither cached nor within reach."""
     parts = BUILTINS[version]
     for source in [parts.sentence_encoder, *parts.language_models]:
         try:
             pretrained.check_available(str(source.name), source.revision)
         except AmendedError as error:
             raise AmendedError(f"Cannot load {version}: {error}") from None
+
+
+def folder(version: str) -> Path:
+    """The cached folder of a built-in model. Its backbones stay in the hub's own cache."""
+    check_available(version)
+    parts = BUILTINS[version]
 
     def assemble(target: Path) -> None:
         from amended.encoders.assembly import substitutes_space  # Imports PyTorch.

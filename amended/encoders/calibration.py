@@ -21,7 +21,7 @@ class Evidence(NamedTuple):
     to_examples: np.ndarray  # (mentions, senses) mean cosines
     is_defined: np.ndarray  # (senses,)
     examples: np.ndarray  # (senses,) how many each has
-    counts: np.ndarray  # (senses,) NaN where the glossary has none
+    prior: np.ndarray  # (senses,) from `log_prior`
     agreement: np.ndarray  # (mentions, senses) the probability of the sense's part of speech
 
 
@@ -44,12 +44,17 @@ class Calibration(BaseModel, frozen=True):
         # Measured from a neutral cosine, or one example would draw every mention to its sense.
         lead = evidence.to_examples - self.example_similarity
         trust = evidence.examples / (evidence.examples + np.where(evidence.is_defined, 2, 0.5))
-        similarities = np.where(
-            evidence.is_defined, evidence.to_definitions, self.undefined_similarity
+        odds = self.count_weight * evidence.prior + np.log(evidence.agreement + 1e-9)
+        defined = np.where(evidence.is_defined, evidence.to_definitions, self.undefined_similarity)
+        before, change = defined + self.temperature * odds, self.example_weight * trust * lead
+        # Unlike examples favour the other senses, but do not make a definition fit any worse.
+        gain = np.where(evidence.is_defined, change.clip(min=0), change)
+        fitting, none = np.hsplit(self.probabilities(before + gain), [-1])
+        senses = self.probabilities(before + change)[:, :-1]
+        senses *= fitting.sum(axis=1, keepdims=True) / senses.sum(axis=1, keepdims=True).clip(
+            min=1e-300
         )
-        similarities = similarities + self.example_weight * trust * lead
-        odds = self.count_weight * _log_prior(evidence.counts) + np.log(evidence.agreement + 1e-9)
-        return self.probabilities(similarities + self.temperature * odds)
+        return np.hstack([senses, none])
 
     def probabilities(self, similarities: np.ndarray) -> np.ndarray:
         """(mentions, senses) cosines, padded with -inf, to (mentions, senses + 1); none is last."""
@@ -76,8 +81,8 @@ class Calibration(BaseModel, frozen=True):
         return cls(temperature=np.exp(best[0]), none_similarity=best[1])
 
 
-def _log_prior(counts: np.ndarray) -> np.ndarray:
-    """0 for the commonest sense. A sense with no count is taken to be an average one."""
+def log_prior(counts: np.ndarray) -> np.ndarray:
+    """0 for the commonest sense. One whose count is NaN is taken to be an average one."""
     if not np.nansum(counts):
         return np.zeros(len(counts))
     counts = np.nan_to_num(counts, nan=np.nanmean(counts))

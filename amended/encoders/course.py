@@ -59,7 +59,12 @@ class SpaceCourse:
 def _starting_space(settings: SpaceSettings) -> ConceptSpace:
     if settings.start:
         folder = ModelReference.pin(settings.start).folder()
-        dtype = None if Layout.read(folder).frozen else torch.float32
+        layout = Layout.read(folder)
+        if layout.spans:
+            raise InputError(
+                f"{settings.start} sees the word, so only `train.tagging` can train it."
+            )
+        dtype = None if layout.frozen else torch.float32
         return ConceptSpace.open(folder, settings.start, dtype)
     if settings.readout == "substitutes":
         language_models = [Source(name=name) for name in settings.language_models]

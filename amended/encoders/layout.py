@@ -10,7 +10,8 @@ from amended.encoders.calibration import Calibration
 from amended.errors import InputError
 
 LAYOUT_FILE = "amended.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Only a space with `spans` is written as version 2, so that earlier releases read the others."""
 
 Kind = Literal["name", "property", "mention", "definition"]
 Readout = Literal["mask", "sentence", "substitutes"]
@@ -35,10 +36,22 @@ class Source(BaseModel):
     """How many of its tokens can be a substitute; 0 if it has no language-model head."""
 
 
+class SpanLayout(BaseModel):
+    """The part of a space that sees the word. Its vectors come before those of the `encoders`."""
+
+    layers: dict[str, list[int]]
+    """The layers that are read of each backbone. The first is the sentence encoder."""
+    hidden_size: int
+    topic_share: float
+    """The share of a cosine that comes from the sentence encoder's vectors of the whole texts."""
+    masked_share: float = 0
+    """The share that comes from the `encoders`, which hide the word."""
+
+
 class Layout(BaseModel):
     """All of a concept space but its weights."""
 
-    format_version: int = FORMAT_VERSION
+    format_version: int = 1
     backbones: dict[str, Source]
     encoders: dict[Kind, list[View]]
     dimension: int
@@ -46,6 +59,12 @@ class Layout(BaseModel):
     """Whether training leaves the backbones alone, and fits a head on their readouts."""
     max_tokens: int = 128
     calibration: Calibration = Calibration()
+    spans: SpanLayout | None = None
+
+    @property
+    def masked_dimension(self) -> int:
+        """The length of the vectors of the `encoders`: beside `spans`, the last of three parts."""
+        return self.dimension // 3 if self.spans else self.dimension
 
     def write(self, folder: Path) -> None:
         (folder / LAYOUT_FILE).write_text(self.model_dump_json(indent=2), encoding="utf-8")

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from amended.encoders.layout import Readout
+from amended.encoders.layout import Readout, SpanLayout
 from amended.settings import Settings
 from amended.training.settings import TrainingSettings
 
@@ -22,6 +22,42 @@ class PhaseSettings(Settings):
     """Rows in a batch, summed over all workers."""
     learning_rate: PositiveFloat | None = None
     """The peak of the schedule."""
+
+
+class TaggingSettings(PhaseSettings):
+    """A space that sees the word, and the one phase that trains it."""
+
+    glossary: str = Field(min_length=1)
+    """The senses to tell apart: a table, or a catalogue name."""
+    examples: str = Field(min_length=1)
+    """Mentions that are labelled with those senses, as for `--examples`."""
+    max_rows: PositiveInt | None = None
+    """Use only the first so many labelled mentions."""
+    max_per_sense: PositiveInt = 100
+    """Use a seeded sample of this many mentions of a sense that has more."""
+    layers: list[NonNegativeInt] = Field([4, 7, 10, 12], min_length=1)
+    """The layers of `backbone` whose states at the word are read."""
+    language_model_layers: list[NonNegativeInt] = Field([7, 10, 12], min_length=1)
+    """The same for each of `language_models`."""
+    language_model_rows: PositiveInt | None = None
+    """They are slow, so let them read only the first so many labelled mentions; null means all."""
+    hidden_size: PositiveInt = 512
+    """The width of the heads' hidden layer."""
+    topic_share: float = Field(0.25, ge=0, lt=0.5)
+    """The share of a cosine that comes from the untrained vectors of the whole texts."""
+    masked_share: float = Field(0.25, ge=0, lt=0.5)
+    """With `language_models`, the share that comes from reading with the word hidden."""
+
+    def layout(self, language_models: int) -> SpanLayout:
+        """For a sentence encoder and so many language models."""
+        names = (f"language-model-{number + 1}" for number in range(language_models))
+        return SpanLayout(
+            layers={"sentence-encoder": self.layers}
+            | dict.fromkeys(names, self.language_model_layers),
+            hidden_size=self.hidden_size,
+            topic_share=self.topic_share,
+            masked_share=self.masked_share if language_models else 0,
+        )
 
 
 class SpaceSettings(TrainingSettings):
@@ -57,10 +93,13 @@ class SpaceSettings(TrainingSettings):
     """The phase that aligns definitions with names."""
     senses: PhaseSettings | None = None
     """A last phase, not in the paper, on mentions that have a `definition` column."""
+    tagging: TaggingSettings | None = Field(None, exclude_if=lambda value: value is None)
+    """Train a tagger in place of the other phases."""
 
     @model_validator(mode="after")
     def _check_readout(self) -> Self:
-        if not self.start and (self.readout == "substitutes") != bool(self.language_models):
+        is_paired = (self.readout == "substitutes") == bool(self.language_models)
+        if not (self.start or self.tagging or is_paired):
             raise ValueError("`readout: substitutes` and `language_models` go together")
         return self
 

@@ -1,5 +1,6 @@
 """A concept space: names, properties, mentions and definitions as comparable vectors."""
 
+import itertools
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -17,6 +18,8 @@ from amended.encoders.calibration import Calibration
 from amended.encoders.encoder import Encoder, Head
 from amended.encoders.layout import Kind, Layout, Source
 from amended.encoders.mentions import as_mentions
+from amended.encoders.span_encoder import SPANS_FILE, SpanEncoder
+from amended.encoders.spans import entry
 from amended.encoders.substitutes import Substitutes
 from amended.errors import InputError
 from amended.hardware import default_device, has_bfloat16
@@ -39,7 +42,10 @@ class ConceptSpace:
             {f"{kind}_head": each.head for kind, each in self.encoders.items() if each.head}
             | {name: each.substitutes for name, each in backbones.items() if each.substitutes}
         )
-        for module in [self._additions, *backbones.values()]:
+        self.spans = (
+            SpanEncoder(layout.spans, backbones, layout.max_tokens) if layout.spans else None
+        )
+        for module in [self._additions, *backbones.values(), *filter(None, [self.spans])]:
             module.to(default_device()).eval()
 
     @property
@@ -48,17 +54,22 @@ class ConceptSpace:
         return self.layout.dimension
 
     @property
+    def sees_words(self) -> bool:
+        """Whether a mention's vector depends on the word itself, and not just on its context."""
+        return self.spans is not None
+
+    @property
     def calibration(self) -> Calibration:
         """Turns a mention's similarities to definitions into probabilities."""
         return self.layout.calibration
 
     def encode_names(self, names: Iterable[str]) -> np.ndarray:
         """Vectors of concepts from their names alone, such as `tomato`."""
-        return self._encode("name", _checked(names))
+        return self._encode("name", *_whole(_checked(names)))
 
     def encode_properties(self, properties: Iterable[str]) -> np.ndarray:
         """Vectors of properties, such as `red`, which lie near the concepts that have them."""
-        return self._encode("property", _checked(properties))
+        return self._encode("property", *_whole(_checked(properties)))
 
     def encode_definitions(
         self,
@@ -66,21 +77,39 @@ class ConceptSpace:
         headwords: Sequence[str | None] | None = None,
         related: Sequence[Sequence[str]] | None = None,
     ) -> np.ndarray:
-        """Vectors of definitions. Given the words that they define, these are removed first."""
+        """Vectors of definitions, which are better if the words that they define are given.
+
+        A model that hides words removes these headwords. One that sees words reads each before its
+        definition, together with its `related` words, such as synonyms.
+        """
         texts = _checked(definitions)
-        if headwords is not None:
-            if len(headwords) != len(texts):
-                raise InputError(f"Got {len(texts)} definitions but {len(headwords)} headwords.")
-            texts = list(map(prompts.remove_headword, texts, headwords))
-        return self._encode("definition", texts)
+        if headwords is not None and len(headwords) != len(texts):
+            raise InputError(f"Got {len(texts)} definitions but {len(headwords)} headwords.")
+        words = [None] * len(texts) if headwords is None else headwords
+        entries = list(map(entry, texts, words, related or itertools.repeat(())))
+        return self._encode("definition", list(map(prompts.remove_headword, texts, words)), entries)
 
     def encode_mentions(self, mentions: Iterable[Mention]) -> np.ndarray:
-        """Vectors of words in context. The word is hidden, so only the context speaks."""
-        return self._encode("mention", as_mentions(mentions))
+        """Vectors of words in context. Unless `sees_words`, only the context speaks."""
+        rows = as_mentions(mentions)
+        return self._encode("mention", rows, rows)
 
+    def count_tokens(self, kind: Kind, texts: Sequence[prompts.Text]) -> int:
+        """How many tokens the first backbone reads of these texts."""
+        views = self.layout.encoders.get(kind)
+        name, prompt = (
+            (views[0].backbone, views[0].prompt) if views else ("sentence-encoder", "{text}")
+        )
+        return sum(len(each.ids) for each in self.backbones[name].prompter(texts, prompt))
+
+    @torch.no_grad()
     def parts_of_speech(self, mentions: np.ndarray) -> np.ndarray | None:
         """From mentions' vectors, the probability of each of `PARTS_OF_SPEECH`, if it knows."""
-        return None
+        if not self.spans:
+            return None
+        senses = torch.tensor(mentions[:, : self.spans.width], dtype=torch.float32)
+        logits = self.spans.part_of_speech_logits(senses.to(default_device()))
+        return logits.softmax(dim=1).cpu().numpy()
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a local model folder that needs nothing else to load."""
@@ -94,6 +123,8 @@ class ConceptSpace:
         """Write the heads and the substitutes' anchors, if the space has any."""
         if self._additions:
             save_model(self._additions, str(folder / HEADS_FILE))
+        if self.spans:
+            self.spans.save(folder)
 
     @classmethod
     def open(cls, folder: Path, version: str, dtype: torch.dtype | None = None) -> "ConceptSpace":
@@ -110,13 +141,16 @@ class ConceptSpace:
                 with_head=source.fillers > 0,
             )
             if source.fillers:
-                backbones[name].substitutes = Substitutes(source.fillers, layout.dimension)
+                backbones[name].substitutes = Substitutes(source.fillers, layout.masked_dimension)
         space = cls(layout, backbones, version)
-        if space._additions:
-            try:
+        try:
+            if space._additions:
                 load_model(space._additions, folder / HEADS_FILE)
-            except (OSError, SafetensorError) as error:
-                raise InputError(f"Cannot read {folder / HEADS_FILE}: {error}") from error
+            if space.spans:
+                space.spans.load(folder / SPANS_FILE)
+        except (OSError, SafetensorError) as error:
+            files = [HEADS_FILE] * bool(space._additions) + [SPANS_FILE] * space.sees_words
+            raise InputError(f"Cannot read {folder / ' or '.join(files)}: {error}") from error
         return space
 
     def _head(self, kind: Kind) -> Head | None:
@@ -124,17 +158,37 @@ class ConceptSpace:
             return None
         views = self.layout.encoders[kind]
         widths = [self.backbones[v.backbone].width(each) for v in views for each in v.readouts]
-        return Head(widths, [each for v in views for each in v.readouts.values()], self.dimension)
+        weights = [each for view in views for each in view.readouts.values()]
+        return Head(widths, weights, self.layout.masked_dimension)
 
-    def _encode(self, kind: Kind, texts: Sequence[prompts.Text]) -> np.ndarray:
-        numbers: dict[prompts.Text, int] = {}
-        rows = [numbers.setdefault(text, len(numbers)) for text in texts]
+    def _encode(
+        self, kind: Kind, texts: Sequence[prompts.Text], shown: Sequence[Mention] = ()
+    ) -> np.ndarray:
+        """`shown` has the same texts for the part that sees the word, if there is one."""
+        numbers: dict[tuple[prompts.Text, Mention | None], int] = {}
+        pairs = itertools.zip_longest(texts, shown if self.spans else ())
+        rows = [numbers.setdefault(pair, len(numbers)) for pair in pairs]
         distinct = list(numbers)
         vectors = np.empty((len(distinct), self.dimension), np.float32)
         for start in range(0, len(distinct), ROWS_AT_ONCE):
             part = slice(start, start + ROWS_AT_ONCE)
-            vectors[part] = self.encoders[kind].encode(distinct[part]).cpu().numpy()
+            vectors[part] = self._vectors(kind, *zip(*distinct[part], strict=True)).cpu().numpy()
         return vectors if len(distinct) == len(rows) else vectors[rows]
+
+    def _vectors(
+        self, kind: Kind, texts: Sequence[prompts.Text], shown: Sequence[Mention]
+    ) -> torch.Tensor:
+        masked = [self.encoders[kind].encode(texts)] if self.encoders else []
+        if not (self.spans and self.layout.spans):
+            return masked[0]
+        parts = self.spans.encode(shown, are_entries=kind != "mention") + masked
+        topic, hidden = self.layout.spans.topic_share, self.layout.spans.masked_share
+        shares = zip([1 - topic - hidden, topic, hidden], parts, strict=False)
+        return torch.cat([share**0.5 * part for share, part in shares], dim=1)
+
+
+def _whole(texts: list[str]) -> tuple[list[str], list[Mention]]:
+    return texts, [Mention(text, 0, len(text)) for text in texts]
 
 
 def inference_dtype() -> torch.dtype:

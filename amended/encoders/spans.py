@@ -11,6 +11,7 @@ from torch import Tensor
 from amended.data.records import Mention
 from amended.encoders.backbone import Backbone
 from amended.encoders.batching import TOKENS_PER_BATCH, by_length
+from amended.errors import InputError
 from amended.hardware import attention_kernels
 from amended.private_torch import onednn_layers
 
@@ -30,6 +31,13 @@ class SpanReader:
         self._frame = self._tokenizer.encode("").ids
         self._padding = backbone.tokenizer.pad_token_id or 0
         self._room = min(max_tokens, backbone.tokenizer.model_max_length) - len(self._frame)
+        config = self.model.config
+        if not all(0 <= layer <= config.num_hidden_layers for layer in layers):
+            raise InputError(
+                f"{config.name_or_path} has the layers 0 to {config.num_hidden_layers}, so it "
+                f"cannot be read at {list(layers)}."
+            )
+        self.identity = backbone.identity and f"spans {backbone.identity} {layers} {max_tokens}"
 
     @torch.no_grad()
     def read(self, mentions: Sequence[Mention]) -> Tensor:

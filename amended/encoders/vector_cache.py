@@ -17,12 +17,15 @@ ROWS_AT_ONCE = 4096
 
 
 def cached_vectors(
-    maker: str, items: Sequence[Hashable], compute: Callable[[list], np.ndarray], dtype: type
+    maker: str | None, items: Sequence[Hashable], compute: Callable[[list], np.ndarray], dtype: type
 ) -> np.ndarray:
     """`compute(items)` as flat rows, for at least one item. Each is computed once for each `maker`.
 
-    Results are saved as they come, so a process that is killed loses little.
+    Results are saved as they come, so a process that is killed loses little. With no
+    `maker`, nothing is kept.
     """
+    if maker is None:
+        return compute(list(items)).astype(dtype).reshape(len(items), -1)
     keys = [xxhash.xxh3_128_digest(ascii(item).encode()) for item in items]
     found: dict[bytes, np.ndarray] = {}
     with contextlib.closing(_open(maker)) as database:
@@ -37,7 +40,7 @@ def cached_vectors(
         wanted = list(missing)
         for first in range(0, len(wanted), ROWS_AT_ONCE):
             some = wanted[first : first + ROWS_AT_ONCE]
-            vectors = compute([missing[key] for key in some]).astype(dtype)
+            vectors: np.ndarray = compute([missing[key] for key in some]).astype(dtype)
             new = dict(zip(some, vectors.reshape(len(some), -1), strict=True))
             found |= new
             with database:

@@ -25,6 +25,11 @@ PUBLISHED = {
     "noisy-hard": (54, 55),
     "noisy-easy": (64, 62),
 }
+FROM_SEMCOR = "The contexts come from SemCor, so a model that was trained on it has no fair score."
+UNFAIR = (
+    "This is not a fair CoDA21 score. The benchmark hides each word, but this model sees it. The "
+    "contexts also come from SemCor, on which builtin:tagger and builtin:fast were trained."
+)
 
 
 class _Candidate(BaseModel):
@@ -110,13 +115,14 @@ def evaluate(space: "ConceptSpace", partition: Partition) -> Scores:
         chance[metric] = 100 * float(np.mean(1 / sizes))
     baselines = {"chance": chance}
     for name, (nouns, verbs) in PUBLISHED.items():
-        if name in partition.name:
+        if name in partition.name and not space.sees_words:
             baselines["paper"] = {"accuracy_nouns": nouns, "accuracy_verbs": verbs}
     note = (
         f"{partition.name}. Every definition is a WordNet gloss, which a model trained on WordNet "
         "has seen unless its recipe excluded them. The paper's did not."
     )
-    return Scores(metrics, intervals, baselines, [note], pa.Table.from_pylist(predictions))
+    notes = [note, UNFAIR if space.sees_words else FROM_SEMCOR]
+    return Scores(metrics, intervals, baselines, notes, pa.Table.from_pylist(predictions))
 
 
 def assign(similarities: np.ndarray, generator: np.random.Generator) -> np.ndarray:

@@ -41,12 +41,8 @@ def by_sentence(
 
     described = {sense: describe(sense) for each in choices for sense in each}
     texts = list(dict.fromkeys([*described.values(), *(mention.text for mention in mentions)]))
-    if source.revision:
-        encoded = cached_vectors(
-            f"sentences {source.name} {source.revision}", texts, encode, np.float32
-        )
-    else:
-        encoded = encode(texts)
+    maker = backbone.identity and f"sentences {backbone.identity}"
+    encoded = cached_vectors(maker, texts, encode, np.float32)
     vectors = dict(zip(texts, encoded, strict=True))
     return [
         max(senses, key=lambda sense: vectors[described[sense]] @ vectors[mention.text])

@@ -117,7 +117,7 @@ class Recipe(Settings):
         needs = [
             (self.mine, inputs.corpus and inputs.concepts, "mine", "inputs.corpus and .concepts"),
             (
-                self.train,
+                self.train and not self.train.tagging,
                 mentions or inputs.pairs or inputs.definitions,
                 "train",
                 "inputs.pairs, .mentions or .definitions, or a mine section",
@@ -141,6 +141,6 @@ class Recipe(Settings):
                 raise ValueError(f"{name} needs {need}; to leave it out, set `{name}: null`")
         if self.train and self.model:
             raise ValueError("give a model or a train section, not both; set the other to null")
-        if not any(section for section, *_ in needs):
+        if not (self.train or any(section for section, *_ in needs)):
             raise ValueError("no stage has a section; for a stage's defaults, write `mine: {}`")
         return self

@@ -24,6 +24,7 @@ from amended.pipeline.stages.senses import Senses
 from amended.pipeline.stages.tag import TagCorpus
 from amended.pipeline.stages.teach import Teach
 from amended.pipeline.stages.train import Train
+from amended.pipeline.stages.train_tagger import TrainTagger
 from amended.storage import uris
 from amended.storage.manifest import Manifest, digest, is_output
 from amended.storage.outputs import LITTER
@@ -40,7 +41,9 @@ def visit_stages(
     inputs = inputs.with_columns(sources.columns, sources.language)
     if recipe.mine and sources.concepts:
         mined = [visit("mentions", Mine(inputs, sources.corpus, sources.concepts, recipe.mine))]
-    if recipe.train:
+    if recipe.train and recipe.train.tagging:
+        model = visit("model", TrainTagger(inputs, sources, recipe.train))
+    elif recipe.train:
         model = visit("model", Train(inputs, sources, mined, recipe.train))
     if recipe.teach:
         taught = visit("language-model", Teach(inputs, sources.dictionary, recipe.teach))

@@ -6,7 +6,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 import pyarrow as pa
 
@@ -19,7 +19,7 @@ from amended.mining.occurrences import Finder
 
 logger = logging.getLogger(__name__)
 
-TableLike = str | os.PathLike[str] | pa.Table | Mapping[str, Any] | Iterable[Any]
+TableLike: TypeAlias = str | os.PathLike[str] | pa.Table | Mapping[str, Any] | Iterable[Any]
 """A file, folder or URI; rows; or a table that `read_table` gave."""
 
 DATA_ROOT = "data"
@@ -40,6 +40,11 @@ class Sense:
     related: tuple[str, ...] = ()
     """Synonyms and broader terms, which describe the sense but are not looked for in text."""
     examples: list[Mention] = field(default_factory=list)
+
+    @property
+    def described_by(self) -> tuple[str, ...]:
+        """The other words that are read with its definition."""
+        return self.related + self.aliases
 
 
 class Glossary:

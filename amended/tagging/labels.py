@@ -28,9 +28,16 @@ def read_labels(source: TableLike, glossary: Glossary, name: str = "the examples
     """The rows of a table with `concept`, `sense_id`, `text`, and perhaps `start` and `end`."""
     if isinstance(source, Sequence) and not isinstance(source, str) and not source:
         return []
-    rows = read(source, "examples", name, glossary.language).to_pylist()
+    return labels_of(read(source, "examples", name, glossary.language).to_pylist(), glossary, name)
+
+
+def labels_of(rows: list[dict[str, Any]], glossary: Glossary, name: str) -> list[Label]:
+    """The same, of rows that are read already."""
     senses = [_sense(row, glossary, name) for row in rows]
-    concepts = [glossary.senses_of(row["concept"])[0].concept for row in rows]
+    concepts = [
+        (sense or glossary.senses_of(row["concept"])[0]).concept
+        for row, sense in zip(rows, senses, strict=True)
+    ]
     unplaced = [number for number, row in enumerate(rows) if row["start"] is None]
     located = iter(
         glossary.locate([concepts[n] for n in unplaced], [rows[n]["text"] for n in unplaced])

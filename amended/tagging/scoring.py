@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from amended.encoders.calibration import PARTS_OF_SPEECH, Evidence
+from amended.encoders.calibration import PARTS_OF_SPEECH, Evidence, log_prior
 from amended.encoders.vector_cache import cached_vectors
 from amended.tagging.glossary import Sense
 
@@ -76,7 +76,7 @@ class Scorer:
                 to_examples,
                 np.array([sense.definition is not None for sense in senses]),
                 np.array([len(sense.examples) for sense in senses]),
-                np.array([sense.count for sense in senses], float),
+                log_prior(np.array([sense.count for sense in senses], float)),
                 agreement,
             )
             found.append((senses, rows, evidence))
@@ -86,7 +86,7 @@ class Scorer:
         """Each sense gets two rows: its definition's vector, and the mean of its examples'."""
         vectors = np.zeros((len(senses), 2, self.space.dimension), np.float32)
         entries = {
-            row: (sense.definition, sense.concept, sense.related + sense.aliases)
+            row: (sense.definition, sense.concept, sense.described_by)
             for row, sense in enumerate(senses)
             if sense.definition is not None
         }
@@ -106,6 +106,5 @@ class Scorer:
     def _cached(
         self, items: Sequence[Hashable], encode: Callable[[list], np.ndarray]
     ) -> np.ndarray:
-        if self._identity is None:
-            return encode(list(items))
-        return cached_vectors(f"glossary {self._identity}", items, encode, np.float32)
+        maker = self._identity and f"glossary {self._identity}"
+        return cached_vectors(maker, items, encode, np.float32)

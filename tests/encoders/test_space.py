@@ -97,14 +97,14 @@ def test_broken_folders_are_explained(tiny_space, tmp_path):
     layout = shutil.copy(tiny_space / "amended.json", tmp_path / "amended.json")
     with pytest.raises(InputError, match="incomplete"):
         load(tmp_path)
-    layout.write_text(json.dumps({"format_version": 2}))
+    layout.write_text(json.dumps({"format_version": 3}))
     with pytest.raises(InputError, match="Upgrade"):
         load(tmp_path)
 
 
 def test_builtins_are_pinned():
     assert builtin.pinned("builtin:small") == "builtin:small@1"
-    with pytest.raises(InputError, match="builtin:small and builtin:base"):
+    with pytest.raises(InputError, match="There are builtin:small"):
         builtin.pinned("builtin:huge")
 
 

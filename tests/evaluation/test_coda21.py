@@ -18,8 +18,9 @@ def write(folder, sizes):
     return str(folder)
 
 
-def space(of_mention, of_definition):
+def space(of_mention, of_definition, sees_words=False):
     return SimpleNamespace(
+        sees_words=sees_words,
         encode_mentions=lambda rows: np.array([of_mention(int(m.text[-1])) for m in rows]),
         encode_definitions=lambda rows: np.array([of_definition(int(d[-1])) for d in rows]),
     )
@@ -41,6 +42,14 @@ def test_accuracy_is_the_unweighted_mean_over_groups(tmp_path):
     scores = coda21.evaluate(swaps_two, coda21.read(write(tmp_path, [2, 8])))
     assert scores.metrics == {"accuracy_nouns": (0 + 75) / 2}
     assert scores.predictions["chosen"].to_pylist()[:2] == ["is 1", "is 0"]
+
+
+@pytest.mark.parametrize("sees_words", [False, True])
+def test_a_model_that_sees_the_word_is_told_that_its_score_is_unfair(tmp_path, sees_words):
+    model = space(lambda _: [1.0], lambda _: [1.0], sees_words)
+    scores = coda21.evaluate(model, coda21.read(write(tmp_path, [2])))
+    assert ("not a fair CoDA21 score" in " ".join(scores.notes)) == sees_words
+    assert ("paper" in scores.baselines) != sees_words
 
 
 def test_the_assignment_is_one_to_one():

@@ -1,0 +1,55 @@
+"""Train a concept space that sees the word, on mentions whose sense is known."""
+
+from dataclasses import replace
+from typing import Any
+
+from amended.encoders.settings import SpaceSettings
+from amended.pipeline.inputs import Backbones, Inputs, Model, Table
+from amended.pipeline.recipe import InputSettings
+from amended.pipeline.runtime.stage import Outcome, Stage
+from amended.pipeline.runtime.work import Work
+from amended.pipeline.stages.train import BenchmarkTexts
+from amended.storage.manifest import RowCounts
+
+
+class TrainTagger(Stage):
+    """The `train` stage of a recipe that has a `train.tagging` section."""
+
+    name = "train"
+    registers = ""
+
+    def __init__(self, inputs: Inputs, sources: InputSettings, space: SpaceSettings) -> None:
+        assert space.tagging
+        self.glossary = Table(inputs, space.tagging.glossary, "senses")
+        self.examples = Table(inputs, space.tagging.examples, "examples")
+        self.excluded = BenchmarkTexts(inputs, sources.exclude)
+        self.model = Model(inputs, space.start)
+        backbones = [] if space.start else [space.backbone, *space.language_models]
+        self.backbone = Backbones(inputs, backbones)
+        self.inputs, self.space = inputs, space
+
+    def settings(self) -> dict[str, Any]:
+        files: dict[str, Any] = {"start": True, "tagging": {"glossary", "examples"}}
+        return self.space.model_dump(mode="json", exclude=files) | self.inputs.settings()
+
+    def build(self, work: Work) -> Outcome:
+        from amended.pipeline.runtime.fit import fit
+        from amended.tagging.plan import plan_tagging
+
+        resolved = self.space.model_copy(
+            update={
+                "start": self.model.reference.uri if self.model else None,
+                "backbone": self.backbone.for_workers(self.space.backbone),
+                "language_models": list(map(self.backbone.for_workers, self.space.language_models)),
+            }
+        )
+        glossary, examples = self.glossary.combined(), self.examples.combined()
+        excluded = {text for name in self.excluded.sources for text in self.excluded.read(name)}
+        plan = plan_tagging(resolved, glossary, examples, excluded, self.inputs.language)
+        outcome = fit(work, plan.build_course, [plan.phase])
+        dropped = work.account(self.glossary, self.examples) + plan.dropped
+        written = outcome.rows.written
+        return replace(
+            outcome,
+            rows=RowCounts(read=written + dropped.total(), written=written, dropped=dropped),
+        )

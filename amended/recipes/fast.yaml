@@ -1,0 +1,15 @@
+# The heads of builtin:fast: one small sentence encoder, which reads each sentence once.
+version: 1
+inputs:
+  exclude: [wic-tsv]
+train:
+  backbone: sentence-transformers/all-MiniLM-L12-v2
+  tagging:
+    glossary: wordnet-database
+    examples: semcor
+  epochs: 3
+  batch_size: 384
+  learning_rate: 2.0e-3
+  warmup_share: 0.05
+  weight_decay: 0.05
+  temperature: 0.07

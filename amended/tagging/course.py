@@ -1,0 +1,166 @@
+"""Training a tagger's heads: each labelled mention must pick its sense among its word's."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from amended.data.records import Mention
+from amended.encoders.assembly import span_space
+from amended.encoders.layout import Source
+from amended.encoders.settings import SpaceSettings
+from amended.encoders.space import ConceptSpace
+from amended.encoders.span_encoder import SpanEncoder
+from amended.encoders.spans import SpanReader, entry
+from amended.encoders.vector_cache import cached_vectors
+from amended.errors import InputError
+from amended.models import ModelReference
+from amended.tagging.calibrating import fit_calibration, trials
+from amended.tagging.glossary import Sense
+from amended.tagging.scoring import Scorer
+from amended.training.objective import Objective, TrainingRows
+
+RUN_LENGTH = 6
+"""A word's mentions come in runs this long, which share the work of encoding its senses."""
+COUNT_WEIGHT = 0.7
+OTHER_WORDS_WEIGHT = 0.3
+PART_OF_SPEECH_WEIGHT = 0.1
+ROWS_TO_STANDARDISE_ON = 4096
+_NEVER = -1e4
+
+
+class TaggingCourse:
+    """One phase on a space that sees the word, which is then calibrated on held-out mentions."""
+
+    def __init__(
+        self,
+        settings: SpaceSettings,
+        words: list[list[Sense]],
+        sample: list[Mention],
+        held_out: list[tuple[Mention, int, str]],
+    ) -> None:
+        """`held_out` gives each mention the number of its word, and its sense's id."""
+        assert settings.tagging
+        self.settings, self.words, self.held_out = settings, words, held_out
+        self.entries = [
+            entry(str(s.definition), s.concept, s.described_by) for w in words for s in w
+        ]
+        if settings.start:
+            self.space = ConceptSpace.open(
+                ModelReference.pin(settings.start).folder(), settings.start
+            )
+            if not self.space.spans:
+                raise InputError(
+                    f"{settings.start} hides the word, so the tagging phase cannot go on from it. "
+                    "Start from builtin:tagger or builtin:fast."
+                )
+            return
+        sources = [Source(name=name) for name in [settings.backbone, *settings.language_models]]
+        self.space = span_space(sources, settings.tagging.layout(len(sources) - 1), to_train=True)
+        spans = self.space.spans
+        assert spans
+        # The same texts on every worker, so that all start alike.
+        entries = self.entries[:: len(self.entries) // ROWS_TO_STANDARDISE_ON + 1]
+        spans.mention.standardise_on([_read(reader, sample) for reader in spans.readers])
+        spans.entry.standardise_on([_read(spans.readers[0], entries)])
+
+    def objective(self, phase: str) -> Objective:
+        assert self.space.spans
+        sizes = np.array([len(senses) for senses in self.words])
+        return SenseChoice(self.space.spans, self.entries, sizes, self.settings.temperature)
+
+    def save(self, folder: Path) -> None:
+        mentions = [mention for mention, _, _ in self.held_out]
+        choices = [tuple(self.words[word]) for _, word, _ in self.held_out]
+        answers = [{sense_id} for _, _, sense_id in self.held_out]
+        found = trials(Scorer(self.space), self.space.encode_mentions(mentions), choices, answers)
+        self.space.layout.calibration = fit_calibration(found, self.space.calibration)
+        self.space.save(folder)
+
+
+class SenseChoice(Objective):
+    """Cross-entropy over a word's senses, over the batch's, and over parts of speech.
+
+    The senses' counts are added to the logits, as they are in tagging. The heads then need not
+    learn which sense is commonest, which would be of no use with another glossary.
+    """
+
+    mixed_precision = False
+
+    def __init__(
+        self, encoder: SpanEncoder, entries: list[Mention], sizes: np.ndarray, temperature: float
+    ) -> None:
+        super().__init__()
+        self.encoder, self.entries, self.temperature = encoder, entries, temperature
+        self.owners = np.arange(len(sizes)).repeat(sizes)
+        self.firsts = np.append(0, sizes.cumsum())
+
+    def prepare(self, train: TrainingRows, validation: pa.Table) -> tuple[pa.Table, pa.Table]:
+        assert isinstance(train, pa.Table)
+        rows = pa.concat_tables([train, validation])
+        mentions = list(map(Mention, *(rows[name].to_pylist() for name in Mention._fields)))
+        self.mention_readouts = [_read(self.encoder.readers[0], mentions)]
+        early = np.flatnonzero(rows["is_early"]).tolist()
+        for reader, mix in zip(
+            self.encoder.readers[1:], self.encoder.mention.mixes[1:], strict=True
+        ):
+            # What a language model does not read gets its mean, which says nothing.
+            readouts = mix.mean.half().cpu().repeat(len(rows), 1, 1)
+            if early:
+                readouts[early] = _read(reader, [mentions[row] for row in early])
+            self.mention_readouts.append(readouts)
+        self.entry_readouts = _read(self.encoder.readers[0], self.entries)
+        rows = rows.select(["word", "sense", "pos", "prior"])
+        rows = rows.append_column("row", pa.array(np.arange(len(rows))))
+        return rows[: len(train)], rows[len(train) :]
+
+    def batches(
+        self, rows: pa.Table, batch_size: int, generator: np.random.Generator
+    ) -> list[np.ndarray]:
+        order = generator.permutation(len(rows))
+        order = order[np.argsort(rows["word"].to_numpy()[order], kind="stable")]
+        runs = generator.permutation(len(rows) // RUN_LENGTH + 1)[
+            np.arange(len(rows)) // RUN_LENGTH
+        ]
+        return np.array_split(order[np.argsort(runs, kind="stable")], -(-len(rows) // batch_size))
+
+    def forward(self, batch: pa.Table) -> Tensor:
+        device = self.encoder.parts.weight.device
+        rows, words, senses, parts = (batch[n].to_numpy() for n in ("row", "word", "sense", "pos"))
+        mentions = self.encoder.mention(
+            [each[rows.copy()].to(device) for each in self.mention_readouts]
+        )
+        logits = self.encoder.part_of_speech_logits(mentions)
+        loss = PART_OF_SPEECH_WEIGHT * _mean_loss(logits, parts)
+
+        is_asked = words >= 0  # The other rows teach only their part of speech.
+        words, senses = words[is_asked], senses[is_asked]
+        asked = np.unique(words) if len(words) else [0]
+        offered = np.concatenate([np.arange(*self.firsts[word : word + 2]) for word in asked])
+        definitions = self.encoder.entry([self.entry_readouts[offered].to(device)])
+        logits = mentions[is_asked] @ definitions.T / self.temperature  # (asked rows, offered)
+        is_own = words[:, None] == self.owners[offered]
+        priors = np.full(is_own.shape, _NEVER, np.float32)
+        priors[is_own] = COUNT_WEIGHT * batch["prior"].combine_chunks().flatten().to_numpy()
+        answers = offered.searchsorted(self.firsts[words] + senses)
+        loss = loss + _mean_loss(logits + torch.from_numpy(priors).to(device), answers)
+        return loss + OTHER_WORDS_WEIGHT * _mean_loss(logits, answers)
+
+
+def _mean_loss(logits: Tensor, answers: np.ndarray) -> Tensor:
+    """Over the rows whose answer is not -1; 0 if there are none."""
+    targets = torch.tensor(answers, device=logits.device)
+    total = functional.cross_entropy(logits, targets, ignore_index=-1, reduction="sum")
+    return total / max(int((answers >= 0).sum()), 1)
+
+
+def _read(reader: SpanReader, texts: Sequence[Mention]) -> Tensor:
+    """Reading is nearly all of the work, so a hub model's readouts are kept for the next run."""
+    readouts = cached_vectors(
+        reader.identity, texts, lambda some: reader.read(some).cpu().numpy(), np.float16
+    )
+    return torch.from_numpy(readouts).unflatten(1, reader.shape)

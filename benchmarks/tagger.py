@@ -1,0 +1,87 @@
+"""The table of docs/tagger-models.md: accuracy on the test sets, and speed against builtin:small.
+
+python benchmarks/tagger.py builtin:tagger builtin:fast --data data --glossary FOLDER
+
+FOLDER holds a user's `glossary.tsv`, `examples.jsonl` and `test.jsonl`.
+"""
+
+import argparse
+import itertools
+import time
+from collections import Counter
+
+import amended
+from amended.data import catalogue
+from amended.evaluation import tags, wic_tsv, wsd
+from amended.evaluation.scores import Scores
+from amended.tagging.glossary import Glossary
+from amended.tagging.labels import read_labels
+
+PARTS = ("all-words", "glossary", "wic-tsv", "speed")
+EXAMPLES_PER_SENSE = 3
+TIMED_SENTENCES = 40
+
+
+def show(model: str, benchmark: str, scores: Scores) -> None:
+    """A Markdown row for the model, and one for each baseline."""
+    for name, metrics in {model: scores.metrics, **scores.baselines}.items():
+        cells = " | ".join(f"{metric} {value:.1f}" for metric, value in metrics.items())
+        print(f"| {benchmark} | {name} | {cells} |", flush=True)
+
+
+def users_glossary(model: str, folder: str) -> None:
+    """With definitions alone, and then with each sense's first few examples."""
+    tagger = amended.Tagger(f"{folder}/glossary.tsv", model)
+    labels = read_labels(f"{folder}/test.jsonl", tagger.glossary)
+    show(model, "glossary", tags.evaluate(tagger, labels))
+    seen, examples = Counter[str](), []
+    for row in catalogue.load(f"{folder}/examples.jsonl", "examples", None).table.to_pylist():
+        seen[row["sense_id"]] += 1
+        examples += [row] * (seen[row["sense_id"]] <= EXAMPLES_PER_SENSE)
+    show(model, "glossary with examples", tags.evaluate(tagger.with_examples(examples), labels))
+
+
+def speed(models: list[str], wordnet: Glossary, instances: list[wsd.Instance]) -> None:
+    """Tags a core-second on evenly spread sentences, once their senses are encoded."""
+    sentences = [list(each) for _, each in itertools.groupby(instances, lambda i: i.mention.text)]
+    sample = [each for some in sentences[:: len(sentences) // TIMED_SENTENCES] for each in some]
+    mentions, choices = [each.mention for each in sample], wsd.choices(wordnet, sample)
+    rates = {}
+    for model in dict.fromkeys(["builtin:small", *models]):
+        tagger = amended.Tagger(wordnet, model)
+        tagger.weigh_among(mentions, choices)
+        started = time.process_time()
+        list(map(tagger.decide, mentions, tagger.weigh_among(mentions, choices)))
+        rates[model] = len(sample) / (time.process_time() - started)
+        ratio = rates[model] / rates["builtin:small"]
+        print(
+            f"| speed, {len(sample)} tags | {model} | {rates[model]:.1f} | {ratio:.2f}x |",
+            flush=True,
+        )
+
+
+def main() -> None:
+    """Print the parts that were asked for."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="+")
+    parser.add_argument("--data", default="data")
+    parser.add_argument("--glossary", default="data/senses/coarse")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    options = parser.parse_args()
+    if {"all-words", "speed"} & set(options.only):
+        wordnet = Glossary(catalogue.load("wordnet-database", "senses", options.data).table)
+        instances = wsd.read(catalogue.locate("all-words", options.data)[0])
+    for model in options.models:
+        if "glossary" in options.only:
+            users_glossary(model, options.glossary)
+        if "wic-tsv" in options.only:
+            development = wic_tsv.read(catalogue.locate("wic-tsv", options.data)[0])["dev"]
+            show(model, "wic-tsv", wic_tsv.evaluate(amended.load(model), {"dev": development}))
+        if "all-words" in options.only:
+            show(model, "all words", wsd.evaluate(amended.Tagger(wordnet, model), instances))
+    if "speed" in options.only:
+        speed(options.models, wordnet, instances)
+
+
+if __name__ == "__main__":
+    main()
