@@ -35,7 +35,8 @@ def ours(arguments: argparse.Namespace, rows: list[dict]) -> Round:
         negatives="batch",
         validation_share=0.02,
     )
-    plan = plan_training(settings, None, pa.Table.from_pylist(rows), None)
+    folder = str(Path(arguments.mentions).parent)
+    plan = plan_training(settings, folder, mentions=[pa.Table.from_pylist(rows)])
     course = plan.build_course()
     return lambda: (len(plan.phases[0].train), seconds(lambda: train(course, plan.phases)))
 

@@ -69,7 +69,7 @@ def test_the_run_answers_questions_and_its_recipe_and_report_open(stored):
 def test_a_checkpoint_opens(stored, expected):
     state = TrainingState.load(stored / "checkpoint")
     assert state.progress.step == expected["checkpoint_step"]
-    assert state.weights.keys() == state.best["names"].keys()
+    assert state.weights.keys() == state.best("names").keys()
     assert len(state.optimizer) == 3 * sum(name.endswith("correction") for name in state.weights)
 
 

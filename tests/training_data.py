@@ -2,6 +2,8 @@
 
 import pyarrow as pa
 
+from amended.encoders.plan import plan_training
+from amended.encoders.settings import SpaceSettings
 from tests.tiny import WORDS
 
 THINGS = WORDS.split()[-15:-3]
@@ -20,3 +22,9 @@ def tables():
             mention = {"text": f"{concept} is {word} as {other}", "start": 0, "end": len(concept)}
             mentions.append({"concept": concept, "definition": f"to be {word}", **mention})
     return [pa.Table.from_pylist(rows) for rows in (pairs, mentions, definitions)]
+
+
+def plan(folder, data=None, exclude=(), **settings):
+    """The plan for these tables, or for all three. None stands for a table that is not given."""
+    given = [[] if table is None else [table] for table in data or tables()]
+    return plan_training(SpaceSettings(**settings), str(folder), *given, exclude)

@@ -1,6 +1,5 @@
 """Untrained concept spaces, put together from public backbones."""
 
-import copy
 import sys
 from collections.abc import Mapping, Sequence
 
@@ -31,21 +30,20 @@ PAPER_PROMPTS: dict[Kind, str] = {
 
 def paper_space(name: str, readout: Readout = "mask") -> ConceptSpace:
     """The paper's section 3.1: a copy of the backbone for each kind of text."""
-    backbone = Backbone.load(name, torch.float32, MAX_TOKENS)
     prompts = PAPER_PROMPTS if readout == "mask" else dict.fromkeys(PAPER_PROMPTS, "{text}")
+    # Each maps the same file, so on a processor a copy takes no memory until it is trained.
+    copies: dict[str, Backbone] = {
+        kind: Backbone.load(name, torch.float32, MAX_TOKENS) for kind in prompts
+    }
     layout = Layout(
         backbones={kind: Source() for kind in prompts},
         encoders={
             kind: [View(backbone=kind, prompt=prompt, readouts={readout: 1})]
             for kind, prompt in prompts.items()
         },
-        dimension=backbone.width(readout),
+        dimension=copies["name"].width(readout),
         max_tokens=MAX_TOKENS,
     )
-    copies: dict[str, Backbone] = {
-        kind: Backbone(copy.deepcopy(backbone.model), backbone.tokenizer, MAX_TOKENS)
-        for kind in prompts
-    }
     return ConceptSpace(layout, copies, name)
 
 

@@ -18,7 +18,7 @@ from amended.encoders.settings import SpaceSettings
 from amended.encoders.space import ConceptSpace
 from amended.hardware import default_device, has_bfloat16
 from amended.training import distributed
-from amended.training.objective import Objective
+from amended.training.objective import Objective, TrainingRows
 
 NAME_WEIGHT = 0.3
 """How strongly the senses phase keeps mentions and definitions near their names."""
@@ -48,11 +48,19 @@ class _EncoderObjective(Objective):
         super().__init__()
         self.encoders, self.settings = space.encoders, settings
         self.trained = nn.ModuleDict({kind: space.encoders[kind].trained for kind in kinds})
+        self._loaded: dict[tuple[Kind, bool], _Prepared] = {}
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
         self.trained.train(mode and self.settings.dropout)
         return self
+
+    def _load(self, kind: Kind, training: bool, texts: Sequence[Text]) -> None:
+        self._loaded.pop((kind, training), None)  # The block before need not share the memory.
+        self._loaded[kind, training] = _Prepared(self.encoders[kind], texts)
+
+    def _vectors(self, kind: Kind, texts: Sequence[Text]) -> Tensor:
+        return self._loaded[kind, self.training](texts)
 
     def _contrast(self, left: Tensor, right: Tensor, answers: Tensor, related: Tensor) -> Tensor:
         cosines = _dot(functional.normalize(left, dim=1), functional.normalize(right, dim=1))
@@ -76,20 +84,24 @@ class Alignment(_EncoderObjective):
         self.relations, self.trains_names = relations, trains_names
         # The paper's bi-encoder always uses BCE, which needs a backbone free to scale its vectors.
         self.property_loss = "infonce" if space.layout.frozen else "bce"
-        self.texts: dict[Kind, _Prepared] = {}
         self.anchors: dict[Kind, Tensor] = {}
 
-    def prepare(self, train: pa.Table, validation: pa.Table) -> tuple[pa.Table, pa.Table]:
-        rows, names = pa.concat_tables([train, validation]), self.encoders["name"]
-        for kind, relation in self.relations.items():
-            self.texts[kind] = _Prepared(self.encoders[kind], texts_of(rows, kind))
-            if not self.trains_names:
-                with mixed_precision():
-                    self.anchors[kind] = distributed.share_out(names.encode, relation.concepts)
-        if self.trains_names:
-            concepts = [name for each in self.relations.values() for name in each.concepts]
-            self.texts["name"] = _Prepared(names, concepts)
+    def prepare(self, train: TrainingRows, validation: pa.Table) -> tuple[TrainingRows, pa.Table]:
+        if not self.trains_names:
+            encode = self.encoders["name"].encode
+            with mixed_precision():
+                for kind, relation in self.relations.items():
+                    self.anchors[kind] = distributed.share_out(encode, relation.concepts)
         return train, validation
+
+    def load(self, rows: pa.Table, training: bool) -> pa.Table:
+        names = []
+        for kind, relation in self.relations.items():
+            self._load(kind, training, texts_of(rows, kind))
+            names += [relation.concepts[number] for number in rows[f"{kind}_concept"].to_pylist()]
+        if self.trains_names:
+            self._load("name", training, names)
+        return rows
 
     def forward(self, batch: pa.Table) -> Tensor:
         return torch.stack([self._loss(kind, batch) for kind in self.relations]).sum()
@@ -97,9 +109,9 @@ class Alignment(_EncoderObjective):
     def _loss(self, kind: Kind, batch: pa.Table) -> Tensor:
         relation = self.relations[kind]
         concepts, numbers = (batch[f"{kind}_{name}"].to_numpy() for name in ("concept", "number"))
-        texts = self.texts[kind](texts_of(batch, kind))
+        texts = self._vectors(kind, texts_of(batch, kind))
         if self.trains_names:
-            names = self.texts["name"]([relation.concepts[concept] for concept in concepts])
+            names = self._vectors("name", [relation.concepts[concept] for concept in concepts])
             names = functional.normalize(names, dim=1)
         else:
             names = self.anchors[kind][concepts.tolist()]
@@ -112,11 +124,11 @@ class Alignment(_EncoderObjective):
             count = relation.trained_concepts if self.training else len(relation.concepts)
             rivals, candidates = np.arange(count), self.anchors[kind][:count]
             answers = torch.tensor(concepts, device=own.device)
-        related = _related(relation, pair_key(rivals[None], numbers[:, None]))
+        related = _related(relation, rivals[None], numbers[:, None], concepts[:, None])
         if (self.property_loss if kind == "property" else self.settings.loss) == "bce":
             return binary_cross_entropy(_dot(texts, candidates), answers, related)
         to_names = self._contrast(texts, candidates, answers, related)
-        related = _related(relation, pair_key(concepts[:, None], _gather(numbers)[None]))
+        related = _related(relation, concepts[:, None], _gather(numbers), _gather(concepts))
         return (to_names + self._contrast(names, distributed.gather(texts), own, related)) / 2
 
 
@@ -125,28 +137,29 @@ class SenseContrast(_EncoderObjective):
 
     def __init__(self, space: ConceptSpace, settings: SpaceSettings) -> None:
         super().__init__(space, ["mention", "definition"], settings)
+        self.names: dict[bool, dict[str, Tensor]] = {}
 
-    def prepare(self, train: pa.Table, validation: pa.Table) -> tuple[pa.Table, pa.Table]:
-        rows = pa.concat_tables([train, validation])
-        self.mentions = _Prepared(self.encoders["mention"], texts_of(rows, "mention"))
+    def load(self, rows: pa.Table, training: bool) -> pa.Table:
+        self._load("mention", training, texts_of(rows, "mention"))
         choices = [choice for each in rows["choices"].to_pylist() for choice in each]
-        self.definitions = _Prepared(self.encoders["definition"], choices)
+        self._load("definition", training, choices)
         words = rows["word"].unique().to_pylist()
         with mixed_precision():
-            self.names = dict(zip(words, self.encoders["name"].encode(words), strict=True))
-        return train, validation
+            vectors = self.encoders["name"].encode(words)
+        self.names[training] = dict(zip(words, vectors, strict=True))
+        return rows
 
     def forward(self, batch: pa.Table) -> Tensor:
         choices = batch["choices"].to_pylist()  # The right one comes first.
-        mentions = self.mentions(texts_of(batch, "mention"))
-        candidates = self.definitions([choice for each in choices for choice in each])
+        mentions = self._vectors("mention", texts_of(batch, "mention"))
+        candidates = self._vectors("definition", [choice for each in choices for choice in each])
         counts = torch.tensor(list(map(len, choices)), device=mentions.device)
         first = counts.cumsum(0) - counts
         owners = torch.arange(len(batch), device=mentions.device).repeat_interleave(counts)
         definitions, own = candidates[first], _own_rows(len(batch))
         foreign = owners != torch.arange(len(batch), device=owners.device)[:, None]
         same_sense, same_word = _same(batch["sense_number"]), _same(batch["word_number"])
-        names = torch.stack([self.names[word] for word in batch["word"].to_pylist()])
+        names = torch.stack([self.names[self.training][word] for word in batch["word"].to_pylist()])
         names = distributed.gather(names)
         return (
             self._contrast(mentions, candidates, first, foreign)
@@ -169,7 +182,8 @@ def _own_rows(count: int) -> Tensor:
 
 
 def _gather(numbers: np.ndarray) -> np.ndarray:
-    return distributed.gather(torch.tensor(numbers, device=default_device())).cpu().numpy()
+    signed = torch.tensor(numbers.view(np.int64), device=default_device())  # No backend has uint64.
+    return distributed.gather(signed).cpu().numpy().view(numbers.dtype)
 
 
 def _same(column: pa.ChunkedArray) -> Tensor:
@@ -177,6 +191,10 @@ def _same(column: pa.ChunkedArray) -> Tensor:
     return torch.tensor(numbers[:, None] == _gather(numbers), device=default_device())
 
 
-def _related(relation: Relation, keys: np.ndarray) -> Tensor:
-    found = relation.true_pairs.take(relation.true_pairs.searchsorted(keys), mode="clip")
-    return torch.tensor(found == keys, device=default_device())
+def _related(
+    relation: Relation, concepts: np.ndarray, texts: np.ndarray, owners: np.ndarray
+) -> Tensor:
+    """Whether each concept has each text, given the concept in that text's own row."""
+    keys = pair_key(concepts, texts)
+    found = relation.shared_pairs.take(relation.shared_pairs.searchsorted(keys), mode="clip")
+    return torch.tensor((found == keys) | (concepts == owners), device=default_device())

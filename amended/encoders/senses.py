@@ -2,6 +2,7 @@
 
 import itertools
 from collections import defaultdict
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from importlib import resources
 from typing import TYPE_CHECKING, cast
@@ -11,7 +12,8 @@ import pyarrow as pa
 
 from amended.data.records import Mention
 from amended.encoders.prompts import remove_headword
-from amended.encoders.rows import Row, by_concept, draw, normalised, text_columns
+from amended.encoders.rows import Row, by_concept, draw, hashes, normalised, rows_of, text_columns
+from amended.training.stored import SortedRows
 
 if TYPE_CHECKING:
     from amended.encoders.space import ConceptSpace
@@ -58,6 +60,50 @@ class SenseExamples:
         return similarities, np.array(list(map(list.index, choices, self.definitions)))
 
 
+class LabelledMentions:
+    """Mentions that have a definition, kept on disk and read a word at a time."""
+
+    def __init__(self, seed: int) -> None:
+        self.seed, self._rows = seed, SortedRows("draw")
+
+    def add(self, rows: list[Row]) -> None:
+        columns = {
+            "draw": np.array([draw(row.concept, self.seed) * 2**64 for row in rows], np.uint64),
+            "concept": [row.concept for row in rows],
+            "definition": [row.definition for row in rows],
+        }
+        self._rows.add(pa.table(columns | text_columns("mention", rows)))
+
+    def to_train_on(self, max_rows: int | None) -> list[str]:
+        """Whole words up to `max_rows`, with the ambiguous ones, which teach most, taken first."""
+        words = [
+            (group[0].concept.casefold(), len(group), len({row.definition for row in group}))
+            for table in self._rows
+            for group in self._groups(table)
+            if not is_reserved(group[0].concept)
+        ]
+        words.sort(key=lambda word: word[2] == 1)
+        totals = itertools.accumulate(rows for _, rows, _ in words)
+        limit = max_rows or len(self._rows)
+        return [word[0] for word, total in zip(words, totals, strict=True) if total <= limit]
+
+    def tables(self, words: Collection[str]) -> Iterator[pa.Table]:
+        """These words' examples, as the senses phase takes them."""
+        return map(number, filter(None, self._parts(words)))
+
+    def first(self, words: Collection[str], count: int) -> list[Row]:
+        """The first of these words' examples."""
+        return list(itertools.islice(itertools.chain.from_iterable(self._parts(words)), count))
+
+    def _parts(self, words: Collection[str]) -> Iterator[list[Row]]:
+        for table in self._rows:
+            wanted = [word.casefold() in words for word in table["concept"].to_pylist()]
+            yield [row for group in self._groups(table.filter(wanted)) for row in group]
+
+    def _groups(self, table: pa.Table) -> list[list[Row]]:
+        return by_concept(dict.fromkeys(rows_of(table, "mention")), self.seed)
+
+
 def reference() -> SenseExamples:
     """The model-written examples that ship in the package, for centring and as a last resort
     for calibration. Editing them would change the built-in models.
@@ -76,7 +122,7 @@ def reference() -> SenseExamples:
 
 
 def is_reserved(word: str) -> bool:
-    """Whether a word is kept for the sense-choice benchmark: the senses phase never sees it."""
+    """Whether a word is kept for the sense-choice benchmark, and out of the senses phase."""
     return draw(word) >= 1 - RESERVED_SHARE
 
 
@@ -86,13 +132,6 @@ def ambiguous(rows: list[Row], seed: int = 0) -> list[list[Row]]:
     return [group for group in groups if len({row.definition for row in group}) > 1]
 
 
-def to_train_on(rows: list[Row], max_rows: int | None, seed: int) -> list[list[Row]]:
-    """Whole words up to `max_rows`, with the ambiguous ones, which teach most, taken first."""
-    groups = by_concept([r for r in rows if r.definition and not is_reserved(r.concept)], seed)
-    groups.sort(key=lambda group: len({row.definition for row in group}) == 1)
-    return by_concept(_first_words(groups, max_rows or len(rows)), seed)
-
-
 def to_calibrate_on(held_out: list[Row]) -> SenseExamples | None:
     """Held-out examples to fit the calibration on, if there are enough."""
     groups = ambiguous([row for row in held_out if not is_reserved(row.concept)])
@@ -100,9 +139,8 @@ def to_calibrate_on(held_out: list[Row]) -> SenseExamples | None:
     return SenseExamples.of(rows) if len(rows) >= CALIBRATION_ROWS.start else None
 
 
-def number(train: list[Row], validation: list[Row]) -> list[pa.Table]:
-    """Both splits as tables. A row's `choices` are its own definition, then its rivals."""
-    rows = train + validation
+def number(rows: list[Row]) -> pa.Table:
+    """Whole words as a table. A row's `choices` are its own definition, then its rivals."""
     examples = SenseExamples.of(rows)
     choices = [
         [remove_headword(each, word) for each in [own, *(o for o in others if o != own)]]
@@ -110,22 +148,17 @@ def number(train: list[Row], validation: list[Row]) -> list[pa.Table]:
             examples.words, examples.definitions, examples.choices(), strict=True
         )
     ]
-    table = pa.table(
+    return pa.table(
         {f"mention_{name}": column for name, column in text_columns("mention", rows).items()}
         | {
             "word": examples.words,
             "choices": [each[:MAX_CHOICES] for each in choices],
-            "word_number": _numbers(examples.words),
-            "sense_number": _numbers(list(map(normalised, examples.definitions))),
+            "word_number": hashes(examples.words),
+            "sense_number": hashes(map(normalised, examples.definitions)),
         }
     )
-    return [table[: len(train)], table[len(train) :]]
 
 
 def _first_words(groups: list[list[Row]], max_rows: int) -> list[Row]:
     totals = itertools.accumulate(map(len, groups))
     return [row for g, total in zip(groups, totals, strict=True) if total <= max_rows for row in g]
-
-
-def _numbers(values: list[str]) -> pa.Array:
-    return pa.array(values).dictionary_encode().indices

@@ -85,6 +85,8 @@ class SpaceSettings(TrainingSettings):
     """Train the name, property, mention and definition encoders at once, with none frozen."""
     validation_share: float = Field(0.05, gt=0, lt=1)
     """The share of concepts that are held out."""
+    reserve_words: bool = Field(False, exclude_if=lambda reserves: not reserves)
+    """Keep the words of the sense-choice benchmark, a tenth of all, out of every phase."""
     names: PhaseSettings = PhaseSettings()
     """The phase that trains on concept-property pairs."""
     mentions: PhaseSettings = PhaseSettings()

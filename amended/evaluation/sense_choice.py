@@ -1,6 +1,6 @@
 """Choose the sense of a dictionary example among its word's definitions, or notice that none fits.
 
-Only the tenth of all words that the senses phase never trains on is asked about.
+Only a reserved tenth of all words is asked about, and only of models that never trained on them.
 """
 
 from collections import Counter
@@ -19,6 +19,10 @@ if TYPE_CHECKING:
     from amended.encoders.space import ConceptSpace
 
 CONFIDENCE_BINS = 10
+NOT_HELD_OUT = (
+    "has seen the words that sense choice holds out, so it cannot be scored on them. "
+    "Train it with `reserve_words: true` in the recipe's train section."
+)
 
 
 def read(table: pa.Table, source: str) -> senses.SenseExamples:
@@ -63,7 +67,7 @@ def evaluate(space: "ConceptSpace", examples: senses.SenseExamples) -> Scores:
         "none_probability": probabilities[:, none],
     }
     chance = {"accuracy": 100 * float(np.mean([1 / len(each) for each in choices]))}
-    note = f"{len(answers)} examples of {words.max() + 1} held-out words with two or more senses."
+    note = f"{len(answers)} examples of {words.max() + 1} reserved words with two or more senses."
     return Scores(metrics, intervals, {"chance": chance}, [note], pa.table(predictions))
 
 

@@ -1,5 +1,5 @@
 # Three frozen backbones under linear heads, which learn to tell a word's senses apart.
-# For a GPU, name larger backbones, set train.senses.max_rows to null and ask for gpus_per_worker.
+# For a GPU, name larger backbones and set train.senses.max_rows to null.
 version: 1
 inputs:
   mentions: [wordnet-examples, oxford-examples]
@@ -12,4 +12,3 @@ train:
   senses: {max_rows: 18000, epochs: 3, batch_size: 256, learning_rate: 3.0e-4}
   validation_share: 0.08
 evaluate: {coda21: coda21, wic_tsv: wic-tsv, sense_choice: oxford-examples}
-resources: {workers: 2}

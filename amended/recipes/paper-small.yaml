@@ -23,4 +23,3 @@ train:
 embed: {properties: 1000}
 concepts: {strategy: mean}
 evaluate: {coda21: coda21, wic_tsv: wic-tsv}
-resources: {workers: 2}

@@ -22,4 +22,3 @@ train:
 embed: {}
 concepts: {strategy: nearest, k: 5, drop_idiosyncratic: true}
 evaluate: {coda21: coda21, wic_tsv: wic-tsv}
-resources: {gpus_per_worker: 1}

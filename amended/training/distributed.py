@@ -1,6 +1,6 @@
 """Collective operations that also work in a process that is on its own."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import torch
@@ -23,6 +23,15 @@ def total(tensor: Tensor) -> Tensor:
     if world_size() > 1:
         distributed.all_reduce(tensor)
     return tensor
+
+
+def copy_from_first(tensors: Iterable[Tensor]) -> None:
+    """Give every worker's tensors the first worker's values."""
+    if world_size() > 1:
+        for tensor in tensors:
+            values = tensor.contiguous()
+            distributed.broadcast(values, src=0)
+            tensor.copy_(values)
 
 
 def gather(tensor: Tensor) -> Tensor:

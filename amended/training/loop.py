@@ -4,18 +4,20 @@ import math
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import torch
 from torch import Tensor
+from torch.distributed.algorithms.ddp_comm_hooks.default_hooks import bf16_compress_hook
 from torch.nn.parallel import DistributedDataParallel
 
 from amended.errors import AmendedError
-from amended.hardware import default_device, has_bfloat16
+from amended.hardware import attention_kernels, default_device, has_bfloat16
 from amended.training import distributed
-from amended.training.checkpoint import Point, TrainingState, snapshot
+from amended.training.checkpoint import Point, TrainingState, changeable
 from amended.training.objective import Course, Objective, Phase
 from amended.training.settings import TrainingSettings
 from amended.training.stored import StoredRows
@@ -35,7 +37,10 @@ class Monitor:
         """Called on every worker for each new point of a loss curve."""
 
     def on_checkpoint(self, state: TrainingState) -> None:
-        """Called on every worker, at the same step, once `checkpoint_seconds` have passed."""
+        """Called on every worker, at the same step, once `checkpoint_seconds` have passed.
+
+        The state holds the model's own tensors, so it must be saved before this returns.
+        """
 
 
 def train(
@@ -54,7 +59,7 @@ def train(
         objective = course.objective(phase.name).to(default_device())
         if phase.name not in state.progress.finished:
             _PhaseTrainer(objective, phase, monitor, state).run()
-        objective.load_state_dict(state.best[phase.name], strict=False)
+        state.restore_best(phase.name, objective)
         objective.eval()
     return state
 
@@ -75,6 +80,7 @@ class _PhaseTrainer:
         self.objective, self.monitor, self.state = objective, monitor, state
         self.name, self.settings, self.progress = phase.name, phase.settings, state.progress
         self.device = default_device()
+        self.mixed_precision = objective.mixed_precision and has_bfloat16(self.device)
         self.rows, self.validation = objective.eval().prepare(phase.train, phase.validation)
         self.validation = objective.load(self.validation, training=False)
         self.batch_size = math.ceil(self.settings.batch_size / distributed.world_size())
@@ -99,6 +105,9 @@ class _PhaseTrainer:
             self.model = DistributedDataParallel(
                 objective, broadcast_buffers=False, gradient_as_bucket_view=True
             )
+            if self.mixed_precision and self.device.type == "cuda":
+                # Gradients were computed in bfloat16, and sending them is most of a small step.
+                self.model.register_comm_hook(None, bf16_compress_hook)
 
     def run(self) -> None:
         settings, progress = self.settings, self.progress
@@ -170,7 +179,8 @@ class _PhaseTrainer:
                 self._seed(self.progress.step + 1)
             self.objective.train()
             local = number < count and isinstance(self.model, DistributedDataParallel)
-            with self.model.no_sync() if local else nullcontext():  # type: ignore[operator]
+            alone = self.model.no_sync() if local else nullcontext()  # type: ignore[operator]
+            with alone, attention_kernels():
                 loss = self._loss(self.model, batch) / count
                 loss.backward()
             self.progress.rows += len(batch) * distributed.world_size()
@@ -196,13 +206,12 @@ class _PhaseTrainer:
         self._record("validation_loss", loss)
         if self.progress.best_loss is None or loss < self.progress.best_loss:
             self.progress.best_loss, self.progress.validations_since_best = loss, 0
-            self.state.best[self.name] = snapshot(self.objective)
+            self.state.keep_best(self.name, self.objective)
         else:
             self.progress.validations_since_best += 1
 
     def _loss(self, model: torch.nn.Module, batch: pa.Table) -> Tensor:
-        mixed = self.objective.mixed_precision and has_bfloat16(self.device)
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=mixed):
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.mixed_precision):
             return model(batch).float()
 
     def _seed(self, step: int) -> None:
@@ -229,14 +238,15 @@ class _PhaseTrainer:
             for name, value in values.items()
         }
         self.monitor.on_checkpoint(
-            TrainingState(self.progress, self.state.best, snapshot(self.objective), moments)
+            replace(self.state, weights=changeable(self.objective), optimizer=moments)
         )
 
     def _restore(self) -> None:
         self.objective.load_state_dict(self.state.weights, strict=False)
+        self.state.weights = {}
         saved = self.optimizer.state_dict()
         for key, value in self.state.optimizer.items():
             number, name = key.split(".")
             saved["state"].setdefault(int(number), {})[name] = value.clone()
         self.optimizer.load_state_dict(saved)
-        self.state.weights, self.state.optimizer = {}, {}
+        self.state.optimizer = {}

@@ -89,6 +89,18 @@ def store_rows(
     return StoredRows.of(files)
 
 
+def cut(tables: Iterable[pa.Table], sizes: Iterable[int]) -> Iterator[pa.Table]:
+    """The same rows in tables of these sizes."""
+    coming = iter(tables)
+    waiting: list[pa.Table] = []
+    for size in sizes:
+        while sum(map(len, waiting)) < size:
+            waiting.append(next(coming))
+        rows = pa.concat_tables(waiting)
+        waiting = [rows[size:]] if len(rows) > size else []
+        yield rows[:size]
+
+
 class SortedRows:
     """Rows kept in a temporary file, and read back in the order of a uint64 column of hashes.
 

@@ -4,20 +4,18 @@ import pytest
 from amended.data.records import Mention
 from amended.encoders.assembly import substitutes_space
 from amended.encoders.layout import Source
-from amended.encoders.plan import plan_training
-from amended.encoders.settings import SpaceSettings
 from amended.errors import InputError
 from amended.models import load
 from amended.training.loop import train
-from tests.training_data import tables
+from tests.training_data import plan, tables
 
 
 def fit(folder, data=None, **settings):
     settings = {"epochs": 3, "batch_size": 24, "learning_rate": 3e-3, **settings}
-    plan = plan_training(SpaceSettings(validation_share=0.2, **settings), *(data or tables()))
-    course = plan.build_course()
+    planned = plan(folder / "rows", data, validation_share=0.2, **settings)
+    course = planned.build_course()
     curves = {}
-    for point in train(course, plan.phases).progress.curve:
+    for point in train(course, planned.phases).progress.curve:
         if point.metric == "validation_loss":
             curves.setdefault(point.phase, []).append(point.value)
     course.save(folder)
@@ -54,14 +52,22 @@ def test_each_variant_lowers_the_held_out_loss(tiny_backbone, tmp_path, variant)
 
 
 @pytest.mark.parametrize(("joint", "expected"), [(False, {"mention"}), (True, {"mention", "name"})])
-def test_anchors_are_frozen_unless_training_is_joint(tiny_space, joint, expected):
-    plan = plan_training(SpaceSettings(start=str(tiny_space), joint=joint), None, tables()[1], None)
-    course, (phase,) = plan.build_course(), plan.phases
-    objective = course.objective(phase.name)
+def test_anchors_are_frozen_unless_training_is_joint(tiny_space, tmp_path, joint, expected):
+    planned = plan(tmp_path, [None, tables()[1], None], start=str(tiny_space), joint=joint)
+    course, (phase,) = planned.build_course(), planned.phases
+    objective = course.objective(phase.name).eval()
     objective.prepare(phase.train, phase.validation)
-    objective(phase.train).backward()
+    objective(objective.load(phase.validation, training=False)).backward()
     backbones = course.space.backbones.items()
     assert {n for n, each in backbones if next(each.parameters()).grad is not None} == expected
+
+
+def test_every_phase_trains_on_several_blocks(tiny_backbone, tmp_path, monkeypatch):
+    monkeypatch.setattr("amended.training.stored.BLOCK_ROWS", 20)
+    settings = {"batch_size": 10, "gradient_accumulation": 3, "senses": {}}
+    curves = fit(tmp_path, backbone=str(tiny_backbone), **settings)
+    assert len(list(tmp_path.glob("rows/mentions/*"))) == 4
+    assert all(min(curve) < curve[0] for curve in curves.values()), curves
 
 
 def test_a_fine_tuned_space_is_calibrated_anew(tiny_space, tmp_path):

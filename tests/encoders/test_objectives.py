@@ -9,10 +9,9 @@ from torch import distributed, multiprocessing
 from torch.nn.parallel import DistributedDataParallel
 
 from amended.encoders.objectives import Alignment
-from amended.encoders.plan import plan_training
-from amended.encoders.rows import Row, number
+from amended.encoders.rows import Relation, Row, ShuffledRows, hashes
 from amended.encoders.settings import SpaceSettings
-from tests.training_data import tables
+from tests.training_data import plan
 
 VARIANTS = [{"senses": {}}, {"negatives": "batch"}, {"loss": "bce"}, {"joint": True}]
 VECTORS = {
@@ -50,27 +49,37 @@ def softplus(value):
 )
 def test_neither_the_same_concept_nor_a_true_pair_is_a_negative(loss, expected):
     rows = [Row("dog", "barks"), Row("dog", "bites"), Row("cat", "purrs")]
-    batch, _, relation = number("definition", rows, rows, [*rows, Row("cat", "bites")])
+    shuffled = ShuffledRows("definition", [[*rows, Row("cat", "bites")]], seed=0)
+    (known,) = shuffled.take({"dog", "cat"}, 4)
+    relation = Relation(shuffled.concepts, 2, shuffled.shared_pairs())
+    batch = pa.table(
+        {
+            "definition_concept": [shuffled.concepts.index(row.concept) for row in rows],
+            "definition_number": hashes(row.text for row in rows),
+            "definition_text": [row.text for row in rows],
+        },
+        schema=known.schema,
+    )
     encoders = dict.fromkeys(["name", "definition"], LookUp())
     space = SimpleNamespace(encoders=encoders, layout=SimpleNamespace(frozen=False))
     settings = SpaceSettings(loss=loss, temperature=0.5, negatives="batch")
     objective = Alignment(space, {"definition": relation}, settings, trains_names=False)
     objective.prepare(batch, batch)
-    assert objective(batch).item() == pytest.approx(expected)
+    assert objective(objective.load(batch, training=True)).item() == pytest.approx(expected)
 
 
-def gradients(backbone, rank=0, workers=1):
+def gradients(backbone, folder, rank=0, workers=1):
     """The gradient of every variant's every phase, on one batch that the workers share."""
     found = {}
     heads = {"readout": "substitutes", "language_models": [backbone], "senses": {}}
     for index, variant in enumerate([*VARIANTS, heads]):
-        settings = SpaceSettings(backbone=backbone, dropout=False, **variant)
-        plan = plan_training(settings, *tables())
-        course = plan.build_course()
-        for phase in plan.phases:
-            rows = phase.train[:24].slice(rank * 24 // workers, 24 // workers)
+        planned = plan(folder / f"rows-{rank}", backbone=backbone, dropout=False, **variant)
+        course = planned.build_course()
+        for phase in planned.phases:
+            rows = next(iter(phase.train)).slice(rank * 24 // workers, 24 // workers)
             objective = course.objective(phase.name)
-            objective.eval().prepare(rows, pa.Table.from_pylist([], rows.schema))
+            objective.eval().prepare(rows, rows[:0])
+            objective.load(rows, training=True)
             objective.train().zero_grad()
             model = DistributedDataParallel(objective) if workers > 1 else objective
             model(rows).backward()
@@ -82,7 +91,7 @@ def gradients(backbone, rank=0, workers=1):
 def worker(rank, backbone, folder):
     torch.set_num_threads(1)
     distributed.init_process_group("gloo", f"file://{folder}/store", rank=rank, world_size=2)
-    save_file(gradients(backbone, rank, 2), folder / f"{rank}.safetensors")
+    save_file(gradients(backbone, folder, rank, 2), folder / f"{rank}.safetensors")
     distributed.destroy_process_group()
 
 
@@ -90,5 +99,5 @@ def test_two_workers_give_the_same_gradient_as_one(tiny_backbone, tmp_path, monk
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
     multiprocessing.spawn(worker, (str(tiny_backbone), tmp_path), nprocs=2)
     together = load_file(tmp_path / "1.safetensors")
-    for phase, alone in gradients(str(tiny_backbone)).items():
+    for phase, alone in gradients(str(tiny_backbone), tmp_path).items():
         assert (together[phase] - alone).norm() < 0.01 * alone.norm(), phase

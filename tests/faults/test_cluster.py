@@ -77,8 +77,7 @@ def test_training_goes_on_after_its_driver_is_killed(submit, bucket, tiny_backbo
 
     def checkpointed():
         files = [file.uri for file in uris.list_files(f"{bucket}/broken")]
-        snapshots = [uri for uri in files if uri.endswith("checkpoint_manager_snapshot.json")]
-        return any(b"checkpoint_20" in uris.read_bytes(uri) for uri in snapshots)
+        return any(re.search(r"checkpoint_at-\d+-0*[2-9]/progress", uri) for uri in files)
 
     first = submit(*command, f"{bucket}/broken", AMENDED_CHECKPOINT_SECONDS="0")
     wait_until(lambda: first.running() and checkpointed())

@@ -1,10 +1,13 @@
+import os
+import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import torch
 
 from amended.errors import AmendedError
-from amended.training.checkpoint import TrainingState
+from amended.training.checkpoint import Checkpoints, TrainingState
 from amended.training.loop import Monitor, learning_rate, train
 from amended.training.settings import TrainingSettings
 from amended.training.stored import store_rows
@@ -33,6 +36,44 @@ def test_training_that_only_harms_stops_early_and_keeps_the_first_weights():
     assert len(validation_losses(train(course, [harmful]))) == 3
     train(untrained, [phase(epochs=0)])
     torch.testing.assert_close(course.objectives.state_dict(), untrained.objectives.state_dict())
+
+
+def test_a_phase_that_changed_nothing_says_why():
+    phases = [
+        phase("learns"),
+        phase("overfits", validation=rows(9, slope=-30)),
+        phase("diverges", learning_rate=30, warmup_share=1, epochs=1),
+        phase("idle", epochs=0),
+    ]
+    progress = train(LineCourse(), phases).progress
+    assert progress.why_unchanged("learns") is None
+    assert "does not carry over" in progress.why_unchanged("overfits")
+    assert "another learning_rate" in progress.why_unchanged("diverges")
+    assert progress.why_unchanged("idle") == "it took no steps"
+
+
+@pytest.mark.parametrize("file", ["progress.json", "weights.safetensors", "best-line.safetensors"])
+def test_a_checkpoint_that_is_not_whole_is_passed_over(tmp_path, file):
+    checkpoints, state = Checkpoints(str(tmp_path)), train(LineCourse(), [phase(epochs=1)])
+    checkpoints.save(state)
+    (whole,) = tmp_path.iterdir()
+    later = shutil.copytree(whole, f"{whole}1")
+    os.truncate(f"{later}/{file}", 5)
+    assert checkpoints.latest().progress == state.progress
+    (whole / file).unlink()
+    assert checkpoints.latest() is None
+
+
+def test_a_checkpoint_that_ray_train_kept_is_found_and_then_replaced(tmp_path):
+    released = Path(__file__).parents[1] / "fixtures" / "version-1" / "checkpoint"
+    shutil.copytree(released, tmp_path / "checkpoint_2026-12-20_10-00-00.000000")
+    (tmp_path / "checkpoint_manager_snapshot.json").write_text("{}")
+    checkpoints = Checkpoints(str(tmp_path))
+    state = checkpoints.latest()
+    state.progress.step += 1
+    checkpoints.save(state)
+    assert checkpoints.latest().progress == state.progress
+    assert len(list(tmp_path.glob("*/progress.json"))) == 1
 
 
 def test_accumulation_and_max_steps_decide_how_many_batches_are_seen():

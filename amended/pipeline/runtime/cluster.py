@@ -123,7 +123,7 @@ class Cluster:
 
     def allocate(self, need: Need = "model", at_most: int | None = None) -> Allocation:
         """The workers for a step, as the cluster is now. Refuses what it can never provide."""
-        nodes = self._nodes()
+        nodes = self.nodes()
         from amended.pipeline.runtime.ray_internals import users_environment
 
         limits = {"at_most": at_most, "max_threads": _max_threads(users_environment())}
@@ -149,7 +149,7 @@ class Cluster:
 
     def has_several_nodes(self) -> bool:
         """Whether work may run on a machine other than this one, now or after autoscaling."""
-        return not self.is_private and (len(self._nodes()) > 1 or self._can_grow())
+        return not self.is_private and (len(self.nodes()) > 1 or self._can_grow())
 
     def refuse_local_paths(self, locations: Iterable[str]) -> None:
         """Refuse paths that other nodes could not see. The package's own files are on each."""
@@ -161,7 +161,8 @@ class Cluster:
                     "Use an s3:// URI."
                 )
 
-    def _nodes(self) -> list[Node]:
+    def nodes(self) -> list[Node]:
+        """The machines that are up."""
         self.connect()
         import ray
 
@@ -173,7 +174,7 @@ class Cluster:
 
         # A head without CPUs is of no use unless workers are on their way.
         return not self.is_private and (
-            ray_internals.has_autoscaler() or not any(node.cpus for node in self._nodes())
+            ray_internals.has_autoscaler() or not any(node.cpus for node in self.nodes())
         )
 
     def _wait_for(self, needed: Allocation) -> None:

@@ -65,10 +65,17 @@ def _cluster_status() -> Any:
 
 
 def is_failed_health_check(error: BaseException) -> bool:
-    """Whether Ray Train found a worker dead."""
-    from ray.train.v2._internal.exceptions import WorkerHealthCheckFailedError
+    """Whether Ray Train found a worker dead, or could not get or keep its machine."""
+    from ray.train.v2._internal import exceptions
+    from ray.train.v2.api.exceptions import PreemptionError
 
-    return isinstance(error, WorkerHealthCheckFailedError)
+    return isinstance(
+        error,
+        exceptions.WorkerHealthCheckFailedError
+        | exceptions.WorkerGroupStartupFailedError
+        | exceptions.WorkerGroupStartupTimeoutError
+        | PreemptionError,
+    )
 
 
 def raised_in_training(error: BaseException) -> BaseException:

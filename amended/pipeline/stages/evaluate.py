@@ -5,6 +5,7 @@ from collections.abc import Callable, Container
 from functools import partial
 from typing import Any
 
+from amended.errors import InputError
 from amended.evaluation import coda21, sense_choice, tags, wic_tsv, wsd
 from amended.evaluation.scores import Scores
 from amended.models import ModelReference
@@ -13,7 +14,7 @@ from amended.pipeline.runtime.stage import Outcome, Stage
 from amended.pipeline.runtime.work import Work, load_space
 from amended.pipeline.tagger_inputs import LabelledTable, TaggerStage
 from amended.storage import uris
-from amended.storage.manifest import RowCounts
+from amended.storage.manifest import RowCounts, find_manifest
 from amended.storage.parquet import write_table
 from amended.tagging.labels import read_labels
 from amended.tagging.settings import TagSettings
@@ -38,6 +39,8 @@ class Evaluate(Stage):
         self.data = Parsed(inputs, data, read)
 
     def build(self, work: Work) -> Outcome:
+        if self.benchmark is sense_choice and saw_reserved_words(self.model):
+            raise InputError(f"{self.model.sources[0]} {sense_choice.NOT_HELD_OUT}")
         score = partial(_score, self.benchmark.evaluate, self.model.reference, self.data.content())
         return record_scores(work, work.call(self.name, score))
 
@@ -93,6 +96,18 @@ class EvaluateTagger(TaggerStage):
         outcome = record_scores(work, scores)
         outcome.details.update(thresholds=scores.thresholds, confusions=scores.confusions)
         return outcome
+
+
+def saw_reserved_words(model: Model) -> bool:
+    """Whether a model's own record shows training on the words that sense choice asks about."""
+    if model.reference.kind == "builtin":
+        return False
+    manifest = find_manifest((model.reference.locations or [str(model.reference.folder())])[0])
+    details = manifest.details if manifest else {}
+    # The first models do not say, and these phases of theirs took every word.
+    phases = {point["phase"] for point in details.get("curve", [])}
+    seen = not phases.isdisjoint({"names", "mentions", "definitions", "joint"})
+    return details.get("saw_reserved_words", seen)
 
 
 def record_scores(work: Work, scores: Scores) -> Outcome:

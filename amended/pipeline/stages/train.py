@@ -5,11 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 from amended.encoders.settings import SpaceSettings
-from amended.pipeline.inputs import Backbones, Input, Inputs, Model, Table
+from amended.errors import InputError
+from amended.pipeline.inputs import Backbones, Input, Inputs, Model, StreamedTable, Table
 from amended.pipeline.recipe import InputSettings
 from amended.pipeline.runtime.stage import Outcome, Stage
 from amended.pipeline.runtime.work import Work
-from amended.pipeline.stages.evaluate import BENCHMARKS
+from amended.pipeline.stages.evaluate import BENCHMARKS, saw_reserved_words
+from amended.storage import uris
 from amended.storage.manifest import RowCounts
 
 
@@ -23,8 +25,8 @@ class Train(Stage):
         self, inputs: Inputs, sources: InputSettings, mined: Sequence[str], space: SpaceSettings
     ) -> None:
         self.pairs = Table(inputs, sources.pairs, "pairs")
-        self.mentions = Table(inputs, [*sources.mentions, *mined], "mentions")
-        self.definitions = Table(inputs, sources.definitions, "glossary")
+        self.mentions = StreamedTable(inputs, [*sources.mentions, *mined], "mentions")
+        self.definitions = StreamedTable(inputs, sources.definitions, "glossary")
         self.excluded = BenchmarkTexts(inputs, sources.exclude)
         self.model = Model(inputs, space.start)
         # A MODEL to start from brings its own backbones.
@@ -47,16 +49,29 @@ class Train(Stage):
             }
         )
         tables = (self.pairs, self.mentions, self.definitions)
-        pairs, mentions, definitions = (each.combined() if each else None for each in tables)
+        pairs = (self.pairs.read(source).table for source in self.pairs.sources)
+        pieces = (pairs, self.mentions.pieces(), self.definitions.pieces())
         excluded = {text for name in self.excluded.sources for text in self.excluded.read(name)}
-        plan = plan_training(resolved, pairs, mentions, definitions, excluded)
-        outcome = fit(work, plan.build_course, plan.phases)
+        folder = uris.join(work.scratch, "rows")
+        try:
+            plan = plan_training(resolved, folder, *pieces, excluded)
+            outcome = fit(work, plan.build_course, plan.phases, whole_models=self._tunes_all())
+        except InputError:
+            uris.delete(folder)  # They would pass for unfinished work, and block the next command.
+            raise
         rows = RowCounts(
             read=sum(rows.read for each in tables for rows in each.by_role().values()),
             written=outcome.rows.written,
             dropped=work.account(*tables) + plan.dropped,
         )
-        return replace(outcome, rows=rows)
+        seen = plan.sees_reserved_words or bool(self.model and saw_reserved_words(self.model))
+        return replace(outcome, rows=rows, details=outcome.details | {"saw_reserved_words": seen})
+
+    def _tunes_all(self) -> bool:
+        """Whether every weight of the backbones may be trained."""
+        if self.model:
+            return self.model.reference.kind != "builtin" and not self.space.trained_layers
+        return self.space.readout != "substitutes" and not self.space.trained_layers
 
 
 class BenchmarkTexts(Input):
