@@ -16,7 +16,7 @@ from transformers import AutoModelForCausalLM
 import amended
 from amended.data import catalogue
 from amended.evaluation.cloze import make_quiz
-from amended.teaching.scoring import Cloze
+from amended.teaching.questions import Cloze
 
 CHOICES = 25
 
@@ -30,16 +30,16 @@ def main() -> None:
     arguments = parser.parse_args()
 
     model = amended.load_language_model(arguments.model)
-    quiz = make_quiz(model, catalogue.load("urban", "dictionary", arguments.data).table, CHOICES)
+    quiz = make_quiz(model, [catalogue.load("urban", "dictionary", arguments.data).table], CHOICES)
     model.learn(quiz.words, replace=True)
-    vocabulary, words = model.lexicon.vocabulary, list(quiz.words)
+    vocabulary, words = model.network.vocabulary, list(quiz.words)
     with tempfile.TemporaryDirectory() as folder:
         model.save(folder)
         peer = AutoModelForCausalLM.from_pretrained(folder).to(model.network.device)
 
     def plain(text: str) -> list[float]:
         cloze = Cloze.of(text, vocabulary)
-        tokens = [vocabulary.token_ids(vocabulary.number(word)) for word in words]
+        tokens = [vocabulary.token_ids(word) for word in words]
         ids = torch.tensor([cloze.prefix + cloze.filled(*pair) for pair in tokens]).to(peer.device)
         first = len(cloze.prefix)
         logits = peer(ids[:, :-1], use_cache=False).logits[:, first - 1 :]

@@ -29,7 +29,7 @@ def main() -> None:
     dictionary = catalogue.load("urban", "dictionary", arguments.data).table
     encoder = Backbone.load("sentence-transformers/all-MiniLM-L6-v2", torch.float32, 256)
     for questions in arguments.questions:
-        quiz = make_quiz(model, dictionary, questions)
+        quiz = make_quiz(model, [dictionary], questions)
         examples, definitions = (
             torch.nn.functional.normalize(encoder.read(list(texts), "{text}", ["sentence"])).cpu()
             for texts in (quiz.texts, quiz.words.values())

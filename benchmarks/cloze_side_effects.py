@@ -12,7 +12,7 @@ from contest import seconds
 import amended
 from amended.data import catalogue
 from amended.evaluation.cloze import make_quiz
-from amended.teaching.likelihood import score_sequences
+from amended.teaching.likelihood import answer
 
 WORDS, SAMPLED_TOKENS = 1000, 40
 
@@ -27,21 +27,21 @@ def main() -> None:
     arguments = parser.parse_args()
 
     model = amended.load_language_model(arguments.model)
-    quiz = make_quiz(model, catalogue.load("urban", "dictionary", arguments.data).table, WORDS)
+    quiz = make_quiz(model, [catalogue.load("urban", "dictionary", arguments.data).table], WORDS)
     mentions = catalogue.load("wikipedia-mentions", "mentions", arguments.data).table
     distinct = mentions["text"].unique().to_pylist()
     sentences = random.Random(0).sample(distinct, arguments.sentences)
 
-    before = model.lexicon
+    before = model.network
     each = 1000 * seconds(lambda: model.learn(quiz.words, replace=True)) / len(quiz.words)
     print(f"learnt {len(quiz.words):,} words in {each:.1f} ms each")
 
     model.network.lower_precision()
     ids, likelihoods = [], []
-    for lexicon in (before, model.lexicon):
-        vocabulary = lexicon.vocabulary
+    for network in (before, model.network):
+        vocabulary = network.vocabulary
         ids.append([[vocabulary.start_id, *vocabulary.encode(text)] for text in sentences])
-        likelihoods.append(float(score_sequences(model.network, lexicon.rows, ids[-1]).sum()))
+        likelihoods.append(float(answer(network, [(row[:1], [row[1:]]) for row in ids[-1]]).sum()))
     # Both per token of the original tokenizer, since a new word takes the place of several.
     tokens = sum(len(row) - 1 for row in ids[0])
     old, new = (math.exp(-likelihood / tokens) for likelihood in likelihoods)

@@ -9,10 +9,11 @@ import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
 
-from amended.teaching.layout import Layout
+from amended.teaching.card import ModelCard
+from amended.teaching.methods.token_mean import TokenMean
 from amended.teaching.model import LanguageModel
-from amended.teaching.network import open_backbone
-from amended.teaching.token_mean import untrained
+from amended.teaching.network import Network
+from amended.teaching.settings import TeachingSettings
 
 END = "<|endoftext|>"
 PROSE = (
@@ -68,9 +69,11 @@ def make_causal_backbone(folder, family="gpt2"):
 def make_language_model(folder, family="gpt2"):
     """A model of 256 positions that has no new word yet, and learns them without training."""
     with tempfile.TemporaryDirectory() as backbone:
-        network, vocabulary = open_backbone(str(make_causal_backbone(backbone, family)))
-        maker = untrained(network, vocabulary, seed=0)
-        LanguageModel(network, maker, Layout(method="token-mean")).save(folder)
+        method = TokenMean(
+            Network.read(str(make_causal_backbone(backbone, family))), TeachingSettings()
+        )
+        method.finish({})
+        LanguageModel(method, ModelCard(method="token-mean")).save(folder)
     return Path(folder)
 
 

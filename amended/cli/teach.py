@@ -94,6 +94,8 @@ def taught_blocks(details: dict[str, Any]) -> list[Any]:
     from amended.cli.printing import table
 
     summary = f"Added {details['words_added']:,} words, with the {details['method']} method."
+    for phase, why in details.get("unchanged", {}).items():
+        summary += f"\nThe steps of its {phase} phase changed nothing: {why}."
     samples = [sample for sample in details["samples"] if "choice" in sample]
     rows = [[sample["text"], sample["word"], sample["choice"]] for sample in samples]
     title = f"Filling blanks, with a choice of {len(details['samples'])} new words"

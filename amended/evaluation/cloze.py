@@ -1,5 +1,6 @@
 """Fill in the blank: which of several unseen words does a dictionary's example use?"""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,17 +10,15 @@ from scipy.stats import binomtest
 from amended.errors import InputError
 from amended.evaluation.scores import Scores
 from amended.teaching import entries, headwords
-from amended.teaching.lexicon import Lexicon
 from amended.teaching.model import LanguageModel
-from amended.teaching.network import Vectors
-from amended.teaching.scoring import Cloze
-from amended.teaching.settings import TUNED_ON_DEFINITIONS, Method, Mode, SplitSettings
+from amended.teaching.network import Network
+from amended.teaching.questions import Cloze
+from amended.teaching.settings import TUNED_ON_DEFINITIONS, MethodName, Mode, SplitSettings
 
 CHOICES = (2, 5, 10, 25)
-ROWS_AT_ONCE = 2000
 
 # Figure 2 and table 1 of the report. The last is its best run, with weight decay.
-PUBLISHED: dict[Method, tuple[float, ...]] = {
+PUBLISHED: dict[MethodName, tuple[float, ...]] = {
     "noise": (50.12, 19.83, 10.28, 3.76),
     "gaussian": (49.44, 19.80, 9.93, 4.12),
     "noise-tuned": (49.13, 19.85, 9.15, 3.53),
@@ -46,27 +45,20 @@ class Quiz:
         return np.lexsort((self.order[:, :choices], scores[:, :choices]))[:, -1]
 
 
-def make_quiz(model: LanguageModel, dictionary: pa.Table, questions: int) -> Quiz:
+def make_quiz(model: LanguageModel, dictionary: Iterable[pa.Table], questions: int) -> Quiz:
     """The first words in the split's order whose examples the model cannot have been trained on.
 
     In the dictionary that it was trained on, those are the test words.
     """
-    seed, vocabulary = model.layout.seed, model.lexicon.vocabulary
-    must_have = model.layout.method in TUNED_ON_DEFINITIONS
-    places = entries.positions(dictionary["concept"].to_pylist(), seed)
-    ranks = np.unique(places, return_inverse=True)[1]
-    clean, chosen = entries.Cleaner(SplitSettings(seed=seed)), dict[str, dict[str, str]]()
-    for first in range(0, len(places), ROWS_AT_ONCE):
-        rows = np.flatnonzero((first <= ranks) & (ranks < first + ROWS_AT_ONCE))
-        part = dictionary.take(rows[np.argsort(ranks[rows], kind="stable")])
-        for row in clean(part)[0].to_pylist():
+    seed, vocabulary = model.card.seed, model.network.vocabulary
+    must_have = model.card.method in TUNED_ON_DEFINITIONS
+    split, chosen = SplitSettings(seed=seed), dict[str, dict[str, str]]()
+    for part in entries.in_parts(dictionary, split):
+        examples = entries.Cleaner(split)(part)[0].drop_null()
+        seen = np.isin(entries.digests_of(examples), model.seen).reshape(2, -1).any(axis=0)
+        for row in examples.filter(~seen).to_pylist():
             word = row["word"]
-            if (
-                row["text"]
-                and model.seen.isdisjoint([headwords.digest(word), row["example_digest"]])
-                and vocabulary.base_token(word) is None
-                and not (must_have and vocabulary.number(word) is None)
-            ):
+            if vocabulary.base_token(word) is None and (vocabulary.find(word) or not must_have):
                 chosen.setdefault(headwords.key(word), row)
         if len(chosen) >= questions:
             break
@@ -88,23 +80,23 @@ def make_quiz(model: LanguageModel, dictionary: pa.Table, questions: int) -> Qui
     )
 
 
-def lexicon_for(model: LanguageModel, words: dict[str, str]) -> Lexicon:
-    """Just these words, numbered in order: as they were tuned, or else from their definitions."""
-    learnt, empty = model.lexicon, model.empty_lexicon()
-    if model.layout.method not in TUNED_ON_DEFINITIONS:
-        return model.lexicon_with(words, empty)
-    numbers = [learnt.vocabulary.number(word) for word in words]
-    return empty.adding(words, Vectors(*(rows[numbers] for rows in learnt.vectors)))
+def network_for(model: LanguageModel, words: dict[str, str]) -> Network:
+    """The model with just these words: as they were tuned, or else from their definitions."""
+    method, learnt = model.method, model.network
+    if model.card.method not in TUNED_ON_DEFINITIONS:
+        return method.teach(words, method.network)
+    vectors = learnt.vectors_of([learnt.vocabulary.find(word) or word for word in words])
+    return method.network.with_words(words, vectors, method.form_shifts)
 
 
 def evaluate(
-    model: LanguageModel, quiz: Quiz, lexicon: Lexicon, only: Mode | None = None
+    model: LanguageModel, quiz: Quiz, network: Network, only: Mode | None = None
 ) -> Scores:
     """Accuracy with the new token, with definitions in the prompt, or both.
 
-    `lexicon` is `lexicon_for` the quiz's words.
+    `network` is `network_for` the quiz's words.
     """
-    method = model.layout.method
+    method = model.card.method
     usual = ["prompt"] if method == "in-context" else ["token"] if method in PUBLISHED else None
     modes, words = [only] if only else usual or ["token", "prompt"], np.array(list(quiz.words))
     columns = {"word": words, "text": quiz.texts}
@@ -118,17 +110,17 @@ def evaluate(
         columns[name.replace("accuracy", "choice")] = words[picked]
 
     if "token" in modes:
-        scores = _scores(model, lexicon, quiz, max(CHOICES), "token")
+        scores = _scores(model, network, quiz, max(CHOICES), "token")
         for choices in CHOICES:
             if choices <= scores.shape[1]:
                 ask(f"accuracy_{choices}", scores, choices)
-        clozes = [Cloze.of(text, model.empty_lexicon().vocabulary) for text in quiz.texts]
+        clozes = [Cloze.of(text, model.method.network.vocabulary) for text in quiz.texts]
         columns["log_likelihood"] = scores[:, 0]
         columns["tokens"] = [len(cloze.ids) - len(cloze.prefix) for cloze in clozes]
         if method not in TUNED_ON_DEFINITIONS:
             baselines["shuffled definitions"] = {"accuracy_2": _shuffled_control(model, quiz)}
     if "prompt" in modes:
-        ask("prompt_accuracy_2", _scores(model, lexicon, quiz, 2, "prompt"), 2)
+        ask("prompt_accuracy_2", _scores(model, network, quiz, 2, "prompt"), 2)
 
     if method in PUBLISHED:
         baselines["published"] = {
@@ -146,20 +138,20 @@ def evaluate(
 
 
 def _scores(
-    model: LanguageModel, lexicon: Lexicon, quiz: Quiz, choices: int, mode: Mode
+    model: LanguageModel, network: Network, quiz: Quiz, choices: int, mode: Mode
 ) -> np.ndarray:
     # The rest of an example keeps its base tokens, so that no choice's spelling affects it.
-    context, shown = model.empty_lexicon().vocabulary, quiz.order[:, :choices].argsort(axis=1)
-    listed = np.take_along_axis(quiz.choices, shown, axis=1).tolist()
-    scores = model.scores(lexicon, context, quiz.texts, listed, mode).numpy()
+    context, shown = model.method.network.vocabulary, quiz.order[:, :choices].argsort(axis=1)
+    listed = np.array(list(quiz.words), object)[np.take_along_axis(quiz.choices, shown, axis=1)]
+    scores = model.scores(network, quiz.texts, listed.tolist(), mode, context)
     return np.take_along_axis(scores, shown.argsort(axis=1), axis=1)
 
 
 def _shuffled_control(model: LanguageModel, quiz: Quiz) -> float:
     """Two-choice accuracy when each word is taught the next word's definition."""
     first, *rest = quiz.words.values()
-    lexicon = lexicon_for(model, dict(zip(quiz.words, [*rest, first], strict=True)))
-    return float(100 * np.mean(quiz.picks(_scores(model, lexicon, quiz, 2, "token"), 2) == 0))
+    network = network_for(model, dict(zip(quiz.words, [*rest, first], strict=True)))
+    return float(100 * np.mean(quiz.picks(_scores(model, network, quiz, 2, "token"), 2) == 0))
 
 
 def _interval(right: int, asked: int) -> tuple[float, float]:

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Mapping
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,18 +11,6 @@ from matplotlib.figure import Figure
 PCA_COMPONENTS = 50
 PLOTTED_WORDS = 1000
 AGREEMENT_COLUMN = "choice_5"
-
-
-@dataclass(frozen=True)
-class Agreement:
-    """Several methods' answers to the same five-choice questions, as percentages."""
-
-    methods: list[str]
-    questions: int
-    same_answer: np.ndarray
-    """For each pair of methods, the questions on which they choose the same word."""
-    right: np.ndarray
-    """For n from 0 to all, the questions that exactly n methods get right."""
 
 
 def perplexity(predictions: pa.Table) -> float:
@@ -71,35 +59,30 @@ def same_questions(predictions: pa.Table, others: pa.Table) -> bool:
     return bool(predictions.select(["word", "text"]).equals(others.select(["word", "text"])))
 
 
-def agreement(predictions: Mapping[str, pa.Table]) -> Agreement:
-    """Compare methods that were asked the same questions."""
-    first = next(iter(predictions.values()))
+def agreement(predictions: Mapping[str, pa.Table]) -> tuple[dict[str, Any], bytes]:
+    """Compare methods on the same five-choice questions: percentages, and Figure 4 as a PNG.
+
+    `same_answer` has each pair of methods, and `methods_right[n]` is where exactly n are right.
+    """
+    methods, words = list(predictions), next(iter(predictions.values()))["word"].to_pylist()
     answers = np.array([table[AGREEMENT_COLUMN].to_pylist() for table in predictions.values()])
-    right = (answers == np.array(first["word"].to_pylist())).sum(axis=0)
-    return Agreement(
-        list(predictions),
-        len(first),
-        100 * (answers[:, None] == answers[None]).mean(axis=2),
-        100 * np.bincount(right, minlength=len(answers) + 1) / len(first),
-    )
+    same = 100 * (answers[:, None] == answers[None]).mean(axis=2)
+    counted = np.bincount((answers == words).sum(axis=0), minlength=len(methods) + 1)
+    right = 100 * counted / len(words)
 
-
-def agreement_plot(found: Agreement) -> bytes:
-    """Figure 4 as a PNG."""
     figure = Figure(figsize=(11, 4.5), layout="constrained")
     pairs, counts = figure.subplots(1, 2)
-    pairs.imshow(found.same_answer, vmin=0, vmax=100, cmap="Blues")
-    places = range(len(found.methods))
-    pairs.set_xticks(places, found.methods, rotation=40, ha="right")
-    pairs.set_yticks(places, found.methods)
-    pairs.set_title(f"Same answer, % of {found.questions:,} five-choice questions")
-    for (row, column), share in np.ndenumerate(found.same_answer):
+    pairs.imshow(same, vmin=0, vmax=100, cmap="Blues")
+    pairs.set_xticks(range(len(methods)), methods, rotation=40, ha="right")
+    pairs.set_yticks(range(len(methods)), methods)
+    pairs.set_title(f"Same answer, % of {len(words):,} five-choice questions")
+    for (row, column), share in np.ndenumerate(same):
         colour = "white" if share > 60 else "black"
         pairs.text(column, row, f"{share:.0f}", ha="center", va="center", color=colour)
-    counts.bar(range(len(found.right)), found.right)
-    counts.set(xlabel="methods that are right", ylabel="% of questions")
-    counts.set_xticks(range(len(found.right)))
-    return _png(figure)
+    counts.bar(range(len(right)), right)
+    counts.set(xlabel="methods that are right", ylabel="% of questions", xticks=range(len(right)))
+    found = {"methods": methods, "same_answer": same.tolist(), "methods_right": right.tolist()}
+    return found, _png(figure)
 
 
 def _png(figure: Figure) -> bytes:

@@ -14,7 +14,7 @@ from amended.storage.manifest import find_manifest
 from amended.tagging.glossary import DATA_ROOT, Glossary
 from amended.tagging.labels import read_labels
 from amended.tagging.settings import EXAMPLES_USED, GLOSSARY_USED, TagSettings
-from amended.teaching import layout as language_layout
+from amended.teaching import card
 
 
 class Tagging(TagSettings):
@@ -45,7 +45,7 @@ def resolve(asked: Contents) -> Contents:
         tags = find_manifest(uris.join(run.uri, "tags"))
         model = model or run.model or (tags.details["model"] if tags else None)
         taught = uris.join(run.uri, "language-model")
-        if not language_model and uris.exists(uris.join(taught, language_layout.FILE)):
+        if not language_model and uris.exists(uris.join(taught, card.FILE)):
             language_model = taught
     if not model and not language_model:
         cause = f"{asked.run} holds no model/, language-model/ or vectors. " if run else ""
@@ -55,7 +55,7 @@ def resolve(asked: Contents) -> Contents:
     if model and (reference := ModelReference.pin(model)).kind != "builtin":
         SpaceLayout.read(reference.folder())
     if language_model:
-        language_layout.Layout.read(ModelReference.pin(language_model).folder())
+        card.ModelCard.read(ModelReference.pin(language_model).folder())
     if run and asked.model and model:
         _check_same_space(run, model)
     tagging = _tagging(asked, run)

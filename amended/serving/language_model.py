@@ -15,7 +15,6 @@ from amended.serving import replies
 from amended.serving.batches import in_groups, isolated
 from amended.serving.contents import describe
 from amended.serving.requests import Cloze, Complete
-from amended.teaching.checks import checked_definitions
 from amended.teaching.model import load_language_model
 
 SAMPLING_FIELDS = {"max_tokens", "temperature", "top_p", "seed", "stop"}
@@ -38,12 +37,9 @@ class LanguageModelService:
 
     def _choose(self, group: list[Cloze]) -> Iterator[replies.Choice]:
         words, texts = group[0].words, [request.text for request in group]
-        checked = checked_definitions(words)
-        lexicon = self.model.lexicon_with(checked)
-        choices: Any = [list(map(lexicon.vocabulary.number, checked))] * len(texts)
-        for scores in self.model.scores(
-            lexicon, lexicon.vocabulary, texts, choices, "token"
-        ).tolist():
+        network = self.model.for_call(words)
+        choices = [" ".join(word.split()) for word in words]
+        for scores in self.model.scores(network, texts, [choices] * len(texts)).tolist():
             ranked = sorted(zip(words, softmax(scores), strict=True), key=lambda pair: -pair[1])
             likely = [replies.LikelyWord(word=word, probability=share) for word, share in ranked]
             yield replies.Choice(model=self.version, words=likely)

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +15,7 @@ from amended.teaching import headwords
 from amended.teaching.checks import MAX_TEXT_CHARACTERS, word_problem
 from amended.teaching.headwords import BLANK
 from amended.teaching.settings import SplitSettings
+from amended.training.stored import SortedRows
 
 ENTRIES = pa.schema(
     [
@@ -27,6 +28,7 @@ ENTRIES = pa.schema(
 )
 COLUMNS = ["concept", "definition", "example", "votes"]
 CONTEXT_CHARACTERS = 200
+WORDS_PER_PART = 10_000
 
 _TOKEN = re.compile(r"\w+|[^\w\s]")
 Row = dict[str, Any]
@@ -38,6 +40,33 @@ class Account:
 
     dropped: Counter[str] = field(default_factory=Counter)
     unused_examples: Counter[str] = field(default_factory=Counter)
+
+
+def in_parts(
+    dictionary: Iterable[pa.Table], split: SplitSettings, max_words: int | None = None
+) -> Iterator[pa.Table]:
+    """A dictionary of any size as parts that hold whole words, sorted on disk by their places.
+
+    So held-out words come first. `max_words` keeps the first of each split, by the splits' shares.
+    """
+    rows = SortedRows("place")
+    for piece in dictionary:
+        places = [headwords.place(word, split.seed) for word in piece["concept"].to_pylist()]
+        piece = piece.select(COLUMNS).append_column("place", pa.array(places, pa.uint64()))
+        rows.add(piece.append_column("row", pa.array(len(rows) + np.arange(len(piece)))))
+    room: dict[str, float] = dict.fromkeys(["test", "validation", "train"], math.inf)
+    if max_words and max_words < sum(len(table["place"].unique()) for table in rows):
+        edges = np.array([0, split.test_share, split.test_share + split.validation_share, 1])
+        room = dict(zip(room, np.diff(np.round(edges * max_words)), strict=True))
+    for table in rows:
+        kept = []
+        for place in table["place"].unique().to_pylist():
+            if room[name := split_at(place, split)] > 0:
+                room[name] -= 1
+                kept.append(place)
+        for first in range(0, len(kept), WORDS_PER_PART):
+            wanted = pa.array(kept[first : first + WORDS_PER_PART], pa.uint64())
+            yield table.filter(pc.is_in(table["place"], wanted))
 
 
 class Cleaner:
@@ -99,49 +128,42 @@ class Cleaner:
             account.unused_examples["does not hold the word"] += 1
         examples = examples or {None: None}
         account.dropped["duplicate word"] += len(rows) - len(examples)
-        split = split_at(headwords.position(best["word"], self.split.seed), self.split)
+        split = split_at(headwords.place(best["word"], self.split.seed), self.split)
         return [
             best | {"text": text, "example_digest": digest, "split": split}
             for digest, text in examples.items()
         ]
 
 
-def split_at(position: float, split: SplitSettings) -> str:
-    """The split of the word at a position. Test words come first."""
+def split_at(place: int, split: SplitSettings) -> str:
+    """The split of the word at a `headwords.place`. Test words come first."""
+    position = place / 2**64
     if position < split.test_share:
         return "test"
     return "validation" if position < split.test_share + split.validation_share else "train"
 
 
-def positions(words: Sequence[str], seed: int) -> np.ndarray:
-    """Each word's `headwords.position`."""
-    return np.array([headwords.position(word, seed) for word in words])
+def without_shared_examples(parts: Iterable[pa.Table], account: Account) -> Iterator[pa.Table]:
+    """One sentence may be the example of two words. Only the most held-out keeps it.
 
-
-def sampled(places: np.ndarray, split: SplitSettings, max_words: int | None) -> np.ndarray:
-    """Which rows belong to the first words of each split, in proportion to the splits' shares."""
-    distinct = np.unique(places)
-    if max_words is None or max_words >= len(distinct):
-        return np.ones(len(places), dtype=bool)
-    edges = np.cumsum([0, split.test_share, split.validation_share])
-    quotas = np.diff(np.round(np.append(edges, 1) * max_words)).astype(int)
-    parts = np.split(distinct, np.searchsorted(distinct, edges[1:]))
-    return np.isin(places, np.concatenate([p[:n] for p, n in zip(parts, quotas, strict=True)]))
-
-
-def without_shared_examples(entries: pa.Table, account: Account) -> pa.Table:
-    """One sentence may be the example of two words. Only the most held-out keeps it."""
-    digests, split = entries["example_digest"], entries["split"]
-    leaks = pa.array(np.zeros(len(entries), dtype=bool))
-    for held_out, others in [("test", ["validation", "train"]), ("validation", ["train"])]:
-        protected = digests.filter(pc.equal(split, held_out)).drop_null()
-        shared = pc.and_(pc.is_in(digests, protected), pc.is_in(split, pa.array(others)))
-        leaks = pc.or_(leaks, shared)
-    account.unused_examples["also a held-out word's example"] += pc.sum(leaks, min_count=0).as_py()
-    for name in ("text", "example_digest"):
-        emptied = pc.if_else(leaks, None, entries[name])
-        entries = entries.set_column(ENTRIES.get_field_index(name), name, emptied)
-    return entries
+    The parts must come in the order in which `in_parts` gives them: held-out words first.
+    """
+    held_out = {"test": np.zeros(0, np.int64), "validation": np.zeros(0, np.int64)}
+    for part in parts:
+        for split, digests in held_out.items():
+            held_out[split] = np.append(digests, examples_in(part, split)["example_digest"])
+        test, validation = (
+            pc.is_in(part["example_digest"], pa.array(d)) for d in held_out.values()
+        )
+        leaks = pc.or_(
+            pc.and_(test, pc.not_equal(part["split"], "test")),
+            pc.and_(validation, pc.equal(part["split"], "train")),
+        )
+        account.unused_examples["also a held-out word's example"] += len(part.filter(leaks))
+        for name in ("text", "example_digest"):
+            emptied = pc.if_else(leaks, None, part[name])
+            part = part.set_column(ENTRIES.get_field_index(name), name, emptied)
+        yield part
 
 
 def examples_in(entries: pa.Table, *splits: str) -> pa.Table:
@@ -154,10 +176,10 @@ def definitions_of(entries: pa.Table) -> dict[str, str]:
     return dict(zip(entries["word"].to_pylist(), entries["definition"].to_pylist(), strict=True))
 
 
-def digests_of(entries: pa.Table) -> frozenset[int]:
-    """What a model that was trained on these entries has seen."""
-    words = map(headwords.digest, entries["word"].to_pylist())
-    return frozenset([*words, *entries["example_digest"].drop_null().to_pylist()])
+def digests_of(examples: pa.Table) -> np.ndarray:
+    """What a model that was trained on these examples has seen."""
+    words = np.fromiter(map(headwords.digest, examples["word"].to_pylist()), np.int64)
+    return np.append(words, examples["example_digest"])
 
 
 def _tokens(text: str) -> tuple[str, ...]:

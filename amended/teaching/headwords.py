@@ -36,9 +36,9 @@ def digest(text: str, salt: str = "") -> int:
     return int.from_bytes(hashed.digest()) >> 1
 
 
-def position(word: str, seed: int) -> float:
-    """A word's place in a seeded order, from 0 to 1. It depends on no other word."""
-    return digest(word, str(seed)) / 2**63
+def place(word: str, seed: int) -> int:
+    """A word's place in a seeded order, from 0 to 2**64. It depends on no other word."""
+    return 2 * digest(word, str(seed))
 
 
 def without_headword(definition: str, word: str) -> str:

@@ -5,22 +5,20 @@ words that hold for one call change nothing that another call could see.
 """
 
 import copy
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from transformers import AutoModelForCausalLM, AutoTokenizer, Cache, PreTrainedTokenizerFast
+from transformers import AutoModelForCausalLM, Cache, Conv1D
 from transformers.activations import NewGELUActivation
-from transformers.pytorch_utils import Conv1D
 
-from amended.encoders.backbone import quiet
 from amended.errors import InputError
-from amended.hardware import default_device, has_bfloat16
-from amended.storage.models import backbone_location
-from amended.teaching.adapters import Adapters
-from amended.teaching.vocabulary import Vocabulary
+from amended.hardware import attention_kernels, default_device, has_bfloat16
+from amended.pretrained import load_model, quiet
+from amended.teaching.vocabulary import Vocabulary, forms_of
 
 # Models with no position table, or that do not say how long it is.
 DEFAULT_MAX_TOKENS = 2048
@@ -34,25 +32,36 @@ class Vectors(NamedTuple):
 
 
 class Network(nn.Module):
-    """A causal model whose tables hold the base vocabulary. Higher ids index the `new` vectors."""
+    """A causal model and its vocabulary. Ids past the base vocabulary index the `new` rows.
 
-    def __init__(self, model: Any, base_size: int) -> None:
+    The `with_` methods give a light copy, which shares the model's weights.
+    """
+
+    _fast_head: "_CentredHead | None"
+
+    def __init__(self, model: Any, vocabulary: Vocabulary) -> None:
         super().__init__()
         with quiet():
-            model.resize_token_embeddings(base_size)  # Drops padding rows and taught words.
-        self.model, self.base_size = model, base_size
-        self.adapters: Adapters | None = None
+            model.resize_token_embeddings(vocabulary.base_size)  # Drops padding and taught words.
+        self.model, self.vocabulary, self.base_size = model, vocabulary, vocabulary.base_size
         self.config = model.config.get_text_config()
         self.max_tokens = getattr(self.config, "max_position_embeddings", DEFAULT_MAX_TOKENS)
         self.logit_scale = getattr(self.config, "logit_scale", 1)
         self.logit_scale /= getattr(self.config, "logits_scaling", 1)
-        self._fast_head: _CentredHead | None = None
+        self.register_module("_fast_head", None)
         for module in model.modules():
             for name, child in module.named_children():
                 if isinstance(child, NewGELUActivation):  # The same function, in one kernel.
                     setattr(module, name, nn.GELU("tanh"))
         self.requires_grad_(False).eval().to(default_device())
+        self.new = Vectors(*(table[:0].detach() for table in self.tables))
         self._check_logits()
+
+    @classmethod
+    def read(cls, backbone: str) -> "Network":
+        """A hub name or a folder, as a model that has been taught nothing."""
+        vocabulary = Vocabulary.read(backbone)
+        return cls(load_model(AutoModelForCausalLM, backbone), vocabulary)
 
     @property
     def tables(self) -> Vectors:
@@ -62,32 +71,50 @@ class Network(nn.Module):
     def device(self) -> torch.device:
         return self.model.device
 
-    def no_vectors(self) -> Vectors:
-        """The `new` argument where there are no new tokens."""
-        return Vectors(*(table[:0].detach() for table in self.tables))
+    def with_rows(self, new: Vectors, vocabulary: Vocabulary | None = None) -> "Network":
+        """This model with other new tokens, which need no spelling while they are trained."""
+        other = copy.copy(self)
+        other.new, other.vocabulary = new, vocabulary or self.vocabulary
+        return other
 
-    def add_adapters(self, reduction: int) -> Adapters:
-        """Put untrained adapters, which change nothing yet, into every block."""
-        self.adapters = Adapters(self.model, reduction).to(self.device)
-        return self.adapters
+    def with_words(self, words: Mapping[str, str], vectors: Vectors, shifts: Tensor) -> "Network":
+        """This model with some more words, from their definitions and a row for each.
+
+        A word's forms differ by their output's shift: (after a space?, as given?, width).
+        """
+        forms = {
+            form: (number, form[0] == " ", form.lstrip(" ") == word)
+            for number, word in enumerate(words)
+            for form in forms_of(word)
+        }
+        number, spaced, as_given = torch.tensor(list(forms.values()), dtype=torch.long).T
+        added = vectors.inputs[number], vectors.outputs[number] + shifts[spaced, as_given]
+        vocabulary = self.vocabulary.with_words(words)
+        latest = {form: row for row, form in enumerate([*self.vocabulary.forms, *forms])}
+        order = [latest[form] for form in vocabulary.forms]
+        rows = (torch.cat(pair)[order] for pair in zip(self.new, added, strict=True))
+        return self.with_rows(Vectors(*rows), vocabulary)
+
+    def vectors_of(self, words: Sequence[str]) -> Vectors:
+        """The rows of some new words, as they were given and after a space."""
+        rows = [self.vocabulary.token_ids(word)[1] - self.base_size for word in words]
+        return Vectors(*(table[rows] for table in self.new))
 
     def states(
-        self, ids: Tensor, new: Vectors, present: Tensor | None = None, cache: Cache | None = None
+        self, ids: Tensor, present: Tensor | None = None, cache: Cache | None = None
     ) -> tuple[Tensor, Cache]:
         """What the output layer sees after each id. `present` covers the cached tokens too."""
         embedding = self.model.get_input_embeddings()
         is_new = ids >= self.base_size
         vectors = embedding(ids.masked_fill(is_new, 0))
         # Indexed even when nothing is new, since DDP expects a gradient from every batch.
-        rows = new.inputs[ids[is_new] - self.base_size] * getattr(embedding, "embed_scale", 1)
+        rows = self.new.inputs[ids[is_new] - self.base_size] * getattr(embedding, "embed_scale", 1)
         vectors = vectors.index_put((is_new,), rows.to(vectors.dtype))
         positions = None
         if present is not None:
             positions = (present.cumsum(dim=1) - 1).clamp(min=0)[:, -ids.shape[1] :]
-        if self.adapters:
-            vectors = self.adapters.invertible(vectors)
         lowered = self._fast_head is not None or torch.is_autocast_enabled(self.device.type)
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=lowered):
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=lowered), attention_kernels():
             output = self.model.base_model(
                 inputs_embeds=vectors,
                 attention_mask=present,
@@ -95,14 +122,13 @@ class Network(nn.Module):
                 cache=cache,
                 use_cache=True,
             )
-        states = output.last_hidden_state.float()
-        return self.adapters.invertible.inverse(states) if self.adapters else states, output.cache
+        return output.last_hidden_state.float(), output.cache
 
-    def logits(self, states: Tensor, new: Vectors) -> Tensor:
+    def logits(self, states: Tensor) -> Tensor:
         """The logits of every token, base then new, in float32."""
         with torch.autocast(self.device.type, enabled=False):
             head = self._fast_head or self.model.get_output_embeddings()
-            logits = torch.cat([head(states), functional.linear(states, new.outputs)], dim=-1)
+            logits = torch.cat([head(states), functional.linear(states, self.new.outputs)], dim=-1)
         return self.finish(logits)
 
     def finish(self, logits: Tensor) -> Tensor:
@@ -118,36 +144,36 @@ class Network(nn.Module):
         """
         if self._fast_head or not has_bfloat16(self.device):
             return
-        typical = self.states(self._probe(), self.no_vectors())[0][0, 1:].mean(dim=0)
+        typical = self.states(self._probe())[0][0, 1:].mean(dim=0)
         self._fast_head = _CentredHead(self.model.get_output_embeddings(), typical)
         for module in self.model.base_model.modules():
             if isinstance(module, nn.Linear | Conv1D):
                 module.bfloat16()
 
-    def save(self, folder: Path, new: Vectors) -> None:
+    def save(self, folder: Path) -> None:
         """Write a plain model whose tables end in the new rows, and so are no longer tied."""
         assert self._fast_head is None, "The weights were rounded to bfloat16."
         names = {module: name for name, module in self.model.named_modules()}
         layers = self.model.get_input_embeddings(), self.model.get_output_embeddings()
         weights = self.model.state_dict()
-        for layer, rows in zip(layers, new, strict=True):
+        for layer, rows in zip(layers, self.new, strict=True):
             weights[f"{names[layer]}.weight"] = torch.cat([layer.weight, rows]).detach()
             if getattr(layer, "bias", None) is not None:
                 weights[f"{names[layer]}.bias"] = functional.pad(layer.bias, (0, len(rows)))
         config = copy.deepcopy(self.model.config)
-        config.get_text_config().vocab_size = self.base_size + len(new.inputs)
+        config.get_text_config().vocab_size = self.base_size + len(self.new.inputs)
         config.tie_word_embeddings = config.get_text_config().tie_word_embeddings = False
         config.architectures = [type(self.model).__name__]
         with quiet():
             self.model.save_pretrained(folder, state_dict=weights)
         config.save_pretrained(folder)
+        self.vocabulary.standalone().save_pretrained(folder)
 
     def _probe(self) -> Tensor:
         return torch.linspace(0, self.base_size - 1, 8, device=self.device).long()[None]
 
     def _check_logits(self) -> None:
-        ids, new = self._probe(), self.no_vectors()
-        ours, own = self.logits(self.states(ids, new)[0], new), self.model(ids).logits
+        ours, own = self.logits(self.states(self._probe())[0]), self.model(self._probe()).logits
         if ours.shape != own.shape or not torch.allclose(ours, own, rtol=1e-3, atol=1e-2):
             raise InputError(
                 f"Cannot add words to a {type(self.model).__name__}: its logits are not its "
@@ -177,34 +203,3 @@ class _CentredHead(nn.Module):
 def tables_of(model: Any) -> Vectors:
     """A Hugging Face model's input and output tables."""
     return Vectors(model.get_input_embeddings().weight, model.get_output_embeddings().weight)
-
-
-def read_vocabulary(location: str) -> Vocabulary:
-    """The tokenizer of a hub name or a folder."""
-    try:
-        with quiet():
-            tokenizer = AutoTokenizer.from_pretrained(backbone_location(location))
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot load the tokenizer of {location}: {error}") from error
-    if not isinstance(tokenizer, PreTrainedTokenizerFast):
-        raise InputError(f"{location} has no tokenizer.json, which new words are added to.")
-    if tokenizer.bos_token_id is None and tokenizer.eos_token_id is None:
-        raise InputError(f"{location} is not a causal language model: no token starts a text.")
-    return Vocabulary(tokenizer)
-
-
-def read_causal_model(location: str) -> Any:
-    """The weights of a hub name or a folder, in float32."""
-    try:
-        with quiet():
-            return AutoModelForCausalLM.from_pretrained(
-                backbone_location(location), dtype=torch.float32
-            )
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot load {location} as a causal language model: {error}") from error
-
-
-def open_backbone(backbone: str) -> tuple[Network, Vocabulary]:
-    """A model that has been taught nothing."""
-    vocabulary = read_vocabulary(backbone)
-    return Network(read_causal_model(backbone), vocabulary.base_size), vocabulary

@@ -7,7 +7,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_
 from amended.settings import Settings
 from amended.training.settings import TrainingSettings
 
-Method = Literal[
+MethodName = Literal[
     "generator",
     "token-mean",
     "noise",
@@ -20,11 +20,12 @@ Method = Literal[
 ]
 Mode = Literal["token", "prompt"]
 GPT2 = "openai-community/gpt2"
-TUNED_ON_DEFINITIONS: tuple[Method, ...] = ("noise-tuned", "gaussian-tuned", "adapters")
+MAX_DEFINITION_TOKENS = 64
+TUNED_ON_DEFINITIONS: tuple[MethodName, ...] = ("noise-tuned", "gaussian-tuned", "adapters")
 
 # The report's settings (section 5.3). It stops on the validation loss and names no batch size.
 _FINE_TUNING = {"epochs": 10, "batch_size": 32, "learning_rate": 3e-4, "weight_decay": 0.1}
-_TRAINING: dict[Method, dict[str, Any]] = {
+_TRAINING: dict[MethodName, dict[str, Any]] = {
     "generator": {"epochs": 1, "max_steps": 300, "batch_size": 16, "learning_rate": 0.05}
     | {"weight_decay": 0.0, "warmup_share": 0.02},
     **dict.fromkeys(TUNED_ON_DEFINITIONS, _FINE_TUNING | {"patience": 1}),
@@ -54,7 +55,7 @@ class SplitSettings(Settings):
 class TeachingSettings(Settings):
     """How a dictionary's words get into a causal language model."""
 
-    method: Method = "generator"
+    method: MethodName = "generator"
     """Ours is `generator`; with too few examples it becomes `token-mean`, which needs none."""
     backbone: str = GPT2
     """Any Hugging Face causal language model."""

@@ -10,14 +10,15 @@ Unicode noncharacters, which are reserved for such internal use. The added token
 """
 
 import copy
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import regex
 from tokenizers import AddedToken, Regex, Tokenizer, decoders, normalizers
 from transformers import PreTrainedTokenizerFast
 
+from amended.errors import InputError
+from amended.pretrained import load_tokenizer
 from amended.teaching.headwords import identity
 
 _START, _END, _SLOT = "\ufdd0", "\ufdd1", "\ufdd2"
@@ -30,26 +31,18 @@ SLOT = -1
 """Stands in a list of token ids where a new word goes."""
 
 
-@dataclass(frozen=True)
-class Form:
-    """One token of a new word."""
-
-    text: str
-    word: int
-    spaced: bool
-    as_given: bool
-
-
 class Vocabulary:
     """A tokenizer with new words. Immutable, so words added for one call reach no other."""
 
     def __init__(self, tokenizer: PreTrainedTokenizerFast) -> None:
         self.tokenizer = tokenizer
         self.base_size = len(tokenizer)
-        self.words: tuple[str, ...] = ()
-        self.forms: tuple[Form, ...] = ()
+        self.words: dict[str, str] = {}
+        """The new words as they were given, with their definitions."""
+        self.forms: list[str] = []
+        """The text of each new token, in the order of their ids."""
         self._ids: dict[str, int] = {}
-        self._numbers: dict[str, int] = {}
+        self._given: dict[str, str] = {}
         self._longest = 0
         self._backend = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
         self._backend.no_truncation()
@@ -59,40 +52,48 @@ class Vocabulary:
         self._backend.add_tokens([AddedToken(_SLOT, normalized=False)])
         [self._slot_id] = self._backend.encode(_SLOT, add_special_tokens=False).ids
 
+    @classmethod
+    def read(cls, location: str) -> "Vocabulary":
+        """The tokenizer of a hub name or a folder."""
+        tokenizer = load_tokenizer(location)
+        if not isinstance(tokenizer, PreTrainedTokenizerFast):
+            raise InputError(f"{location} has no tokenizer.json, which new words are added to.")
+        if tokenizer.bos_token_id is None and tokenizer.eos_token_id is None:
+            raise InputError(f"{location} is not a causal language model: no token starts a text.")
+        return cls(tokenizer)
+
     @property
     def start_id(self) -> int:
         """The token that a text follows, so that its first word has a probability too."""
         start = self.tokenizer.bos_token_id
         return self.tokenizer.eos_token_id if start is None else start
 
-    def with_words(self, words: Sequence[str]) -> "Vocabulary":
-        """The same tokenizer with exactly these new words, whose tokens follow in this order."""
+    def with_words(self, words: Mapping[str, str]) -> "Vocabulary":
+        """A copy with some more words. One that it has already keeps its place, and is replaced."""
         other = copy.copy(self)
-        other.words = tuple(words)
-        kept = len(self.words) if other.words[: len(self.words)] == self.words else 0
-        forms = list(self.forms) if kept else []
-        other._ids, other._numbers = (dict(self._ids), dict(self._numbers)) if kept else ({}, {})
-        for number, word in enumerate(other.words[kept:], start=kept):
-            other._numbers[identity(word)] = number
-            for spelling in _spellings(word):
-                other._longest = max(other._longest, len(spelling))
-                for text in (f" {spelling}", spelling):
-                    other._ids[text] = self.base_size + len(forms)
-                    forms.append(Form(text, number, text != spelling, spelling == word))
-        other.forms = tuple(forms)
+        other._given = self._given | {identity(word): word for word in words}
+        definitions = self.words | dict(words)
+        other.words = {word: definitions[word] for word in other._given.values()}
+        # The tokens that there are can stay, unless a word was replaced by another spelling.
+        kept = self.forms if self.words.keys() <= other.words.keys() else []
+        fresh = [word for word in other.words if not kept or word not in self.words]
+        forms = [form for word in fresh for form in forms_of(word)]
+        ids = {form: token for token, form in enumerate(forms, self.base_size + len(kept))}
+        other.forms, other._ids = kept + forms, (self._ids if kept else {}) | ids
+        other._longest = max([self._longest, *map(len, forms)])
         return other
 
-    def number(self, word: str) -> int | None:
-        """The position of a new word, in whatever case it is written."""
-        return self._numbers.get(identity(word))
+    def find(self, word: str) -> str | None:
+        """A new word as it was given, from whatever case it is written in."""
+        return self._given.get(identity(word))
 
     def has(self, word: str) -> bool:
         """Whether the word is a new word, or one token of the base tokenizer already."""
-        return self.number(word) is not None or self.base_token(word) is not None
+        return self.find(word) is not None or self.base_token(word) is not None
 
-    def token_ids(self, number: int) -> tuple[int, int]:
+    def token_ids(self, word: str) -> tuple[int, int]:
         """The ids of a new word as it was given: without a space before it, and with one."""
-        return self._ids[self.words[number]], self._ids[f" {self.words[number]}"]
+        return self._ids[word], self._ids[f" {word}"]
 
     def base_token(self, word: str) -> int | None:
         """The id that the base tokenizer already has for this word in running text, if any."""
@@ -133,9 +134,7 @@ class Vocabulary:
     def decode(self, ids: Sequence[int]) -> str:
         """The text of some ids."""
         base_ids = [token if token < self.base_size else self._slot_id for token in ids]
-        texts = (
-            self.forms[token - self.base_size].text for token in ids if token >= self.base_size
-        )
+        texts = (self.forms[token - self.base_size] for token in ids if token >= self.base_size)
         text = self._backend.decode(base_ids, skip_special_tokens=False)
         return regex.sub(_SLOT, lambda _: next(texts, ""), text)
 
@@ -143,7 +142,7 @@ class Vocabulary:
         """A tokenizer that has the new words and needs nothing of ours."""
         backend = Tokenizer.from_str(self.tokenizer.backend_tokenizer.to_str())
         if self.forms:
-            words = _any_of(form.text for form in self.forms if not form.spaced)
+            words = _any_of(form for form in self.forms if form[0] != " ")
             # An added token's own text ends in the mark, so it never takes the id of a piece that
             # the tokenizer already has. `?` lets the normaliser pass over that mark.
             ends = Regex(rf"(?<![{_LETTER}]){words}(?![{_LETTER}])\K{_END}?")
@@ -153,7 +152,7 @@ class Vocabulary:
             backend.normalizer = normalizers.Sequence([*marks, *earlier])
             unmark = decoders.Replace(Regex(f"[{_START}{_END}]"), "")
             backend.decoder = decoders.Sequence([backend.decoder, unmark])
-            backend.add_tokens([AddedToken(f.text + _END, normalized=True) for f in self.forms])
+            backend.add_tokens([AddedToken(f + _END, normalized=True) for f in self.forms])
         # The generic class, since a model's own class would rebuild the normaliser its own way.
         return PreTrainedTokenizerFast(
             tokenizer_object=backend,
@@ -181,10 +180,12 @@ class Vocabulary:
                     break
 
 
-def _spellings(word: str) -> list[str]:
+def forms_of(word: str) -> list[str]:
+    """The texts of a word's tokens."""
     # Never lower case: teaching "Apple" must leave the fruit alone.
     title = " ".join(part[0].upper() + part[1:] for part in word.split(" "))
-    return list(dict.fromkeys([word, word[0].upper() + word[1:], title, word.upper()]))
+    spellings = dict.fromkeys([word, word[0].upper() + word[1:], title, word.upper()])
+    return [space + spelling for spelling in spellings for space in (" ", "")]
 
 
 def _any_of(spellings: Iterable[str]) -> str:

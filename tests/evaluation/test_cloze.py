@@ -20,7 +20,7 @@ def model(folder):
 
 
 def test_ties_do_not_favour_the_right_answer(model):
-    quiz = cloze.make_quiz(model, make_dictionary(3000), 3000)
+    quiz = cloze.make_quiz(model, [make_dictionary(3000)], 3000)
     for choices in cloze.CHOICES:
         right = quiz.picks(np.zeros((3000, 25)), choices) == 0
         assert right.mean() == pytest.approx(1 / choices, abs=0.025)
@@ -31,21 +31,21 @@ def test_questions_avoid_tokens_and_whatever_training_saw(model):
     rows = make_dictionary(6).to_pylist()
     rows[0] |= {"concept": "ghost", "example": "a ghost"}
     rows[1] |= {"example": None}
-    model.seen = frozenset([headwords.digest("ZQ-2"), headwords.digest(rows[3]["example"])])
-    quiz = cloze.make_quiz(model, pa.Table.from_pylist(rows), 100)
+    model.seen = np.array([headwords.digest("ZQ-2"), headwords.digest(rows[3]["example"])])
+    quiz = cloze.make_quiz(model, [pa.Table.from_pylist(rows)], 100)
     assert set(quiz.words) == {"zq4", "zq5"}
     assert not any("zq" in text for text in [*quiz.texts, *quiz.words.values()])
     with pytest.raises(InputError, match="gives 1 questions"):
-        cloze.make_quiz(model, pa.Table.from_pylist(rows[:5]), 100)
+        cloze.make_quiz(model, [pa.Table.from_pylist(rows[:5])], 100)
 
 
 def test_the_benchmark_chooses_as_score_does(model):
-    quiz = cloze.make_quiz(model, make_dictionary(8), 100)
+    quiz = cloze.make_quiz(model, [make_dictionary(8)], 100)
     words = list(quiz.words)
     quiz = cloze.Quiz(
         {w: f"{d} {w[2:]}" for w, d in quiz.words.items()}, quiz.texts, quiz.choices, quiz.order
     )
-    scores = cloze.evaluate(model, quiz, cloze.lexicon_for(model, quiz.words))
+    scores = cloze.evaluate(model, quiz, cloze.network_for(model, quiz.words))
     assert list(scores.metrics) == ["accuracy_2", "accuracy_5", "prompt_accuracy_2"]
     model.learn(quiz.words)
     for column, count, mode in [("choice_5", 5, "token"), ("prompt_choice_2", 2, "prompt")]:
@@ -63,10 +63,10 @@ def test_agreement_between_methods():
     def answers(choices):
         return pa.table({"word": list("abcd"), "text": ["___"] * 4, "choice_5": list(choices)})
 
-    found = cloze_analysis.agreement({"one": answers("abxx"), "two": answers("axxy")})
-    assert found.same_answer.tolist() == [[100, 50], [50, 100]]
-    assert found.right.tolist() == [50, 25, 25]
-    assert cloze_analysis.agreement_plot(found).startswith(b"\x89PNG")
+    found, plot = cloze_analysis.agreement({"one": answers("abxx"), "two": answers("axxy")})
+    assert found["same_answer"] == [[100, 50], [50, 100]]
+    assert found["methods_right"] == [50, 25, 25]
+    assert plot.startswith(b"\x89PNG")
     assert not cloze_analysis.same_questions(answers("abcd"), answers("abcd")[:3])
 
 

@@ -1,8 +1,12 @@
+import pyarrow as pa
 import pytest
 import yaml
-from pyarrow import csv
+from pyarrow import csv, parquet
 
+from amended.cli.teach import taught_blocks
+from amended.data import pieces
 from amended.pipeline.recipe_files import load_recipe, variants_of
+from amended.teaching import entries
 from amended.teaching.model import load_language_model
 from tests.tiny_language_model import make_causal_backbone, make_dictionary, make_language_model
 
@@ -29,8 +33,7 @@ def test_a_recipe_trains_on_two_workers_and_compares_methods(
     assert (tmp_path / "run/report.html").read_text().count("data:image/png") >= 2
 
 
-@pytest.mark.ray
-def test_teach_adds_filtered_words_to_a_taught_model(ray_instance, amended_command, tmp_path):
+def test_teach_adds_filtered_words_to_a_taught_model(amended_command, tmp_path):
     make_language_model(tmp_path / "base")
     (tmp_path / "words.csv").write_text(
         "word,definition,votes\nglorp,to [eat],9\nfleem,to repair,1\nsnerd,a rude word,9\n"
@@ -47,6 +50,39 @@ def test_teach_adds_filtered_words_to_a_taught_model(ray_instance, amended_comma
         "the model already has the word",
     ]
     assert reply["rows"] == {"read": 5, "written": 1, "dropped": dict.fromkeys(reasons, 1)}
+
+
+def test_parquet_in_many_pieces_teaches_what_one_csv_does(amended_command, tmp_path, monkeypatch):
+    make_language_model(tmp_path / "base")
+    dictionary = make_dictionary(60)
+    dictionary = pa.concat_tables(
+        [dictionary, dictionary.set_column(1, "definition", [[""] + ["a hat"] * 59])]
+    )
+    csv.write_csv(dictionary, tmp_path / "words.csv")
+    parquet.write_table(dictionary, tmp_path / "words.parquet")
+    whole = amended_command("teach", "words.csv", "--model", "base", "--out", "whole")
+    monkeypatch.setattr(pieces, "PIECE_ROWS", 16)
+    monkeypatch.setattr(entries, "WORDS_PER_PART", 7)
+    cut = amended_command("teach", "words.parquet", "--model", "base", "--out", "cut")
+    dropped = {"dictionary: no definition": 1, "duplicate word": 59}
+    assert cut["rows"] == whole["rows"] == {"read": 120, "written": 60, "dropped": dropped}
+    first, second = (load_language_model(tmp_path / name) for name in ("whole", "cut"))
+    assert first.words == second.words
+    words = list(first.words)
+    assert first.score("A ___ dog", words) == pytest.approx(second.score("A ___ dog", words))
+
+
+def test_teaching_in_which_no_step_beat_the_start_says_so(amended_command, tmp_path):
+    csv.write_csv(make_dictionary(60), tmp_path / "words.csv")
+    make_causal_backbone(tmp_path / "causal")
+    teach = {"method": "gaussian-tuned", "backbone": "causal", "split": {"validation_share": 0.2}}
+    recipe = {
+        "inputs": {"dictionary": "words.csv"},
+        "teach": teach | {"training": {"max_steps": 1, "learning_rate": 10}},
+    }
+    (tmp_path / "tiny.yaml").write_text(yaml.safe_dump(recipe))
+    details = amended_command("run", "tiny.yaml", "--out", "run")["stages"]["language-model"]
+    assert "fine-tuning phase changed nothing: the held-out loss" in taught_blocks(details)[-1]
 
 
 @pytest.mark.parametrize(

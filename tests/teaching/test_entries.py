@@ -1,12 +1,16 @@
 from collections import Counter
+from itertools import groupby
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from amended.teaching import entries
+from amended.teaching import entries, headwords
 from amended.teaching.settings import SplitSettings
+from amended.training import stored
+from tests.tiny_language_model import make_dictionary
 
 SPLIT = SplitSettings(validation_share=0.25, test_share=0.25)
 
@@ -78,15 +82,31 @@ def test_the_split_follows_the_shares_and_the_seed():
     expected = {"train": 2000, "validation": 1000, "test": 1000}
     assert Counter(first.to_pylist()) == pytest.approx(expected, rel=0.08)
     assert first != second
-    places = entries.positions([row[0] for row in rows], 0)
-    kept = first.filter(entries.sampled(places, SPLIT, 100))
-    assert Counter(kept.to_pylist()) == {"train": 50, "validation": 25, "test": 25}
+
+
+@pytest.mark.parametrize(
+    ("max_words", "expected"), [(100, [25, 25, 50]), (300, None), (None, None)]
+)
+def test_parts_hold_whole_words_with_the_held_out_ones_first(monkeypatch, max_words, expected):
+    monkeypatch.setattr(entries, "WORDS_PER_PART", 30)
+    monkeypatch.setattr(stored, "BLOCK_ROWS", 100)
+    lower = make_dictionary(300)
+    upper = lower.set_column(0, "concept", pc.utf8_upper(lower["concept"]))
+    parts = list(entries.in_parts([lower, upper], SPLIT, max_words))
+    assert max(map(len, parts)) == 60
+    assert sum(map(len, parts)) == 2 * (max_words or 300)
+    cleaned = pa.concat_tables(entries.Cleaner(SPLIT)(part)[0] for part in parts)
+    assert len(cleaned) == (max_words or 300)
+    runs = [(name, len(list(run))) for name, run in groupby(cleaned["split"].to_pylist())]
+    assert [name for name, _ in runs] == ["test", "validation", "train"]
+    assert expected in (None, [length for _, length in runs])
 
 
 def test_a_test_words_example_is_taken_from_the_other_words_that_share_it():
     words = [f"word{number}" for number in range(12)]
     table, account = clean(*((word, "meaning", " ".join(words), None) for word in words))
-    table = entries.without_shared_examples(table, account)
+    table = table.take(sorted(range(12), key=lambda row: headwords.place(words[row], 0)))
+    table = pa.concat_tables(entries.without_shared_examples([table[:5], table[5:]], account))
     kept = entries.examples_in(table, "train", "validation", "test")
     assert set(kept["split"].to_pylist()) == {"test"}
     assert account.unused_examples.total() == len(words) - len(kept) > 0

@@ -1,4 +1,7 @@
 import json
+import os
+import re
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -10,8 +13,8 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from amended.errors import InputError
 from amended.teaching import likelihood
+from amended.teaching.methods.token_mean import sample_ordinary_text
 from amended.teaching.model import load_language_model
-from amended.teaching.token_mean import sample_ordinary_text
 from tests.tiny_language_model import PROSE, make_language_model
 
 WORDS = {"glorp": "to eat noisily", "fleem": "to repair in a hurry", "zab nit": "a red bird"}
@@ -68,9 +71,9 @@ assert "amended" not in sys.modules
 print(json.dumps([ids.tolist(), logits.tolist()]))
 """
     ids, logits = json.loads(subprocess.check_output([sys.executable, "-c", script, tmp_path]))
-    assert ids == [model.lexicon.vocabulary.encode(text)]
-    states, _ = model.network.states(torch.tensor(ids), model.lexicon.rows)
-    ours = model.network.logits(states, model.lexicon.rows)
+    assert ids == [model.network.vocabulary.encode(text)]
+    states, _ = model.network.states(torch.tensor(ids))
+    ours = model.network.logits(states)
     torch.testing.assert_close(ours, torch.tensor(logits), atol=1e-4, rtol=1e-4)
 
 
@@ -141,12 +144,9 @@ def test_bad_texts_are_refused(model, text, message):
 
 
 def test_prompt_mode_reads_the_definition(model):
-    lexicon, scores = model.lexicon, model.score(TEXT, list(WORDS), mode="prompt")
-    model.lexicon = type(lexicon)(
-        lexicon.vocabulary,
-        ("money", *lexicon.definitions[1:]),
-        lexicon.vectors,
-        lexicon.form_shifts,
+    scores, network = model.score(TEXT, list(WORDS), mode="prompt"), model.network
+    model.network = network.with_rows(
+        network.new, network.vocabulary.with_words({"glorp": "money"})
     )
     changed = model.score(TEXT, list(WORDS), mode="prompt")
     assert changed[0] != pytest.approx(scores[0], abs=1e-3)
@@ -183,14 +183,52 @@ def test_bad_sampling_settings_are_refused(model, options):
 
 def test_a_thousand_words_take_little_from_ordinary_text(model):
     # A random model's ordinary text is what it writes itself; another seed than calibration's.
-    network, vocabulary = model.network, model.lexicon.vocabulary
-    texts = sample_ordinary_text(network, vocabulary, seed=1).texts
+    network, vocabulary = model.method.network, model.network.vocabulary
+    texts = sample_ordinary_text(network, seed=1).texts
     ids, pieces = [[0, *vocabulary.encode(text)] for text in texts], PROSE.split()
-    before = likelihood.score_sequences(network, network.no_vectors(), ids).sum()
+    before = likelihood.sequence_likelihoods(network, ids, [1] * len(ids)).sum()
     model.learn({f"word{n}": " ".join(Random(n).sample(pieces, 6)) for n in range(1000)})
-    assert [[0, *model.lexicon.vocabulary.encode(text)] for text in texts] == ids
-    after = likelihood.score_sequences(network, model.lexicon.rows, ids).sum()
+    assert [[0, *model.network.vocabulary.encode(text)] for text in texts] == ids
+    after = likelihood.sequence_likelihoods(model.network, ids, [1] * len(ids)).sum()
     assert 1.001 < ((before - after) / sum(len(row) - 1 for row in ids)).exp() < 1.02
+
+
+def test_a_word_replaced_by_another_spelling_leaves_the_others_as_they_were(model, tmp_path):
+    text, others = "We ___ it.", list(WORDS)[1:]
+    before = model.network.vectors_of(others)
+    model.learn({"GLORP": "to vanish"}, replace=True)  # It has two tokens, where "glorp" had six.
+    model.save(tmp_path)
+    saved = load_language_model(tmp_path)
+    assert list(saved.words) == ["GLORP", *others]
+    torch.testing.assert_close(saved.network.vectors_of(others), before)
+    expected = [plain_score(tmp_path, text, word) for word in saved.words]
+    assert saved.score(text, list(WORDS)) == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("lost", ["half", "all"])
+@pytest.mark.parametrize(
+    "name", ["model.safetensors", "generator/weights.safetensors", "seen.safetensors"]
+)
+def test_damaged_weights_get_a_message(folder, tmp_path, name, lost):
+    damaged = shutil.copytree(folder, tmp_path / "damaged") / name
+    if lost == "half":
+        os.truncate(damaged, damaged.stat().st_size // 2)
+    else:
+        damaged.unlink()
+    with pytest.raises(InputError, match=re.escape(str(tmp_path / "damaged"))):
+        load_language_model(tmp_path / "damaged")
+
+
+@pytest.mark.slow
+def test_a_model_imports_no_method_but_its_own(folder):
+    script = (
+        f"import amended, sys; amended.load_language_model({str(folder)!r}); print(*sys.modules)"
+    )
+    modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    optional = ("amended.teaching.methods.", "amended.teaching.lesson", "amended.training.loop")
+    assert [name for name in modules if name.startswith(optional)] == [
+        "amended.teaching.methods.token_mean"
+    ]
 
 
 def test_save_leaves_other_files_alone(model, tmp_path):

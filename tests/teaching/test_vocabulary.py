@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from transformers import AutoTokenizer
 
-from amended.teaching.network import read_vocabulary
+from amended.teaching.vocabulary import Vocabulary
 from tests.tiny_language_model import make_causal_backbone
 
 WORDS = ["ht", "glorp", "glorp it", "a ht", "big glorp", "café", ":)", "C++", "ghost", "Apple", "r"]
@@ -13,7 +13,8 @@ repeatable = settings(derandomize=True, max_examples=400, deadline=None)
 
 
 def build(folder, family):
-    vocabulary = read_vocabulary(str(make_causal_backbone(folder, family))).with_words(WORDS)
+    vocabulary = Vocabulary.read(str(make_causal_backbone(folder, family)))
+    vocabulary = vocabulary.with_words(dict.fromkeys(WORDS, "a meaning"))
     vocabulary.standalone().save_pretrained(folder / "saved")
     return vocabulary, AutoTokenizer.from_pretrained(folder / "saved")
 
@@ -30,7 +31,7 @@ def metaspace(tmp_path_factory):
 
 def new_tokens(vocabulary, text):
     first = vocabulary.base_size
-    return [vocabulary.forms[i - first].text for i in vocabulary.encode(text) if i >= first]
+    return [vocabulary.forms[i - first] for i in vocabulary.encode(text) if i >= first]
 
 
 @pytest.mark.parametrize(
@@ -79,7 +80,7 @@ def test_a_control_token_in_a_users_text_stays_text(bytewise):
 def test_more_words_leave_the_earlier_vocabulary_and_ids_alone(bytewise):
     vocabulary, _ = bytewise
     before = vocabulary.encode("glorp fleem")
-    larger = vocabulary.with_words([*WORDS, "fleem"])
-    assert larger.encode("glorp fleem") == [before[0], larger.token_ids(len(WORDS))[1]]
+    larger = vocabulary.with_words({"fleem": "a meaning"})
+    assert larger.encode("glorp fleem") == [before[0], larger.token_ids("fleem")[1]]
     assert vocabulary.encode("glorp fleem") == before
     assert not vocabulary.has("fleem")

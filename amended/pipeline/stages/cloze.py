@@ -5,12 +5,10 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import pyarrow as pa
-
 from amended.data.tables import Rows
 from amended.errors import InputError
 from amended.evaluation.scores import Scores
-from amended.pipeline.inputs import Inputs, Table
+from amended.pipeline.inputs import Inputs, StreamedTable
 from amended.pipeline.runtime.stage import Outcome, Stage
 from amended.pipeline.runtime.work import Work
 from amended.pipeline.stages.evaluate import record_scores
@@ -18,6 +16,7 @@ from amended.pipeline.stages.teach import TaughtModel
 from amended.storage import uris
 from amended.teaching.entries import COLUMNS
 from amended.teaching.settings import ClozeSettings
+from amended.training.stored import StoredRows, store_rows
 
 DENSITY_PLOT = "embeddings.png"
 
@@ -37,7 +36,8 @@ class EvaluateCloze(Stage):
         return self.cloze.model_dump(exclude={"data"}) | self.inputs.settings()
 
     def build(self, work: Work) -> Outcome:
-        dictionary = self.data.combined().select(COLUMNS)
+        pieces = (piece.select(COLUMNS) for piece in self.data.pieces())
+        dictionary = store_rows(uris.join(work.scratch, "dictionary"), pieces)
         score = partial(_score, self.model.reference.uri, dictionary, self.cloze)
         scores, analysis, plot = work.call("cloze", score)
         if plot:
@@ -46,18 +46,18 @@ class EvaluateCloze(Stage):
         return replace(outcome, details=outcome.details | analysis)
 
 
-class Questions(Table):
+class Questions(StreamedTable):
     """The dictionary that the questions come from."""
 
     def read(self, source: str) -> Rows:
         rows = super().read(source)
-        if rows.table["example"].null_count == len(rows.table):
+        if all(piece["example"].null_count == len(piece) for piece in self.pieces()):
             raise InputError(f"{source} has no examples, and each question is made from one.")
         return rows
 
 
 def _score(
-    uri: str, dictionary: pa.Table, settings: ClozeSettings
+    uri: str, dictionary: StoredRows, settings: ClozeSettings
 ) -> tuple[Scores, dict[str, Any], bytes | None]:
     from amended.evaluation import cloze, cloze_analysis
     from amended.teaching.model import load_language_model
@@ -65,19 +65,18 @@ def _score(
     model = load_language_model(uri)
     quiz = cloze.make_quiz(model, dictionary, settings.questions)
     model.network.lower_precision()
-    lexicon = cloze.lexicon_for(model, quiz.words)
-    scores = cloze.evaluate(model, quiz, lexicon, settings.method)
+    network = cloze.network_for(model, quiz.words)
+    scores = cloze.evaluate(model, quiz, network, settings.method)
     if scores.predictions is None or "tokens" not in scores.predictions.column_names:
         return scores, {}, None
-    new, existing = (each.inputs.cpu().numpy() for each in (lexicon.vectors, model.network.tables))
-    perplexity, spread = (
-        cloze_analysis.perplexity(scores.predictions),
-        cloze_analysis.spread(new, existing),
-    )
+    new = network.vectors_of(list(quiz.words)).inputs.cpu().numpy()
+    existing = network.tables.inputs.cpu().numpy()
+    perplexity = cloze_analysis.perplexity(scores.predictions)
+    spread = cloze_analysis.spread(new, existing)
     scores.notes.append(
-        f"With the {model.layout.method} method, the examples' perplexity is {perplexity:.3g}, and "
+        f"With the {model.card.method} method, the examples' perplexity is {perplexity:.3g}, and "
         f"a dimension of the new input vectors deviates by {spread['new_deviation']:.3f}, against "
         f"{spread['existing_deviation']:.3f} for existing ones."
     )
-    plot = cloze_analysis.density_plot(new, existing, model.layout.method)
+    plot = cloze_analysis.density_plot(new, existing, model.card.method)
     return scores, {"perplexity": perplexity, "spread": spread}, plot

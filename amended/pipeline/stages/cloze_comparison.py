@@ -43,12 +43,7 @@ class CompareCloze(Stage):
                 comparable[name] = table
         if len(comparable) < 2:
             return Outcome()
-        found = cloze_analysis.agreement(comparable)
-        plot = cloze_analysis.agreement_plot(found)
+        details, plot = cloze_analysis.agreement(comparable)
         uris.write_bytes(uris.join(work.staging, AGREEMENT_PLOT), plot)
-        details = {
-            "methods": found.methods,
-            "same_answer": found.same_answer.tolist(),
-            "methods_right": found.right.tolist(),
-        }
-        return Outcome(RowCounts(read=found.questions, written=found.questions), details=details)
+        questions = len(next(iter(comparable.values())))
+        return Outcome(RowCounts(read=questions, written=questions), details=details)

@@ -2,29 +2,26 @@
 
 import json
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pyarrow as pa
 
 from amended.errors import InputError
-from amended.pipeline.inputs import Backbones, Inputs, Model, Table
+from amended.pipeline.inputs import Backbones, Inputs, Model, StreamedTable, Table
 from amended.pipeline.runtime.stage import Outcome, Stage
 from amended.pipeline.runtime.work import Work
 from amended.storage import uris
 from amended.storage.manifest import RowCounts
-from amended.storage.parquet import read_table, write_table
+from amended.storage.parquet import part_uri, read_table, write_table
 from amended.teaching import entries
-from amended.teaching.layout import Layout
+from amended.teaching.card import ModelCard
 from amended.teaching.settings import TeachingSettings
 
 if TYPE_CHECKING:
-    from amended.training.objective import Course
-
-ROWS_PER_TASK = 10_000
+    from amended.teaching.lesson import Lesson
 
 
 class TaughtModel(Model):
@@ -33,7 +30,7 @@ class TaughtModel(Model):
     def read(self, source: str) -> None:
         if self.reference.kind == "builtin":
             raise InputError(f"{source} is not a language model. Make one with `amended teach`.")
-        Layout.read(self.reference.folder())
+        ModelCard.read(self.reference.folder())
 
 
 class Teach(Stage):
@@ -45,7 +42,7 @@ class Teach(Stage):
     def __init__(
         self, inputs: Inputs, dictionaries: Sequence[str], teaching: TeachingSettings
     ) -> None:
-        self.dictionary = Table(inputs, dictionaries, "dictionary")
+        self.dictionary = StreamedTable(inputs, dictionaries, "dictionary")
         # `--column` describes the dictionary.
         self.block_list = Table(inputs.with_columns({}), teaching.block_list, "concepts")
         self.model = TaughtModel(inputs, teaching.model)
@@ -61,37 +58,52 @@ class Teach(Stage):
         )
 
     def build(self, work: Work) -> Outcome:
-        from amended.teaching.courses import SAMPLES
-        from amended.teaching.plan import plan_teaching
+        from amended.teaching.lesson import Lesson
+        from amended.teaching.methods import method_named
 
-        tables = self.dictionary.by_role().values()
-        dictionary = pa.concat_tables(rows.table.select(entries.COLUMNS) for rows in tables)
-        blocked = self.block_list.combined()["concept"].to_pylist() if self.block_list else []
-        cleaned, account = _clean(work, dictionary, blocked, self.teaching)
         # Workers have a working directory of their own.
         model = self.model.reference.uri if self.model else None
-        resolved = self.teaching.model_copy(update={"model": model, **self._folders()})
-        plan, outcome = plan_teaching(resolved, cleaned), Outcome()
-        if plan.phases:
+        teaching = self.teaching.model_copy(update={"model": model, **self._folders()})
+        account, outcome = entries.Account(), Outcome()
+        parts = entries.without_shared_examples(self._clean(work, account), account)
+        lesson = Lesson(teaching, parts, uris.join(work.scratch, "lesson"))
+        if lesson.phases:
             from amended.pipeline.runtime.fit import fit
 
-            outcome = fit(work, plan.build_course, plan.phases)
+            costly = method_named(lesson.method_name).tunes_whole_model
+            outcome = fit(work, lesson.start, lesson.phases, whole_models=costly)
         else:
-            work.call("teach", partial(_save_untrained, plan.build_course, work.staging))
-        samples = json.loads(uris.read_bytes(uris.join(work.staging, SAMPLES)))
-        uris.delete(uris.join(work.staging, SAMPLES))
-        rows = RowCounts(
-            read=sum(table.read for table in tables),
-            written=len(cleaned) - plan.dropped.total(),
-            dropped=work.account(self.dictionary) + account.dropped + plan.dropped,
-        )
+            work.call("teach", partial(_save_untrained, lesson, work.staging))
+
+        account.dropped["the model already has the word"] = len(lesson.entries) - lesson.rows_kept
+        read = sum(rows.read for rows in self.dictionary.by_role().values())
+        dropped = work.account(self.dictionary) + account.dropped
         details = {
-            "method": plan.method,
-            "words_added": plan.words,
+            "method": lesson.method_name,
+            "words_added": lesson.words_added,
             "unused_examples": dict(+account.unused_examples),
-            "samples": samples,
+            "samples": json.loads(uris.read_bytes(lesson.samples_uri)),
         }
+        rows = RowCounts(read=read, written=lesson.rows_kept, dropped=dropped)
         return Outcome(rows, outcome.metrics, outcome.details | details)
+
+    def _clean(self, work: Work, account: entries.Account) -> Iterator[pa.Table]:
+        """Have workers clean the rows, with all those of one word in one task."""
+        teaching, tasks = self.teaching, dict[str, list[str]]()
+        left_out = sum(len(rows.table) for rows in self.dictionary.by_role().values())
+        for part in entries.in_parts(self.dictionary.pieces(), teaching.split, teaching.max_words):
+            files = [
+                part_uri(uris.join(work.scratch, step), len(tasks)) for step in ("raw", "clean")
+            ]
+            write_table(files[0], part.sort_by("row"))
+            tasks[f"part-{len(tasks)}"], left_out = files, left_out - len(part)
+        account.dropped["beyond max_words"] = left_out
+        blocked = self.block_list.combined()["concept"].to_pylist() if self.block_list else []
+        results = work.map("clean", partial(EntryCleaner, teaching, blocked), tasks, "core")
+        for counts in results.values():
+            account.dropped.update(counts["dropped"])
+            account.unused_examples.update(counts["unused_examples"])
+        return (read_table(clean) for _, clean in tasks.values())
 
     def _folders(self) -> dict[str, str]:
         given = {"backbone": self.backbone, "encoder": self.encoder}
@@ -104,38 +116,13 @@ class EntryCleaner:
     def __init__(self, teaching: TeachingSettings, blocked: list[str]) -> None:
         self.cleaner = entries.Cleaner(teaching.split, teaching.min_votes, blocked)
 
-    def __call__(self, task: tuple[pa.Table, str]) -> dict[str, dict[str, int]]:
-        table, account = self.cleaner(task[0])
-        write_table(task[1], table)
+    def __call__(self, files: list[str]) -> dict[str, dict[str, int]]:
+        table, account = self.cleaner(read_table(files[0]))
+        write_table(files[1], table)
         return {name: dict(counts) for name, counts in vars(account).items()}
 
 
-def _clean(
-    work: Work, dictionary: pa.Table, blocked: list[str], settings: TeachingSettings
-) -> tuple[pa.Table, entries.Account]:
-    """Clean the rows, with all those of one word in one task."""
-    places = entries.positions(dictionary["concept"].to_pylist(), settings.split.seed)
-    wanted = entries.sampled(places, settings.split, settings.max_words)
-    count = max(1, -(-int(wanted.sum()) // ROWS_PER_TASK))
-    tasks = {
-        f"{number:05d}": (
-            dictionary.filter(wanted & (np.floor(places * count) == number)),
-            uris.join(work.scratch, "entries", f"{number:05d}.parquet"),
-        )
-        for number in range(count)
-    }
-    total = entries.Account()
-    total.dropped["beyond max_words"] = int((~wanted).sum())
-    for account in work.map(
-        "clean", partial(EntryCleaner, settings, blocked), tasks, "core"
-    ).values():
-        total.dropped.update(account["dropped"])
-        total.unused_examples.update(account["unused_examples"])
-    cleaned = pa.concat_tables(read_table(uri) for _, uri in tasks.values())
-    return entries.without_shared_examples(cleaned, total), total
-
-
-def _save_untrained(build_course: Callable[[], "Course"], staging: str) -> None:
+def _save_untrained(lesson: "Lesson", staging: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        build_course().save(Path(folder))
+        lesson.start().save(Path(folder))
         uris.copy_folder(folder, staging)

@@ -7,20 +7,20 @@ corpus and suits any language.
 
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from amended.teaching.makers import Maker, matrix_power
+from amended.teaching.methods import Method
 from amended.teaching.network import Network, Vectors
-from amended.teaching.vocabulary import Vocabulary
+from amended.teaching.settings import MAX_DEFINITION_TOKENS, TeachingSettings
 
 logger = logging.getLogger(__name__)
 
-MAX_DEFINITION_TOKENS = 64
 # A new word's mean probability in ordinary text. A thousand words then take about 0.3% of it.
 PROBABILITY_AFTER_SPACE, PROBABILITY_WITHOUT_SPACE = 2e-6, 3e-7
 # No single word gets more, however unusual its definition.
@@ -39,14 +39,14 @@ class OrdinaryText(NamedTuple):
 
 
 @torch.no_grad()
-def sample_ordinary_text(network: Network, vocabulary: Vocabulary, seed: int) -> OrdinaryText:
+def sample_ordinary_text(network: Network, seed: int) -> OrdinaryText:
     """About 1,500 tokens."""
-    generator, nothing = torch.Generator().manual_seed(seed), network.no_vectors()
+    generator, vocabulary = torch.Generator().manual_seed(seed), network.vocabulary
     ids, cache = torch.full((SAMPLED_TEXTS, 1), vocabulary.start_id, device=network.device), None
     states, normalisers, shares = [], [], torch.zeros(network.base_size, device=network.device)
     for _ in range(SAMPLED_TOKENS):
-        state, cache = network.states(ids[:, -1:], nothing, cache=cache)
-        logits = network.logits(state[:, 0], nothing)
+        state, cache = network.states(ids[:, -1:], cache=cache)
+        logits = network.logits(state[:, 0])
         probabilities = logits.softmax(dim=-1)
         chosen = torch.multinomial(probabilities.cpu(), 1, generator=generator)
         ids = torch.cat([ids, chosen.to(ids.device)], dim=1)
@@ -58,7 +58,7 @@ def sample_ordinary_text(network: Network, vocabulary: Vocabulary, seed: int) ->
     return OrdinaryText(texts, torch.cat(states), torch.cat(normalisers), shares / shares.sum())
 
 
-class TokenMean(Maker):
+class TokenMean(Method):
     """A new word starts as the average word, and moves towards its definition's rarer tokens."""
 
     INPUT_STEP = 0.5
@@ -66,8 +66,8 @@ class TokenMean(Maker):
     LOGIT_SPREAD = 1.0
     """The standard deviation of what the definition adds to the word's logit."""
 
-    def __init__(self, network: Network, vocabulary: Vocabulary) -> None:
-        super().__init__(network, vocabulary)
+    def __init__(self, network: Network, settings: TeachingSettings) -> None:
+        super().__init__(network, settings)
         self.rarity = nn.Buffer(torch.ones(network.base_size))
         self.table_means = nn.Buffer(torch.zeros(2, self.width))
         self.input_base = nn.Buffer(torch.zeros(self.width))
@@ -80,19 +80,27 @@ class TokenMean(Maker):
         self.constant = nn.Buffer(torch.zeros(self.width))
         self.ordinary_states = nn.Buffer(torch.zeros(SAMPLED_TEXTS * SAMPLED_TOKENS, self.width))
         self.log_normalisers = nn.Buffer(torch.full((len(self.ordinary_states),), torch.inf))
-        self._finish, self._logit_scale = network.finish, network.logit_scale
 
     def forward(self, definitions: Sequence[str]) -> Vectors:
         means = self.token_means(definitions) - self.typical_tokens
         inputs = self.input_base + self.INPUT_STEP * self.input_radius * means[:, 0]
         return Vectors(inputs, self.outputs(self.centred(self.output_gain * means[:, 1])))
 
+    def finish(self, words: Mapping[str, str]) -> Network:
+        self.measure()
+        self.calibrate(self.ordinary.texts)
+        return super().finish(words)
+
+    @cached_property
+    def ordinary(self) -> OrdinaryText:
+        return sample_ordinary_text(self.network, int(self.seed))
+
     def outputs(self, meanings: Tensor) -> Tensor:
         """Output vectors from what their definitions add, lowered where a word is too common."""
         rows = self.output_base + meanings
         means = self._log_probabilities(rows).logsumexp(dim=0) - math.log(len(self.ordinary_states))
         excess = (means - math.log(MAX_PROBABILITY)).clamp(min=0)
-        return rows - excess[:, None] / self._logit_scale * self.constant
+        return rows - excess[:, None] / self.network.logit_scale * self.constant
 
     def token_means(self, texts: Sequence[str]) -> Tensor:
         """Unit-length, rarity-weighted means of the texts' rows: (texts, two tables, width)."""
@@ -108,7 +116,8 @@ class TokenMean(Maker):
 
     def token_bags(self, texts: Sequence[str]) -> tuple[Tensor, Tensor]:
         """All the texts' ids end to end, and where each text starts."""
-        bags = [self.vocabulary.base_ids(f" {text}")[:MAX_DEFINITION_TOKENS] for text in texts]
+        base_ids = self.network.vocabulary.base_ids
+        bags = [base_ids(f" {text}")[:MAX_DEFINITION_TOKENS] for text in texts]
         ids = torch.tensor([token for bag in bags for token in bag], dtype=torch.long)
         offsets = torch.tensor([0, *map(len, bags[:-1])]).cumsum(dim=0)
         return ids.to(self.rarity.device), offsets.to(self.rarity.device)
@@ -121,9 +130,9 @@ class TokenMean(Maker):
         """Smooth inverse frequency (Arora et al., 2017)."""
         self.rarity.copy_(1e-3 / (1e-3 + token_probabilities))
 
-    def measure(self, ordinary: OrdinaryText) -> None:
+    def measure(self) -> None:
         """Take what is needed from the frozen model."""
-        inputs, states = self.tables.inputs, ordinary.states
+        inputs, ordinary, states = self.tables.inputs, self.ordinary, self.ordinary.states
         self.set_rarity(ordinary.token_probabilities)
         self.table_means.copy_(torch.stack([table.mean(dim=0) for table in self.tables]))
         self.input_base.copy_(inputs[self._word_tokens()[0]].mean(dim=0))
@@ -138,7 +147,7 @@ class TokenMean(Maker):
         self.output_gain.copy_(self.LOGIT_SPREAD / logits.std())
 
     @torch.no_grad()
-    def calibrate(self, ordinary: OrdinaryText, definitions: Sequence[str]) -> None:
+    def calibrate(self, definitions: Sequence[str]) -> None:
         """Make words with such definitions rare in ordinary text. Their order is not affected.
 
         A form starts from the mean row of the existing words that are written like it, so it is
@@ -146,10 +155,10 @@ class TokenMean(Maker):
         """
         self.log_normalisers.fill_(torch.inf)  # So that no word counts as too common yet.
         meanings = self(definitions).outputs - self.output_base
-        self.ordinary_states.copy_(ordinary.states)
-        self.log_normalisers.copy_(ordinary.log_normalisers)
+        self.ordinary_states.copy_(self.ordinary.states)
+        self.log_normalisers.copy_(self.ordinary.log_normalisers)
         shifts = torch.linspace(-40, 40, 801, device=meanings.device)
-        shifted = shifts[:, None] * (ordinary.states @ self.constant)  # (shifts, states)
+        shifted = shifts[:, None] * (self.ordinary_states @ self.constant)  # (shifts, states)
         bases = []
         targets = PROBABILITY_AFTER_SPACE, PROBABILITY_WITHOUT_SPACE
         for tokens, target in zip(self._word_tokens(), targets, strict=True):
@@ -159,27 +168,29 @@ class TokenMean(Maker):
             if means.min() > target:  # `constant` is only nearly so, hence also the search.
                 logger.warning("In this model a new word's probability stays at %.0e.", means.min())
             shift = shifts[means <= means.min().clamp(min=target)].max()
-            bases.append(base + shift / self._logit_scale * self.constant)
+            bases.append(base + shift / self.network.logit_scale * self.constant)
         self.output_base.copy_(bases[0])
         self.form_shifts.zero_()
         self.form_shifts[0] += bases[1] - bases[0]
-        self.form_shifts[:, 0] -= OTHER_CASE_PENALTY / self._logit_scale * self.constant
+        self.form_shifts[:, 0] -= OTHER_CASE_PENALTY / self.network.logit_scale * self.constant
 
     def _log_probabilities(self, rows: Tensor) -> Tensor:
-        return self._finish(self.ordinary_states @ rows.T) - self.log_normalisers[:, None]
+        return self.network.finish(self.ordinary_states @ rows.T) - self.log_normalisers[:, None]
 
     def _word_tokens(self) -> list[list[int]]:
         """The tokens that start a word after a space, and those that start a line."""
-        texts = self.vocabulary.base_texts()
+        texts = self.network.vocabulary.base_texts()
         spaced = [i for i, text in enumerate(texts) if text[:1] == " " and text[1:].isalpha()]
         bare = [i for i, text in enumerate(texts) if text.isalpha() and text.istitle()]
         return [tokens or list(range(len(texts))) for tokens in (spaced, bare)]
 
 
-def untrained(network: Network, vocabulary: Vocabulary, seed: int) -> TokenMean:
-    """A calibrated maker for any causal model, in a few seconds."""
-    maker = TokenMean(network, vocabulary).to(network.device)
-    ordinary = sample_ordinary_text(network, vocabulary, seed)
-    maker.measure(ordinary)
-    maker.calibrate(ordinary, ordinary.texts)
-    return maker
+def matrix_power(covariance: Tensor, power: float, ridge: float = 0.0) -> Tensor:
+    """A power of a covariance matrix, after adding `ridge` times its typical variance.
+
+    Typical means the median, since a few dimensions of a transformer hold most of the variance.
+    """
+    variances, axes = torch.linalg.eigh(covariance.double())
+    variances = variances.clamp(min=0)
+    typical = variances[variances >= 1e-7 * variances[-1]].median()  # Few rows leave zeros.
+    return (axes * (variances + ridge * typical + 1e-12) ** power @ axes.T).float()

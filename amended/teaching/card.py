@@ -4,32 +4,29 @@ import json
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from amended.errors import InputError
-from amended.teaching.settings import Method
+from amended.teaching.settings import MethodName
 
 FILE = "amended.json"
 FORMAT_VERSION = 1
 
 
-class Layout(BaseModel):
+class ModelCard(BaseModel):
     """What the Hugging Face files beside it do not say."""
 
     format_version: int = FORMAT_VERSION
     kind: Literal["language-model"] = "language-model"
-    method: Method
+    method: MethodName
     seed: int = 0
     """The seed of the split, with which evaluation finds the test words."""
     adapter_reduction: int | None = None
     words: dict[str, str] = {}
     """The learnt words in the order of their tokens, with their definitions."""
 
-    def write(self, folder: Path) -> None:
-        (folder / FILE).write_text(self.model_dump_json(indent=2), encoding="utf-8")
-
     @classmethod
-    def read(cls, folder: Path) -> "Layout":
+    def read(cls, folder: Path) -> "ModelCard":
         path = folder / FILE
         if not path.is_file():
             raise InputError(f"{folder} has no {FILE}. Make a language model with `amended teach`.")
@@ -38,7 +35,7 @@ class Layout(BaseModel):
             version = content.get("format_version", FORMAT_VERSION)
             if version <= FORMAT_VERSION and content.get("kind") == "language-model":
                 return cls.model_validate(content)
-        except (ValidationError, ValueError, TypeError) as error:
+        except (ValueError, TypeError) as error:
             raise InputError(f"{path} is damaged: {error}") from error
         if version > FORMAT_VERSION:
             raise InputError(

@@ -1,6 +1,7 @@
 """Every method, from a dictionary through the training loop to cloze scores."""
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 import torch
@@ -8,11 +9,12 @@ from safetensors.torch import load_file
 
 from amended.errors import InputError
 from amended.evaluation import cloze
-from amended.teaching import entries
+from amended.teaching import entries, headwords
+from amended.teaching.lesson import Lesson
 from amended.teaching.model import load_language_model
-from amended.teaching.network import open_backbone
-from amended.teaching.plan import plan_teaching
+from amended.teaching.network import Network
 from amended.teaching.settings import TeachingSettings
+from amended.training import stored
 from amended.training.loop import train
 from tests.tiny_language_model import PROSE, make_causal_backbone, make_dictionary
 
@@ -25,28 +27,32 @@ def backbone(tmp_path_factory):
 
 
 @pytest.fixture
-def plan(backbone, tiny_backbone):
+def plan(backbone, tiny_backbone, tmp_path_factory):
     def make(dictionary, **changes):
         defaults = {"backbone": backbone, "encoder": str(tiny_backbone), "split": SPLIT}
         settings = TeachingSettings(**defaults | changes)
-        return plan_teaching(settings, entries.Cleaner(settings.split)(dictionary)[0])
+        cleaned = entries.Cleaner(settings.split)(dictionary)[0]
+        return Lesson(settings, [cleaned], str(tmp_path_factory.mktemp("rows")))
 
     return make
 
 
-def taught(plan, folder):
+def taught(lesson, folder):
     """The saved model, and the last phase's validation losses."""
-    course = plan.build_course()
-    curve = train(course, plan.phases).progress.curve
-    course.save(folder)
-    last = plan.phases[-1].name if plan.phases else None
+    curve = train(lesson.start(), lesson.phases).progress.curve
+    lesson.save(folder)
+    last = lesson.phases[-1].name if lesson.phases else None
     losses = [p.value for p in curve if p.metric == "validation_loss" and p.phase == last]
     return load_language_model(folder), losses
 
 
 def scores_of(model, dictionary, only=None):
-    quiz = cloze.make_quiz(model, dictionary, 1000)
-    return cloze.evaluate(model, quiz, cloze.lexicon_for(model, quiz.words), only)
+    quiz = cloze.make_quiz(model, [dictionary], 1000)
+    return cloze.evaluate(model, quiz, cloze.network_for(model, quiz.words), only)
+
+
+def positions(words):
+    return np.array([headwords.place(word, 0) / 2**64 for word in words.to_pylist()])
 
 
 def with_known_words(dictionary):
@@ -61,18 +67,16 @@ def test_the_generator_teaches_unseen_words_and_the_control_is_at_chance(plan, f
     backbone = str(make_causal_backbone(tmp_path / "base", family))
     made = plan(dictionary, backbone=backbone, add_words=False, training={"max_steps": 15})
     model, losses = taught(made, tmp_path)
-    assert (made.method, model.words) == ("generator", {})
+    assert (made.method_name, model.words) == ("generator", {})
     assert losses[-1] < losses[0]
-    for saved, original in zip(
-        model.network.tables, open_backbone(backbone)[0].tables, strict=True
-    ):
+    for saved, original in zip(model.network.tables, Network.read(backbone).tables, strict=True):
         assert torch.equal(saved, original)
 
     scores = scores_of(model, dictionary, "token")
     # One distractor in eleven has the right topic too, so 95 is the most to expect.
     assert scores.metrics["accuracy_2"] > 75
     assert 40 < scores.baselines["shuffled definitions"]["accuracy_2"] < 60
-    places = entries.positions(scores.predictions["word"].to_pylist(), seed=0)
+    places = positions(scores.predictions["word"])
     assert len(places) > 250
     assert places.max() < SPLIT["test_share"]
 
@@ -82,14 +86,13 @@ def test_the_generator_teaches_unseen_words_and_the_control_is_at_chance(plan, f
 )
 def test_no_phase_has_a_test_words_example(plan, method):
     dictionary = with_known_words(make_dictionary(1600))
-    is_test = entries.positions(dictionary["concept"].to_pylist(), 0) < SPLIT["test_share"]
+    is_test = positions(dictionary["concept"]) < SPLIT["test_share"]
     is_test[:60] = False  # Words that are tokens already are never asked about.
     for name, mark in [("example", "EXAMPLE"), ("definition", "DEFINITION")]:
         marked = pc.binary_join_element_wise(dictionary[name], np.where(is_test, mark, ""), " ")
         dictionary = dictionary.set_column(dictionary.column_names.index(name), name, marked)
     made = plan(dictionary, method=method)
-    rows = str([(p.train.to_pylist(), p.validation.to_pylist()) for p in made.phases])
-    rows += str(made.build_course.args[0].typical_definitions)
+    rows = str([block.to_pylist() for p in made.phases for block in [*p.train, p.validation]])
     assert "EXAMPLE" not in rows
     assert ("DEFINITION" in rows) == (method in ("noise-tuned", "adapters"))
 
@@ -98,18 +101,18 @@ def test_no_phase_has_a_test_words_example(plan, method):
 def test_fine_tuning_lowers_perplexity_and_survives_saving(plan, backbone, method, tmp_path):
     dictionary = make_dictionary(80)
     made = plan(dictionary, method=method, training={"epochs": 2, "learning_rate": 3e-3})
-    course = made.build_course()
+    course = made.start()
     curve = train(course, made.phases).progress.curve
     losses = [point.value for point in curve if point.metric == "validation_loss"]
     assert min(losses) < losses[0] - 0.1
     course.save(tmp_path)
     model = load_language_model(tmp_path)
     assert len(model.words) == 80
-    torch.testing.assert_close(model.lexicon.vectors.inputs, course.tuning.inputs.detach())
-    ids, new = torch.tensor([[0, 40, 50, 60]]), model.network.no_vectors()
+    torch.testing.assert_close(model.network.vectors_of(model.words), course.model.method.tuned)
+    ids = torch.tensor([[0, 40, 50, 60]])
     trained, saved, base = (
-        network.states(ids, new)[0]
-        for network in (course.network, model.network, open_backbone(backbone)[0])
+        network.states(ids)[0]
+        for network in (course.model.network, model.network, Network.read(backbone))
     )
     torch.testing.assert_close(saved, trained)
     assert not torch.allclose(saved, base, atol=1e-3)
@@ -126,8 +129,8 @@ def test_fine_tuning_lowers_perplexity_and_survives_saving(plan, backbone, metho
 def test_the_predictor_fits_the_rows_of_known_words(plan, tmp_path):
     dictionary = with_known_words(make_dictionary(100))
     made = plan(dictionary, method="predictor", training={"epochs": 2})
-    course = made.build_course()
-    objective, rows = course.objective("predictor").eval(), made.phases[0].train
+    course = made.start()
+    objective, rows = course.objective("predictor").eval(), pa.concat_tables(made.phases[0].train)
     optimizer, first = torch.optim.Adam(objective.parameters(), 3e-3), objective(rows).item()
     for _ in range(20):
         optimizer.zero_grad()
@@ -135,8 +138,8 @@ def test_the_predictor_fits_the_rows_of_known_words(plan, tmp_path):
         optimizer.step()
     assert objective(rows).item() < 0.9 * first
     course.save(tmp_path)
-    saved, definitions = load_language_model(tmp_path).maker, ["is soup", "is a dog"]
-    torch.testing.assert_close(saved(definitions), course.predictor(definitions))
+    saved, definitions = load_language_model(tmp_path).method, ["is soup", "is a dog"]
+    torch.testing.assert_close(saved(definitions), course.model.method(definitions))
     assert not torch.allclose(*saved(definitions).inputs)
 
 
@@ -149,13 +152,29 @@ def test_in_context_training_is_scored_on_unseen_words_with_two_choices(plan, tm
         "max_gradient_norm": 1,
     }
     made = plan(dictionary, method="in-context", add_words=False, training=training)
-    assert set(made.phases[0].train["answer"].to_pylist()) == {0, 1}
+    rows = pa.concat_tables(made.phases[0].train)
+    assert set(rows["answer"].to_pylist()) == {0, 1}
     model, losses = taught(made, tmp_path)
     assert losses[-1] < losses[0]
     scores = scores_of(model, dictionary)
     assert list(scores.metrics) == ["prompt_accuracy_2"]
-    trained_on = {word for pair in made.phases[0].train["words"].to_pylist() for word in pair}
+    trained_on = {word for pair in rows["listed"].to_pylist() for word, _ in pair}
     assert trained_on.isdisjoint(scores.predictions["word"].to_pylist())
+
+
+def test_the_generator_fits_the_same_from_many_blocks_as_from_one(plan, monkeypatch):
+    def fitted():
+        lesson = plan(make_dictionary(1600), add_words=False).start()
+        phase = lesson.phases[0]
+        lesson.objective(phase.name).prepare(phase.train, phase.validation)
+        return len(phase.train.blocks), lesson.model.method.to_topic
+
+    _, expected = fitted()
+    monkeypatch.setattr(stored, "BLOCK_ROWS", 400)
+    blocks, found = fitted()
+    assert blocks == 3
+    assert expected.abs().max() > 1e-3
+    torch.testing.assert_close(found, expected, atol=1e-6, rtol=1e-3)
 
 
 def test_the_baselines_draw_from_their_distributions(plan, tmp_path):
@@ -164,8 +183,8 @@ def test_the_baselines_draw_from_their_distributions(plan, tmp_path):
         taught(plan(dictionary, method=name), tmp_path / name)[0] for name in ("noise", "gaussian")
     )
     definitions = [f"meaning {number}" for number in range(5000)]
-    assert noise.maker(definitions).inputs.std() == pytest.approx(0.02, rel=0.02)
-    drawn, table = gaussian.maker(definitions).inputs, gaussian.network.tables.inputs
+    assert noise.method(definitions).inputs.std() == pytest.approx(0.02, rel=0.02)
+    drawn, table = gaussian.method(definitions).inputs, gaussian.network.tables.inputs
     torch.testing.assert_close(drawn.mean(dim=0), table.mean(dim=0), atol=0.012, rtol=0)
     torch.testing.assert_close(drawn.T.cov(), table.T.cov(), atol=0.003, rtol=0)
 
@@ -173,17 +192,19 @@ def test_the_baselines_draw_from_their_distributions(plan, tmp_path):
 def test_a_few_words_need_no_examples_and_more_can_be_added(plan, tmp_path):
     dictionary = make_dictionary(20).set_column(2, "example", [[None] * 20])
     made = plan(dictionary[:10])
-    assert (made.method, made.phases) == ("token-mean", [])
+    assert (made.method_name, made.phases) == ("token-mean", [])
     first, _ = taught(made, tmp_path / "first")
     settings = TeachingSettings(model=str(tmp_path / "first"))
     cleaned = entries.Cleaner(settings.split)(dictionary)[0]
-    more = plan_teaching(settings, cleaned)
-    assert more.dropped == {"the model already has the word": 10}
+    more = Lesson(settings, [cleaned[:15], cleaned[15:]], str(tmp_path / "rows"))
+    assert (more.words_added, more.rows_kept) == (10, 10)
     second, _ = taught(more, tmp_path / "second")
     assert list(second.words) == dictionary["concept"].to_pylist()
-    assert torch.equal(second.lexicon.vectors.outputs[:10], first.lexicon.vectors.outputs)
+    assert torch.equal(
+        second.network.vectors_of(first.words)[1], first.network.vectors_of(first.words)[1]
+    )
     with pytest.raises(InputError, match="--replace"):
-        plan_teaching(settings, cleaned[:10])
+        Lesson(settings, [cleaned[:10]], str(tmp_path / "fewer"))
 
 
 def test_a_trained_method_refuses_too_few_entries(plan):

@@ -1,0 +1,165 @@
+"""One run of `teach`: a dictionary's clean entries go in, and a taught model comes out."""
+
+import json
+import logging
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import torch
+from scipy.special import softmax
+
+from amended.errors import InputError
+from amended.models import ModelReference
+from amended.storage import uris
+from amended.storage.parquet import part_uri, write_table
+from amended.teaching.card import ModelCard
+from amended.teaching.entries import definitions_of, digests_of, examples_in
+from amended.teaching.methods import method_named
+from amended.teaching.model import BASE_TOKENIZER, LanguageModel, load_language_model
+from amended.teaching.network import Network
+from amended.teaching.settings import TeachingSettings
+from amended.teaching.vocabulary import Vocabulary
+from amended.training.objective import Objective, Phase
+from amended.training.settings import TrainingSettings
+from amended.training.stored import StoredRows, store_rows
+
+logger = logging.getLogger(__name__)
+
+# With fewer, the correlations are mostly chance.
+MIN_GENERATOR_EXAMPLES = 1000
+# Every worker holds its share of these. The report validates on 12,500.
+MAX_VALIDATION_ROWS = 20_000
+SAMPLES = 6
+
+
+class Lesson:
+    """Made on the driver, which loads no weights. Each worker then calls `start` on its copy.
+
+    The entries stay in Parquet files under `folder`, and are only ever read a block at a time.
+    """
+
+    def __init__(self, settings: TeachingSettings, parts: Iterable[pa.Table], folder: str) -> None:
+        self.settings, self.folder, self.method_name = settings, folder, settings.method
+        self.samples_uri = uris.join(folder, "samples.json")
+        self.words_added = self.rows_kept = 0
+        if settings.model:
+            taught = ModelReference.pin(settings.model).folder()
+            card = ModelCard.read(taught)
+            vocabulary = Vocabulary.read(str(taught / BASE_TOKENIZER)).with_words(card.words)
+            self.method_name = card.method
+        else:
+            vocabulary = Vocabulary.read(settings.backbone)
+        self.entries = self._store(parts, vocabulary)
+        if not len(self.entries):
+            raise InputError("No entry of the dictionary is left after cleaning and filtering.")
+        if settings.add_words and not self.words_added:
+            raise InputError("The model already has every word. Pass --replace to redefine them.")
+        if self.method_name == "generator" and not settings.model:
+            self._fall_back_if_small()
+        self.phases = [] if settings.model else method_named(self.method_name).phases(self)
+
+    def phase(
+        self,
+        name: str,
+        rows: Callable[[pa.Table, str], pa.Table],
+        schedule: TrainingSettings | None = None,
+        validation_rows: int = MAX_VALIDATION_ROWS,
+    ) -> Phase:
+        """A phase whose rows are `rows(entries, split)` of each block of entries."""
+        blocks = (rows(block, "train") for block in self.entries)
+        train = store_rows(uris.join(self.folder, name), filter(len, blocks))
+        validation = self.first(validation_rows, lambda block: rows(block, "validation"))
+        if not len(train) or not len(validation):
+            raise InputError(
+                f"Too few entries for the {self.method_name} method: {len(train)} to train on and "
+                f"{len(validation)} to validate with. The default method needs none."
+            )
+        return Phase(name, train, validation, schedule or self.settings.schedule)
+
+    def first(self, count: int, rows: Callable[[pa.Table], pa.Table]) -> pa.Table:
+        """The first of the rows that the blocks of entries give, which are a random sample."""
+        found = pa.table({})
+        for block in self.entries:
+            found = pa.concat_tables([found, rows(block)], promote_options="default")
+            if len(found) >= count:
+                break
+        return found.take(np.arange(min(count, len(found))))  # A slice would keep its block.
+
+    def words(self) -> dict[str, str]:
+        """The words that the model gains, with their definitions, in the dictionary's order."""
+        added = pa.concat_tables(block.filter(block["added"]) for block in self.entries)
+        return definitions_of(added.sort_by("row"))
+
+    def start(self) -> Self:
+        """Load the model. The lesson is then a course for the training loop."""
+        if self.settings.model:
+            self.model = load_language_model(self.settings.model)
+            return self
+        network = Network.read(self.settings.backbone)
+        card = ModelCard(method=self.method_name, seed=self.settings.split.seed)
+        if self.method_name == "adapters":
+            card.adapter_reduction = self.settings.adapter_reduction
+        torch.manual_seed(self.settings.schedule.seed)
+        self.model = LanguageModel(method_named(card.method)(network, self.settings), card)
+        return self
+
+    def objective(self, phase: str) -> Objective:
+        return self.model.method.objective(phase, self)
+
+    def save(self, folder: Path) -> None:
+        """Add the words, write the model, and leave a few of its choices at `samples_uri`."""
+        model, words = self.model, self.words()
+        if self.settings.model:
+            model.network = model.method.teach(words, model.network)
+        else:
+            model.network = model.method.finish(words)
+        if self.phases:
+            seen = (examples_in(block, "train", "validation") for block in self.entries)
+            model.seen = np.concatenate([np.unique(digests_of(block)) for block in seen])
+        model.write(folder)
+        uris.write_bytes(self.samples_uri, json.dumps(self._samples()).encode())
+
+    def _store(self, parts: Iterable[pa.Table], vocabulary: Vocabulary) -> StoredRows:
+        """A shuffled block for each part, with its rows' order and whether their word is added."""
+        settings, files = self.settings, dict[str, int]()
+        generator = np.random.default_rng(settings.split.seed)
+        for part in parts:
+            words = part["word"].unique().to_pylist() if settings.add_words else []
+            added = [word for word in words if settings.replace or not vocabulary.has(word)]
+            marks = pc.is_in(part["word"], pa.array(added, pa.string()))
+            self.words_added += len(added)
+            self.rows_kept += len(part.filter(marks) if settings.add_words else part)
+            order = pa.array(sum(files.values()) + np.arange(len(part)))
+            part = part.append_column("added", marks).append_column("row", order)
+            uri = part_uri(uris.join(self.folder, "entries"), len(files))
+            write_table(uri, part.take(generator.permutation(len(part))))
+            files[uri] = len(part)
+        return StoredRows.of(files)
+
+    def _fall_back_if_small(self) -> None:
+        examples = self.first(MIN_GENERATOR_EXAMPLES, lambda block: examples_in(block, "train"))
+        if len(examples) < MIN_GENERATOR_EXAMPLES:
+            self.method_name = "token-mean"
+            logger.info(
+                "teach: %d training examples are too few for a generator (%d), so the words start "
+                "from their definitions' tokens. A generator that was trained earlier does better: "
+                "see --model.",
+                *(len(examples), MIN_GENERATOR_EXAMPLES),
+            )
+
+    def _samples(self) -> list[dict[str, Any]]:
+        """A few new words, and which of them the model puts in examples that no phase had."""
+        unseen = pc.field("added") & ((pc.field("split") == "test") | (not self.phases))
+        rows = self.first(100, lambda block: block.filter(unseen).sort_by("row"))
+        entries = rows.select(["word", "definition", "text"]).to_pylist()
+        samples = list({entry["word"]: entry for entry in entries}.values())[:SAMPLES]
+        words = [sample["word"] for sample in samples]
+        for sample in samples:
+            if sample["text"] and len(words) > 1:
+                shares = softmax(self.model.score(sample["text"], words))
+                sample |= {"choice": words[shares.argmax()], "probability": float(shares.max())}
+        return samples
