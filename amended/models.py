@@ -28,7 +28,7 @@ class ModelReference:
         model = os.fspath(model)
         if model.startswith("builtin:"):
             return cls(model if "@" in model else builtin.pinned(model), "builtin")
-        if model.startswith("models:/"):
+        if model.startswith(models.REGISTRY_SCHEME):
             return cls(models.pin_version(model), "registered")
         return cls(uris.resolve(model), "stored")
 
@@ -62,6 +62,12 @@ class ModelReference:
         if find_manifest(folder) is None and not uris.exists(uris.join(folder, "amended.json")):
             raise InputError(f"{folder} is not a finished model: it has no amended.json.")
         return fingerprint([folder])
+
+    def check(self) -> None:
+        """Refuse a model that is unfinished, damaged or out of reach, without loading it."""
+        self.identity()
+        if self.kind == "builtin":
+            builtin.check_available(builtin.pinned(self.uri))
 
     def folder(self) -> Path:
         """A local folder, which is assembled or downloaded once per machine."""

@@ -18,6 +18,7 @@ from amended.models import ModelReference
 from amended.pretrained import check_backbone
 from amended.storage import uris
 from amended.storage.manifest import data_files, fingerprint, read_manifest
+from amended.storage.uris import File
 
 
 @dataclass(frozen=True)
@@ -73,13 +74,16 @@ class Input:
         """Open a source as far as the driver can afford, and refuse it if no worker could."""
         return [file for uri in self.locate(source) for file in data_files(uri)]
 
+    def files(self) -> list[File]:
+        return [file for uri in self.uris for file in data_files(uri)]
+
     def fingerprint(self) -> str | None:
         """A digest of the content, or None where there are no files."""
         return fingerprint(self.uris) if self.uris else None
 
     def size(self) -> float:
         """The bytes that the work grows with."""
-        return sum(file.size for uri in self.uris for file in data_files(uri))
+        return sum(file.size for file in self.files())
 
 
 class Table(Input):
@@ -200,7 +204,7 @@ class Model(Input):
         return self.reference.locations
 
     def read(self, source: str) -> None:
-        self.reference.identity()
+        self.reference.check()
 
     def fingerprint(self) -> str | None:
         return self.reference.identity() if self else None

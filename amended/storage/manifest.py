@@ -97,7 +97,12 @@ def data_files(pattern: str) -> list[uris.File]:
     An output that is unfinished or damaged is refused, since its rows would pass for all of them.
     """
     if not uris.is_folder(pattern) or not is_output(pattern):
-        return uris.expand(pattern)
+        files = uris.expand(pattern)
+        # A glob or a parent folder can reach into outputs.
+        folders = {file.uri.rpartition("/part-")[0] for file in files if "/part-" in file.uri}
+        for folder in filter(is_output, sorted(folders)):
+            data_files(folder)
+        return files
     manifest = read_manifest(pattern)
     names = {name for name in manifest.files if not uris.is_hidden(name)}
     if damage := find_damage(pattern, manifest.model_copy(update={"files": sorted(names)})):

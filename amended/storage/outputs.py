@@ -1,5 +1,6 @@
 """An output folder: built aside, resumed after a crash, and put in place only when whole."""
 
+import json
 import logging
 import re
 from collections.abc import Iterable, Iterator
@@ -113,6 +114,19 @@ class Output:
             self._remove_empty_work()
             raise
         self._remove_empty_work()
+
+    def resume_only_with(self, files: Iterable[uris.File]) -> None:
+        """Start afresh if an input was rewritten since this attempt began, even if it is restored.
+
+        A job that was killed could not say which of the versions it had read.
+        """
+        record, times = uris.join(self._attempt, "inputs.json"), {f.uri: f.modified for f in files}
+        before = json.loads(uris.read_bytes(record)) if uris.exists(record) else {}
+        for uri in [uri for uri, time in times.items() if before.get(uri, time) != time][:1]:
+            logger.warning("%s was rewritten since the last attempt. Starting afresh.", uri)
+            uris.delete(self.staging)
+            uris.delete(self.scratch)
+        uris.write_bytes(record, json.dumps(times).encode())
 
     def discard(self) -> None:
         """Drop the unfinished work, so that nothing resumes from it."""

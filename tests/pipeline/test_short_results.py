@@ -60,6 +60,8 @@ def test_a_damaged_output_is_refused_by_readers_and_rebuilt_by_its_stage(
     damage(embeddings)
     for reader in ("senses", "export"):
         assert cause in amended_command(*commands[reader], exit_code=2)
+    for pattern in ("run", "r*/embeddings", "run/embeddings/*.parquet"):
+        assert cause in amended_command("export", pattern, *commands["export"][2:], exit_code=2)
     assert not amended_command(*commands["embed"])["skipped"]
     assert pq.read_table(embeddings).equals(whole)
 
@@ -101,6 +103,20 @@ def test_a_corpus_that_changes_while_it_is_mined(amended_command, commands, monk
     message = amended_command(*commands["mine"], exit_code=2)
     assert "The corpus (corpus.txt) changed while mine was running" in message
     assert uris.list_files("mentions") == []
+
+
+def test_work_on_a_corpus_that_was_changed_and_restored_is_not_resumed(
+    amended_command, commands, monkeypatch
+):
+    rows = amended_command(*commands["mine"][:-1], "whole")["rows"]
+    corpus, real = Path("corpus.txt").read_bytes(), mine.Miner
+    blank = lambda: Path("corpus.txt").write_bytes(corpus[:500].ljust(len(corpus)))  # noqa: E731
+    with monkeypatch.context() as patch:
+        patch.setattr(mine, "Miner", lambda *arguments: blank() and real(*arguments))
+        patch.setattr(mine, "plan_ranges", lambda _: signal.raise_signal(signal.SIGINT))
+        amended_command(*commands["mine"], exit_code=130)
+    Path("corpus.txt").write_bytes(corpus)
+    assert amended_command(*commands["mine"])["rows"] == rows
 
 
 def test_a_stopped_stage_goes_on_in_this_process(amended_command, commands, monkeypatch):

@@ -107,12 +107,15 @@ class Session:
         started = time.monotonic()
         if stage.registers is not None:  # The new model may replace the one that is loaded.
             load_space.cache_clear()
+        else:  # Training has read its inputs before its first checkpoint.
+            output.resume_only_with(
+                [file for each in stage.declared().values() for file in each.files()]
+            )
         if output.is_update:
             stage.build_on(output.folder)
+        work = Work(output.staging, output.scratch, self.cluster, run.log_points)
         try:
-            outcome = Work(output.staging, output.scratch, self.cluster, run.log_points).build(
-                stage
-            )
+            outcome = work.build(stage)
         except (ReplacedError, ValueError):
             _check_inputs_again(stage, output)  # A changed input is then the cause.
             raise
@@ -127,11 +130,7 @@ class Session:
 def _check_inputs_again(stage: Stage, output: Output) -> None:
     """Work on an input that changed halfway belongs to neither version, and cannot be resumed."""
     for role, each in stage.declared().items():
-        try:
-            is_same = each.fingerprint() == output.wanted.inputs.get(role)
-        except InputError:
-            is_same = False
-        if not is_same:
+        if each.fingerprint() != output.wanted.inputs.get(role):
             output.discard()
             raise InputError(
                 f"The {role} ({', '.join(each.sources)}) changed while {stage.name} was running, "

@@ -56,7 +56,8 @@ class Stage:
     def check(self, planned: Container[str] = ()) -> list[str]:
         """Refuse bad inputs, and give their URIs. `planned` outputs are not there yet."""
         locations = []
-        for each in self.declared().values():
+        # The model comes last, since checking it may need the network.
+        for _, each in sorted(self.declared().items(), key=lambda item: item[0] == "model"):
             for source in each.sources:
                 if source not in planned:
                     each.read(source)
