@@ -17,7 +17,7 @@ from amended.evaluation import tags
 from tests.servers import ROOT
 from tests.tiny_language_model import make_causal_backbone
 
-pytestmark = [pytest.mark.ray, pytest.mark.slow, pytest.mark.usefixtures("ray_instance")]
+pytestmark = pytest.mark.slow
 
 
 def blocks(page, language):

@@ -67,6 +67,7 @@ def test_embedding_survives_a_killed_driver_and_then_a_killed_actor(
 
 
 def test_training_goes_on_after_its_driver_is_killed(submit, bucket, tiny_backbone, mlflow_server):
+    """That a resumed run equals an unbroken one is tested in `pipeline/test_fit.py`."""
     uris.copy_folder(str(tiny_backbone), f"{bucket}/backbone")
     train = {"backbone": f"{bucket}/backbone", "epochs": 2, "batch_size": 16}
     inputs = {"pairs": "example-pairs", "definitions": "example-glossary"}
@@ -82,18 +83,14 @@ def test_training_goes_on_after_its_driver_is_killed(submit, bucket, tiny_backbo
     first = submit(*command, f"{bucket}/broken", AMENDED_CHECKPOINT_SECONDS="0")
     wait_until(lambda: first.running() and checkpointed())
     first.kill()
-    submit(*command, f"{bucket}/unbroken").finish()
     second = submit(*command, f"{bucket}/broken")
     second.finish()
 
     assert re.search(r"going on from step [1-9]", second.log.read_text())
-    models = [f"{bucket}/{name}/model" for name in ("broken", "unbroken")]
-    curves = [read_manifest(model).details["curve"] for model in models]
-    assert [point["value"] for point in curves[0]] == pytest.approx(
-        [point["value"] for point in curves[1]], rel=1e-4
-    )
-    vectors = [amended.load(model).encode_definitions(["a wading bird"]) for model in models]
-    np.testing.assert_allclose(*vectors, atol=1e-4)
+    curve = read_manifest(f"{bucket}/broken/model").details["curve"]
+    points = [(point["phase"], point["metric"], point["step"]) for point in curve]
+    assert len(points) == len(set(points))
+    assert {phase for phase, _, _ in points} == {"names", "definitions"}
     runs = mlflow_server.runs(f"{bucket}/broken")
     assert sorted((each.info.run_name, each.info.status) for each in runs) == [
         ("resumed", "FINISHED"),
@@ -103,9 +100,8 @@ def test_training_goes_on_after_its_driver_is_killed(submit, bucket, tiny_backbo
 
 @pytest.mark.skipif(not S3Server.is_minio, reason="moto forgets its objects when it is killed")
 def test_a_lasting_s3_outage_is_a_clear_error_and_a_short_one_is_ridden_out(
-    submit, start, embed, bucket, s3_server, mlflow_server, mentions, tiny_space
+    start, embed, bucket, s3_server, mlflow_server, mentions, tiny_space
 ):
-    # On a private Ray, so that the workers too give up after a few attempts.
     first = start(*embed, AWS_MAX_ATTEMPTS="3", MLFLOW_TRACKING_URI=mlflow_server.url)
     wait_for_some_work(first, bucket)
     s3_server.kill()
@@ -118,7 +114,7 @@ def test_a_lasting_s3_outage_is_a_clear_error_and_a_short_one_is_ridden_out(
     assert [each.info.status for each in mlflow_server.runs(bucket)] == ["FAILED"]
 
     before = len(receipts(bucket))
-    second = submit(*embed)
+    second = start(*embed, MLFLOW_TRACKING_URI=mlflow_server.url)
     wait_until(lambda: second.running() and len(receipts(bucket)) > before)
     s3_server.kill()
     time.sleep(3)
@@ -129,7 +125,7 @@ def test_a_lasting_s3_outage_is_a_clear_error_and_a_short_one_is_ridden_out(
 
 
 def test_training_outlives_the_mlflow_server_and_is_recorded_later(
-    submit, bucket, tiny_backbone, mlflow_server
+    start, bucket, tiny_backbone, mlflow_server
 ):
     uris.copy_folder(str(tiny_backbone), f"{bucket}/backbone")
     sections = {"mine": None, "embed": None, "concepts": None, "name": "outage"}
@@ -137,13 +133,15 @@ def test_training_outlives_the_mlflow_server_and_is_recorded_later(
     uris.write_bytes(f"{bucket}/tiny.yaml", recipe.encode())
     command = ["train", f"{bucket}/tiny.yaml", "--out", f"{bucket}/run"]
 
-    first = submit(*command, MLFLOW_HTTP_REQUEST_MAX_RETRIES="1")
+    first = start(
+        *command, MLFLOW_TRACKING_URI=mlflow_server.url, MLFLOW_HTTP_REQUEST_MAX_RETRIES="1"
+    )
     wait_until(lambda: first.running() and len(mlflow_server.runs(bucket)) == 2)
     mlflow_server.kill()
     try:
         assert "The results are complete" in first.finish(1)
         # MLflow's own retries carry this one over the server's start-up.
-        second = submit(*command)
+        second = start(*command, MLFLOW_TRACKING_URI=mlflow_server.url)
         wait_until(lambda: second.running() and "already finished" in second.log.read_text())
     finally:
         mlflow_server.start()

@@ -11,7 +11,7 @@ from amended.teaching.model import load_language_model
 from tests.tiny_language_model import make_causal_backbone, make_dictionary, make_language_model
 
 
-@pytest.mark.ray
+@pytest.mark.slow
 def test_a_recipe_trains_on_two_workers_and_compares_methods(
     ray_instance, amended_command, tiny_backbone, tmp_path
 ):
