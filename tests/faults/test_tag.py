@@ -9,7 +9,7 @@ from tests.servers import wait_until
 
 pytestmark = pytest.mark.slow
 
-FILES, LINES = 12, 400
+FILES, LINES = 12, 2500
 
 
 def test_no_row_is_lost_or_doubled_and_a_new_file_is_tagged_alone(

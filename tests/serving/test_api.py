@@ -88,6 +88,13 @@ def test_verify_is_the_librarys(server, library):
     assert reply["none_probability"] == pytest.approx(verdict.none, abs=1e-5)
 
 
+def test_tags_are_the_librarys(server, library):
+    rows = [{"concept": "bank", "definition": each} for each in ("money", "a river")]
+    (served,) = server.ask("tag", text=MENTION.text, glossary=rows, threshold=0)["tags"]
+    (own,) = Tagger(rows, library.space, threshold=0).tag(MENTION.text)
+    assert served == pytest.approx({name: getattr(own, name) for name in served}, abs=1e-5)
+
+
 def test_search_by_name_definition_or_mention(server, library):
     space = library.space
     for question, vectors in [
