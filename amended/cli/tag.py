@@ -131,7 +131,7 @@ def _show(stage: "TagCorpus", as_json: bool) -> "Reply":
     stage.check()
     tagger = stage.tagger_maker()()
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    shards = (shard for file in stage.corpus.files().values() for shard in place_shards(file))
+    shards = (shard for file in stage.corpus.by_file().values() for shard in place_shards(file))
     rows = tag_shards(tagger, shards, counts)
     reply, is_empty = printing.Reply({"tags": list(rows) if as_json else []}), True
     while lines := list(map(_line, itertools.islice(rows, LINES_AT_ONCE))):

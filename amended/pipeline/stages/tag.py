@@ -55,7 +55,7 @@ class Tagged:
 class NamedCorpus(Corpus):
     """A corpus whose files' names matter, since they are in the output."""
 
-    def files(self) -> dict[str, list[Shard]]:
+    def by_file(self) -> dict[str, list[Shard]]:
         by_name = itertools.groupby(self.shards(), lambda shard: shard.name)
         return {name: list(shards) for name, shards in by_name}
 
@@ -69,7 +69,7 @@ class NamedCorpus(Corpus):
             # How a file is read can depend on its name, but not on its folder.
             return digest([*map(uris.checksum, uris.list_files(uri)), form, uri.rpartition("/")[2]])
 
-        files = self.files()
+        files = self.by_file()
         with ThreadPoolExecutor(max_workers=16) as threads:
             return dict(zip(files, threads.map(content, files.values()), strict=True))
 
@@ -118,7 +118,7 @@ class TagCorpus(TaggerStage):
     def build(self, work: Work) -> Outcome:
         contents = self.corpus.contents()
         pieces: list[Any] = []
-        for name, shards in self.corpus.files().items():
+        for name, shards in self.corpus.by_file().items():
             copies = [Copy(name, each.size, each) for each in self.kept.get(name, [])]
             pieces += copies or place_shards(shards)
         tasks = {}
