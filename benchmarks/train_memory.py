@@ -52,13 +52,13 @@ def peaks(folder: Path, recipe: dict, *arguments: str) -> dict[str, float]:
 
 
 def rows(arguments: argparse.Namespace, folder: Path) -> None:
-    """One whole epoch of a tiny model on two workers, with 100 mentions of each concept."""
+    """One epoch of a tiny model on two workers, with 100 mentions of each concept."""
     sys.path.insert(0, str(Path(__file__).parents[1]))
     from tests.tiny import WORDS, make_backbone
 
     backbone, measured = make_backbone(folder / "backbone"), []
     train = {"backbone": str(backbone), "epochs": 1, "batch_size": 512, "negatives": "batch"}
-    train |= {"trained_layers": 1, "dropout": False}
+    train |= {"trained_layers": 1, "dropout": False, "max_steps": arguments.max_steps}
     for size in (arguments.rows // 10, arguments.rows):
         choose, words = random.Random(size).choices, WORDS.split()
         columns = {
@@ -103,6 +103,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("benchmark", choices=["rows", "paper"])
     parser.add_argument("--rows", type=int, default=2_000_000)
+    parser.add_argument("--max-steps", type=int, help="cut the epoch short")
     parser.add_argument("--data", default="data")
     parser.add_argument("--backbone", default="google-bert/bert-large-uncased")
     given = parser.parse_args()

@@ -12,6 +12,7 @@ from transformers import AutoModel
 
 from amended import pretrained
 from amended.errors import AmendedError, InputError
+from tests.servers import ROOT
 
 REVISION = "1" * 40
 
@@ -94,6 +95,11 @@ def test_a_model_s_own_code_is_never_run(folder):
     configure(folder, model_type="own", auto_map={"AutoConfig": "own.A", "AutoModel": "own.B"})
     with pytest.raises(InputError, match="runs no code that comes with a model"):
         pretrained.load_model(AutoModel, str(folder))
+
+
+def test_nothing_else_opens_models():
+    sources = (ROOT / "amended").rglob("*.py")
+    assert [p.name for p in sources if "from_pretrained(" in p.read_text()] == ["pretrained.py"]
 
 
 @pytest.mark.parametrize("share", [0, 0.001, 0.9])
