@@ -187,11 +187,16 @@ class Cluster:
         group = ray.util.placement_group([bundle] * needed.workers)
         started = reminder = time.monotonic()
         minutes, refusals = self.resources.max_wait_minutes, 0
+        # The last step's workers take a moment to leave, which is not worth a message.
+        total = ray.cluster_resources()
+        is_short = any(total.get(name, 0) < needed.workers * n for name, n in bundle.items())
         try:
-            while not group.wait(timeout_seconds=2):
+            while is_short or not group.wait(timeout_seconds=2):
+                is_short = False
                 news = "".join(f" {line}" for line in ray_internals.autoscaler_news())
                 # While another job holds machines, the autoscaler's no is not for ever.
-                is_idle = ray.available_resources().get("CPU") == ray.cluster_resources().get("CPU")
+                free, total = ray.available_resources(), ray.cluster_resources()
+                is_idle = all(free.get(name) == total.get(name) for name in bundle)
                 refusals = (
                     refusals + 1 if is_idle and ray_internals.autoscaler_refuses(group) else 0
                 )
