@@ -5,7 +5,7 @@ from rdflib import RDFS, SKOS
 
 from amended.ontology import rdf
 from amended.ontology.axioms import Axioms
-from amended.ontology.labels import EXAMPLES, NAMES, OTHER_NAMES, Labels
+from amended.ontology.labels import EXAMPLES, NAMES, OTHER_NAMES, Annotations
 from amended.ontology.names import warn_if_opaque
 
 _COLUMNS = ("concept", "definition", "sense_id", "example", "aliases")
@@ -14,7 +14,7 @@ _COLUMNS = ("concept", "definition", "sense_id", "example", "aliases")
 def read_glossary(uri: str, language: str) -> pa.Table:
     """A row for each concept and example. A concept with no note is defined by its parents."""
     graph, _ = rdf.parse(uri)
-    axioms, labels = Axioms(graph), Labels(graph, language)
+    axioms, labels = Axioms(graph), Annotations(graph, language)
     iris = [iri for iri in sorted(axioms.classes | axioms.skos) if not labels.is_deprecated(iri)]
     warn_if_opaque([iri for iri in iris if not labels.label(iri)], uri)
     known, rows = set(iris), []

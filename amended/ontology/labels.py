@@ -26,7 +26,7 @@ EXAMPLES = (SKOS.example, OBO.IAO_0000112)
 _CONTENTS = (SKOSXL.literalForm, RDF.value, RDFS.label, RDFS.comment)
 
 
-class Labels:
+class Annotations:
     """Reads annotations in one language where a concept has them, and otherwise in any."""
 
     def __init__(self, graph: Graph, language: str = "en") -> None:

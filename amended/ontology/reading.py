@@ -11,7 +11,7 @@ from amended.errors import InputError
 from amended.ontology import rdf
 from amended.ontology.axioms import Axioms, Existential
 from amended.ontology.entailment import implied_links
-from amended.ontology.labels import Labels
+from amended.ontology.labels import Annotations
 from amended.ontology.model import Concept, Ontology, Restriction
 from amended.ontology.names import warn_if_opaque
 
@@ -75,7 +75,7 @@ def from_graph(graph: Graph, source: str) -> Ontology:
         },
         superproperties=superproperties,
     )
-    labels = Labels(graph)
+    labels = Annotations(graph)
     worded = {*iris, *(iri for some in somes for iri in (some.property, some.filler))}
     opaque = warn_if_opaque([iri for iri in sorted(worded) if not labels.label(iri)], source)
     axioms.unused["opaque identifier with no label"] = opaque

@@ -22,7 +22,7 @@ from amended.tagging.scoring import Scorer, choices_among
 from amended.tagging.tagger import Tagger
 
 
-class Input(NamedTuple):
+class ToEncode(NamedTuple):
     """A text or mention for one encoder."""
 
     kind: Kind
@@ -75,25 +75,27 @@ class ConceptSpaceService:
             next(verdicts) if isinstance(r, Verify) else self._reply(r, own) for r, own in asked
         ]
 
-    def _inputs(self, request: Request) -> list[Input]:
+    def _inputs(self, request: Request) -> list[ToEncode]:
         """What a request needs encoded. Refusing it here costs its batch no model time."""
         match request:
             case Embed(dimensions=asked) if asked not in (None, self.space.dimension):
                 raise InputError(f"dimensions: this model has {self.space.dimension}, no other.")
             case Embed():
-                return [Input(request.kind, _text(item)) for item in request.input]
+                return [ToEncode(request.kind, _text(item)) for item in request.input]
             case Verify():
-                return [Input("mention", request.mention)]
+                return [ToEncode("mention", request.mention)]
             case TagText():
                 return []
             case Search():
                 self._run_with("concepts")
                 kinds: list[Kind] = ["name", "definition", "mention"]
-                return [Input(k, _text(getattr(request, k))) for k in kinds if getattr(request, k)]
+                return [
+                    ToEncode(k, _text(getattr(request, k))) for k in kinds if getattr(request, k)
+                ]
         self._run_with("concepts", "embeddings")
         return []
 
-    def _encode(self, inputs: list[Input]) -> list[np.ndarray]:
+    def _encode(self, inputs: list[ToEncode]) -> list[np.ndarray]:
         space, texts = self.space, [each.text for each in inputs]
         match inputs[0].kind:
             case "name":

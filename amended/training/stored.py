@@ -17,7 +17,7 @@ ROW_GROUP_ROWS = 2048
 BUCKET_BITS = 8
 
 
-class Block(NamedTuple):
+class RowBlock(NamedTuple):
     """A stretch of a Parquet file's rows. Past the file's end, it goes on from the start."""
 
     uri: str
@@ -36,22 +36,22 @@ class Block(NamedTuple):
         return table.take(np.flatnonzero(np.isin(groups, wanted)).searchsorted(rows))
 
 
-def read_in_turn(blocks: Sequence[Block]) -> Iterator[pa.Table]:
+def read_in_turn(blocks: Sequence[RowBlock]) -> Iterator[pa.Table]:
     """Read the blocks in this process."""
-    return map(Block.read, blocks)
+    return map(RowBlock.read, blocks)
 
 
 @dataclass(frozen=True)
 class StoredRows:
     """Rows that are read a block at a time. Training shuffles the blocks, and each one's rows."""
 
-    blocks: tuple[Block, ...]
-    read: Callable[[Sequence[Block]], Iterator[pa.Table]] = read_in_turn
+    blocks: tuple[RowBlock, ...]
+    read: Callable[[Sequence[RowBlock]], Iterator[pa.Table]] = read_in_turn
 
     @classmethod
     def of(cls, files: Mapping[str, int]) -> Self:
         """A block for each Parquet file, given with its number of rows."""
-        return cls(tuple(Block(uri, 0, rows) for uri, rows in files.items() if rows))
+        return cls(tuple(RowBlock(uri, 0, rows) for uri, rows in files.items() if rows))
 
     def __len__(self) -> int:
         return sum(block.rows for block in self.blocks)
@@ -62,7 +62,7 @@ class StoredRows:
     def shard(self, rank: int, workers: int) -> Self:
         """One worker's stretch of every block. All are equally long, and leave no row out."""
         shares = ((block.uri, -(-block.rows // workers)) for block in self.blocks)
-        return replace(self, blocks=tuple(Block(uri, rank * rows, rows) for uri, rows in shares))
+        return replace(self, blocks=tuple(RowBlock(uri, rank * rows, rows) for uri, rows in shares))
 
 
 def store_rows(

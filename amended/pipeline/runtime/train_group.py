@@ -20,7 +20,7 @@ from amended.pipeline.runtime.work import Work
 from amended.storage import uris
 from amended.training import distributed
 from amended.training.objective import Phase
-from amended.training.stored import Block, StoredRows, cut, store_rows
+from amended.training.stored import RowBlock, StoredRows, cut, store_rows
 
 if TYPE_CHECKING:
     from amended.pipeline.runtime.fit import Trainee
@@ -156,7 +156,7 @@ def _train_on_worker(config: dict[str, Any]) -> None:
     ray.get(sent)
 
 
-def _stream(blocks: Sequence[Block]) -> Iterator[pa.Table]:
+def _stream(blocks: Sequence[RowBlock]) -> Iterator[pa.Table]:
     """Ray Data reads the blocks on this worker's machine, in order and a few at a time.
 
     Ray's own split can neither start in the middle nor promise a worker the same rows again.
@@ -167,7 +167,7 @@ def _stream(blocks: Sequence[Block]) -> Iterator[pa.Table]:
         some = blocks[first : first + BLOCKS_AT_ONCE]
         tasks = ray.data.from_blocks([pa.Table.from_pylist([each._asdict()]) for each in some])
         rows = tasks.map_batches(
-            lambda task: pa.concat_tables(Block(**each).read() for each in task.to_pylist()),
+            lambda task: pa.concat_tables(RowBlock(**each).read() for each in task.to_pylist()),
             batch_size=None,
             batch_format="pyarrow",
             compute=ray.data.TaskPoolStrategy(size=1),
