@@ -109,13 +109,13 @@ def _rival_values(
             yield from itertools.combinations(rivals, 2)
 
 
-def _concept(labels: Labels, iri: URIRef, skos: bool) -> Concept:
+def _concept(labels: Annotations, iri: URIRef, skos: bool) -> Concept:
     return Concept(
         str(iri), labels.name(iri), labels.definition(iri), skos, labels.is_deprecated(iri)
     )
 
 
-def _restriction(labels: Labels, some: Existential) -> Restriction:
+def _restriction(labels: Annotations, some: Existential) -> Restriction:
     filler = labels.name(some.filler)
     name = f"{labels.name(some.property)} {'value' if some.individual else 'some'} {filler}"
     return Restriction(str(some.property), str(some.filler), some.individual, name, filler)
