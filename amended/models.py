@@ -79,7 +79,7 @@ class ModelReference:
 
 
 def load(model: str | os.PathLike[str]) -> "ConceptSpace":
-    """Open a folder, an s3:// URI, `models:/NAME@ALIAS`, `builtin:small` or `builtin:base`."""
+    """Open a folder, an s3:// URI, `models:/NAME@ALIAS`, or one such as `builtin:small`."""
     reference = ModelReference.pin(model)
     folder = reference.folder()
     pretrained.import_libraries()

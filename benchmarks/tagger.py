@@ -19,7 +19,7 @@ from amended.tagging.labels import read_labels
 
 PARTS = ("all-words", "glossary", "wic-tsv", "speed")
 EXAMPLES_PER_SENSE = 3
-TIMED_SENTENCES = 40
+TIMED_SENTENCES = 25
 
 
 def show(model: str, benchmark: str, scores: Scores) -> None:

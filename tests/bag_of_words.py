@@ -26,5 +26,8 @@ class BagOfWords:
                 vector[zlib.crc32(word.encode()) % self.dimension] = 1
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1)
 
+    def topics(self, vectors):
+        return vectors[:, :0]
+
     def parts_of_speech(self, mentions):
         return None

@@ -38,6 +38,9 @@ class ToySpace:
     def encode_definitions(self, definitions, headwords=None, related=None):
         return self.encode_names(definitions)
 
+    def topics(self, vectors):
+        return vectors[:, :0]
+
     def parts_of_speech(self, mentions):
         return None
 

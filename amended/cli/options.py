@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from amended.settings import SomeSettings
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
-MODEL_HELP = "a folder, an s3:// URI, models:/NAME@ALIAS, builtin:small or builtin:base"
+MODEL_HELP = "a folder, an s3:// URI, models:/NAME@ALIAS, or builtin:small, :base, :tagger or :fast"
 
 
 def add_command(

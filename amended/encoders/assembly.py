@@ -88,19 +88,16 @@ def substitutes_space(
     return space
 
 
-def span_space(
-    sources: Sequence[Source], spans: SpanLayout, to_train: bool = False
-) -> ConceptSpace:
+def span_space(sources: Sequence[Source], spans: SpanLayout) -> ConceptSpace:
     """A space that sees the word, with untrained heads, on a sentence encoder and language models.
 
     The language models are read a second time with the word hidden, for its substitutes.
     """
     backbones: Mapping[str, Backbone]
     if len(sources) > 1:
-        masked = substitutes_space(
-            sources[0], sources[1:], to_train, {"mask": 0.5, "sentence": 0.5}
-        )
+        masked = substitutes_space(sources[0], sources[1:])
         layout, backbones = masked.layout, masked.backbones
+        del layout.encoders["mention"][0]  # The sentence encoder's masked view adds nothing here.
     else:
         backbones = {"sentence-encoder": _load(sources[0], with_head=False)}
         layout = Layout(

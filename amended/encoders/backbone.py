@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from huggingface_hub import try_to_load_from_cache
 from torch import Tensor, nn
 
 from amended import pretrained
@@ -18,6 +19,7 @@ from amended.errors import InputError
 from amended.hardware import attention_kernels
 from amended.pretrained import quiet
 from amended.private_torch import onednn_layers
+from amended.storage import uris
 
 # About one batch on a GPU, which works on it while the next prompts are built.
 TEXTS_AT_ONCE = 2048
@@ -33,6 +35,8 @@ class Backbone(nn.Module):
         self.model, self.tokenizer = model, tokenizer
         self.prompter = Prompter(tokenizer, max_tokens)
         self.substitutes: Substitutes | None = None
+        self.identity: str | None = None
+        """A hub model's name and commit. A folder has none, and may hold other weights tomorrow."""
         self.is_packed = packed.supports(model.base_model)
         self.eval()
 
@@ -52,13 +56,13 @@ class Backbone(nn.Module):
         from transformers import AutoModel, AutoModelForMaskedLM
 
         loader = AutoModelForMaskedLM if with_head else AutoModel
-        return cls(pretrained.load_model(loader, name, revision, dtype), tokenizer, max_tokens)
-
-    @property
-    def identity(self) -> str | None:
-        """A hub model's name and commit. A folder has none, and may hold other weights tomorrow."""
-        commit = getattr(self.model.config, "_commit_hash", None)
-        return commit and f"{self.model.config.name_or_path} {commit}"
+        backbone = cls(pretrained.load_model(loader, name, revision, dtype), tokenizer, max_tokens)
+        if not (uris.is_remote(name) or Path(name).exists()):
+            config = try_to_load_from_cache(name, "config.json", revision=revision)
+            backbone.identity = (
+                f"{name} {Path(config).parent.name}" if isinstance(config, str) else None
+            )
+        return backbone
 
     def save(self, folder: Path) -> None:
         with quiet():

@@ -1,4 +1,4 @@
-"""The built-in models: public backbones at fixed revisions, assembled with no training.
+"""The built-in models: public backbones at fixed revisions, and at most small trained heads.
 
 A version never changes, so that stored vectors stay comparable; a better model gets a new number.
 """
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from amended import pretrained
 from amended.encoders.calibration import Calibration
-from amended.encoders.layout import Readout, Source
+from amended.encoders.layout import Readout, Source, SpanLayout
 from amended.errors import AmendedError, InputError
 from amended.storage.cache import cached_folder
 
@@ -23,8 +23,19 @@ class Builtin(NamedTuple):
     language_models: list[Source]
     context_weights: dict[Readout, float]
     calibration: Calibration
-    """Fitted once, on the examples that `senses.to_calibrate_on` takes from `oxford-examples`."""
+    """Fitted once, on the examples that `senses.to_calibrate_on` takes from `oxford-examples`.
 
+    For a model with `spans`, by `benchmarks/tagger_calibration.py`.
+    """
+    spans: SpanLayout | None = None
+    """If it sees the word. Its heads were trained by the bundled recipe of the same name."""
+
+
+HEADS = Path(__file__).with_name("heads")
+_MINILM_L12 = Source(
+    name="sentence-transformers/all-MiniLM-L12-v2",
+    revision="a50ef00143b4d5391434df20ae11632588ac25be",
+)
 
 BUILTINS = {
     "builtin:small@1": Builtin(
@@ -55,6 +66,44 @@ BUILTINS = {
         {"mask": 1},
         Calibration(temperature=0.093, none_similarity=0.143),
     ),
+    "builtin:tagger@1": Builtin(
+        _MINILM_L12,
+        [
+            Source(
+                name="google-bert/bert-base-uncased",
+                revision="86b5e0934494bd15c9632b12f734a8a67f723594",
+            )
+        ],
+        {},
+        Calibration(
+            temperature=0.078,
+            none_similarity=0.31,
+            example_weight=2.6,
+            example_similarity=0.575,
+            undefined_similarity=0.58,
+            topic_weight=0.8,
+        ),
+        SpanLayout(
+            layers={"sentence-encoder": [4, 7, 10, 12], "language-model-1": [7, 10, 12]},
+            hidden_size=512,
+            topic_share=0.15,
+            masked_share=0.15,
+        ),
+    ),
+    "builtin:fast@1": Builtin(
+        _MINILM_L12,
+        [],
+        {},
+        Calibration(
+            temperature=0.083,
+            none_similarity=0.33,
+            example_weight=2.4,
+            example_similarity=0.625,
+            undefined_similarity=0.65,
+            topic_weight=0.9,
+        ),
+        SpanLayout(layers={"sentence-encoder": [4, 7, 10, 12]}, hidden_size=512, topic_share=0.15),
+    ),
 }
 _LATEST = {version.partition("@")[0]: version for version in BUILTINS}
 
@@ -63,7 +112,7 @@ def pinned(model: str) -> str:
     """`builtin:small` with its version, as `builtin:small@1`."""
     model = _LATEST.get(model, model)
     if model not in BUILTINS:
-        raise InputError(f"{model}: no such built-in model. There are {' and '.join(_LATEST)}.")
+        raise InputError(f"{model}: no such built-in model. There are {', '.join(_LATEST)}.")
     return model
 
 
@@ -83,12 +132,17 @@ def folder(version: str) -> Path:
     parts = BUILTINS[version]
 
     def assemble(target: Path) -> None:
-        from amended.encoders.assembly import substitutes_space  # Imports PyTorch.
+        from amended.encoders.assembly import span_space, substitutes_space  # Imports PyTorch.
 
         logger.info("Assembling %s, which is done once on each machine.", version)
-        space = substitutes_space(
-            parts.sentence_encoder, parts.language_models, context_weights=parts.context_weights
-        )
+        if parts.spans:
+            space = span_space([parts.sentence_encoder, *parts.language_models], parts.spans)
+            assert space.spans
+            space.spans.load(HEADS / f"{version.partition(':')[2].replace('@', '-')}.safetensors")
+        else:
+            space = substitutes_space(
+                parts.sentence_encoder, parts.language_models, context_weights=parts.context_weights
+            )
         space.save_heads(target)
         space.layout.model_copy(update={"calibration": parts.calibration}).write(target)
 

@@ -10,6 +10,9 @@ NONE_SHARE = 0.2
 
 
 PARTS_OF_SPEECH = ("noun", "verb", "adjective", "adverb", "other")
+FAINT_TOPIC, FEW_SENSES = 0.1, 3
+COUNT_POWER = 0.7
+"""To which a sense's share of the counts is raised, in training and in tagging alike."""
 RAREST_SHARE = 0.002
 """Added to each sense's share of the counts, so that a count of 0 rules nothing out."""
 
@@ -18,9 +21,10 @@ class Evidence(NamedTuple):
     """What speaks for each sense of a word, for some of its mentions."""
 
     to_definitions: np.ndarray  # (mentions, senses) cosines
+    topic: np.ndarray  # (mentions, senses) from `shared_topic`
     to_examples: np.ndarray  # (mentions, senses) mean cosines
     is_defined: np.ndarray  # (senses,)
-    examples: np.ndarray  # (senses,) how many each has
+    examples: np.ndarray  # (senses,) how many each has, with a short one as a fraction
     prior: np.ndarray  # (senses,) from `log_prior`
     agreement: np.ndarray  # (mentions, senses) the probability of the sense's part of speech
 
@@ -36,25 +40,34 @@ class Calibration(BaseModel, frozen=True):
     """The cosine to an example that speaks neither for its sense nor against it."""
     undefined_similarity: float = 0.25
     """Stands in for the cosine to a definition that is missing."""
-    count_weight: float = 0.7
-    """The power to which a sense's share of the counts is raised."""
+
+    topic_weight: float = 0
+    """What a shared topic counts for beside the cosine."""
 
     def weigh(self, evidence: Evidence) -> np.ndarray:
         """The probabilities that all the evidence gives, (mentions, senses + 1); none is last."""
+        defined = evidence.to_definitions + self.topic_weight * evidence.topic
+        # The more senses a glossary lists for a word, the less likely it is to lack one.
+        listed = np.isfinite(evidence.prior).sum(axis=-1, keepdims=True)
+        thoroughness = 3 * np.log(np.maximum(listed / (FEW_SENSES + 1), 1))
+        odds = evidence.prior + np.log(evidence.agreement + 1e-9) + thoroughness
+        before = np.where(evidence.is_defined, defined, self.undefined_similarity)
+        before = before + self.temperature * odds
+
+        trust = evidence.examples / (evidence.examples + np.where(evidence.is_defined, 2, 1))
         # Measured from a neutral cosine, or one example would draw every mention to its sense.
         lead = evidence.to_examples - self.example_similarity
-        trust = evidence.examples / (evidence.examples + np.where(evidence.is_defined, 2, 0.5))
-        odds = self.count_weight * evidence.prior + np.log(evidence.agreement + 1e-9)
-        defined = np.where(evidence.is_defined, evidence.to_definitions, self.undefined_similarity)
-        before, change = defined + self.temperature * odds, self.example_weight * trust * lead
         # Unlike examples favour the other senses, but do not make a definition fit any worse.
-        gain = np.where(evidence.is_defined, change.clip(min=0), change)
+        gain = self.example_weight * trust * np.where(evidence.is_defined, lead.clip(min=0), lead)
         fitting, none = np.hsplit(self.probabilities(before + gain), [-1])
-        senses = self.probabilities(before + change)[:, :-1]
-        senses *= fitting.sum(axis=1, keepdims=True) / senses.sum(axis=1, keepdims=True).clip(
-            min=1e-300
-        )
-        return np.hstack([senses, none])
+
+        # What is neutral depends on the word, and the examples of several senses show it.
+        known = (evidence.examples > 0) & np.isfinite(evidence.prior)
+        count = known.sum(axis=-1, keepdims=True)
+        usual = (lead * known).sum(axis=-1, keepdims=True) / (count + 0.5) * (count > 1)
+        senses = self.probabilities(before + self.example_weight * trust * (lead - usual))[:, :-1]
+        total = senses.sum(axis=1, keepdims=True).clip(min=1e-300)
+        return np.hstack([senses / total * fitting.sum(axis=1, keepdims=True), none])
 
     def probabilities(self, similarities: np.ndarray) -> np.ndarray:
         """(mentions, senses) cosines, padded with -inf, to (mentions, senses + 1); none is last."""
@@ -81,13 +94,22 @@ class Calibration(BaseModel, frozen=True):
         return cls(temperature=np.exp(best[0]), none_similarity=best[1])
 
 
+def shared_topic(cosines: np.ndarray) -> np.ndarray:
+    """How clearly mentions share a topic with each definition, from (mentions, senses) cosines.
+
+    A topic tells a violin's bow from a ship's. But a faint one is noise, and the more finely a
+    glossary divides a word, the less its senses differ in topic.
+    """
+    return (cosines - FAINT_TOPIC).clip(min=0) * min(1, FEW_SENSES / cosines.shape[1])
+
+
 def log_prior(counts: np.ndarray) -> np.ndarray:
     """0 for the commonest sense. One whose count is NaN is taken to be an average one."""
     if not np.nansum(counts):
         return np.zeros(len(counts))
     counts = np.nan_to_num(counts, nan=np.nanmean(counts))
     shares = counts / counts.sum() + RAREST_SHARE
-    return np.log(shares / shares.max())
+    return COUNT_POWER * np.log(shares / shares.max())
 
 
 def without(similarities: np.ndarray, answers: np.ndarray) -> np.ndarray:

@@ -43,9 +43,9 @@ class TaggingSettings(PhaseSettings):
     """They are slow, so let them read only the first so many labelled mentions; null means all."""
     hidden_size: PositiveInt = 512
     """The width of the heads' hidden layer."""
-    topic_share: float = Field(0.25, ge=0, lt=0.5)
+    topic_share: float = Field(0.15, gt=0, lt=0.5)
     """The share of a cosine that comes from the untrained vectors of the whole texts."""
-    masked_share: float = Field(0.25, ge=0, lt=0.5)
+    masked_share: float = Field(0.15, ge=0, lt=0.5)
     """With `language_models`, the share that comes from reading with the word hidden."""
 
     def layout(self, language_models: int) -> SpanLayout:

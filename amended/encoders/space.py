@@ -102,6 +102,12 @@ class ConceptSpace:
         )
         return sum(len(each.ids) for each in self.backbones[name].prompter(texts, prompt))
 
+    def topics(self, vectors: np.ndarray) -> np.ndarray:
+        """The untrained parts of vectors that see the word, at unit length; else no columns."""
+        if not (self.spans and (shares := self.layout.spans)):
+            return vectors[:, :0]
+        return vectors[:, self.spans.width :] / (shares.topic_share + shares.masked_share) ** 0.5
+
     @torch.no_grad()
     def parts_of_speech(self, mentions: np.ndarray) -> np.ndarray | None:
         """From mentions' vectors, the probability of each of `PARTS_OF_SPEECH`, if it knows."""

@@ -55,13 +55,18 @@ def evaluate(
         "coverage": _percent([answer is not None for answer in answers]),
         "calibration_error": calibration_error(confidence, is_best),
     }
-    # Ask again without the true sense, at the threshold that withholds 5% of the right tags.
+    # Ask again without the true sense, and allow 5% of the right tags to raise a false alarm:
+    # by the probability that no sense fits, and by a threshold on that of the best sense.
     rows = [row for row, label in enumerate(fair) if label.sense and len(choices[row]) > 1]
     if rows and is_best.any():
         rest = [tuple(s for s in choices[row] if s is not fair[row].sense) for row in rows]
         lacking = tagger.weigh_among([mentions[row] for row in rows], rest, vectors[rows])
         cut = np.quantile(confidence[is_best], FALSE_ALARMS)
-        metrics["missing_sense_noticed"] = _percent(
+        doubt = np.quantile(
+            [v.none for v, ok in zip(verdicts, is_best, strict=True) if ok], 1 - FALSE_ALARMS
+        )
+        metrics["missing_sense_noticed"] = _percent([each.none > doubt for each in lacking])
+        metrics["missing_sense_withheld"] = _percent(
             [each.probabilities.max() < cut for each in lacking]
         )
     plain = by_sentence(mentions, choices, sentence_encoder)

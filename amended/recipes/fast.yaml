@@ -7,6 +7,7 @@ train:
   tagging:
     glossary: wordnet-database
     examples: semcor
+    max_rows: 196037  # The two parts of SemCor in which every content word is tagged.
   epochs: 3
   batch_size: 384
   learning_rate: 2.0e-3

@@ -18,7 +18,7 @@ _BOUNDS = {
     "example_weight": (0, 5),
     "example_similarity": (-1, 1),
     "undefined_similarity": (-1, 1),
-    "count_weight": (0.05, 2),
+    "topic_weight": (0, 5),
 }
 
 
@@ -27,6 +27,7 @@ class Trial(NamedTuple):
 
     evidence: Evidence
     is_right: np.ndarray
+    is_taught: bool = False
 
 
 def trials(
@@ -56,7 +57,7 @@ def trials(
                     taught.is_defined[column] &= generator.random() > 0.2
             # Where the true sense has no other use, having examples would speak against a sense.
             if all(len(uses[column]) > 1 for column in np.flatnonzero(is_right).tolist()):
-                found.append(Trial(taught, is_right))
+                found.append(Trial(taught, is_right, is_taught=True))
     return found
 
 
@@ -68,7 +69,8 @@ def fit_calibration(found: Sequence[Trial], start: Calibration) -> Calibration:
     is_there = np.arange(lengths.max()) < lengths[:, None]
 
     def padded(rows: Sequence[np.ndarray]) -> np.ndarray:
-        grid = np.zeros(is_there.shape, rows[0].dtype)
+        # In float32, the small steps that estimate the gradient would be lost.
+        grid = np.zeros(is_there.shape, bool if rows[0].dtype == bool else float)
         grid[is_there] = np.concatenate(rows)
         return grid
 

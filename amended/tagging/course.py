@@ -26,7 +26,6 @@ from amended.training.objective import Objective, TrainingRows
 
 RUN_LENGTH = 6
 """A word's mentions come in runs this long, which share the work of encoding its senses."""
-COUNT_WEIGHT = 0.7
 OTHER_WORDS_WEIGHT = 0.3
 PART_OF_SPEECH_WEIGHT = 0.1
 ROWS_TO_STANDARDISE_ON = 4096
@@ -60,7 +59,7 @@ class TaggingCourse:
                 )
             return
         sources = [Source(name=name) for name in [settings.backbone, *settings.language_models]]
-        self.space = span_space(sources, settings.tagging.layout(len(sources) - 1), to_train=True)
+        self.space = span_space(sources, settings.tagging.layout(len(sources) - 1))
         spans = self.space.spans
         assert spans
         # The same texts on every worker, so that all start alike.
@@ -145,7 +144,7 @@ class SenseChoice(Objective):
         logits = mentions[is_asked] @ definitions.T / self.temperature  # (asked rows, offered)
         is_own = words[:, None] == self.owners[offered]
         priors = np.full(is_own.shape, _NEVER, np.float32)
-        priors[is_own] = COUNT_WEIGHT * batch["prior"].combine_chunks().flatten().to_numpy()
+        priors[is_own] = batch["prior"].combine_chunks().flatten().to_numpy()
         answers = offered.searchsorted(self.firsts[words] + senses)
         loss = loss + _mean_loss(logits + torch.from_numpy(priors).to(device), answers)
         return loss + OTHER_WORDS_WEIGHT * _mean_loss(logits, answers)

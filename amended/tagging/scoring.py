@@ -7,12 +7,15 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from amended.encoders.calibration import PARTS_OF_SPEECH, Evidence, log_prior
+from amended.data.records import Mention
+from amended.encoders.calibration import PARTS_OF_SPEECH, Evidence, log_prior, shared_topic
 from amended.encoders.vector_cache import cached_vectors
 from amended.tagging.glossary import Sense
 
 if TYPE_CHECKING:
     from amended.encoders.space import ConceptSpace
+
+FULL_EXAMPLE_CHARACTERS = 100
 
 Choices = tuple[Sense, ...]
 
@@ -73,9 +76,10 @@ class Scorer:
                     agreement[:, column] = parts[rows, PARTS_OF_SPEECH.index(sense.pos)]
             evidence = Evidence(
                 to_definitions,
+                shared_topic(self.space.topics(vectors[rows]) @ self.space.topics(known[0]).T),
                 to_examples,
                 np.array([sense.definition is not None for sense in senses]),
-                np.array([len(sense.examples) for sense in senses]),
+                np.array([sum(map(_worth, sense.examples)) for sense in senses], float),
                 log_prior(np.array([sense.count for sense in senses], float)),
                 agreement,
             )
@@ -108,3 +112,8 @@ class Scorer:
     ) -> np.ndarray:
         maker = self._identity and f"glossary {self._identity}"
         return cached_vectors(maker, items, encode, np.float32)
+
+
+def _worth(example: Mention) -> float:
+    """A dictionary's phrase of three words says less than a whole sentence."""
+    return min(len(example.text) / FULL_EXAMPLE_CHARACTERS, 1)

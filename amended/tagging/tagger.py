@@ -22,7 +22,7 @@ from amended.tagging.scoring import Choices, Scorer, Verdict
 if TYPE_CHECKING:
     from amended.encoders.space import ConceptSpace
 
-DEFAULT_MODEL = "builtin:small"
+DEFAULT_MODEL = "builtin:tagger"
 MENTIONS_AT_ONCE = 2048
 TEXTS_AT_ONCE = 1024
 _TRACE = 1e-12

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 import amended
+from amended.encoders import builtin
 from amended.hardware import default_device, has_bfloat16
+from amended.pipeline.recipe_files import load_recipe
 
 # Computed in float32 by commit 3e7e7e7. A version never changes, so never compute them again.
 GOLDEN = Path(__file__).parents[1] / "fixtures" / "builtin-vectors.npz"
@@ -23,3 +25,28 @@ def test_a_version_gives_the_vectors_that_it_was_released_with(version):
     ]
     rounding = 0.02 if has_bfloat16(default_device()) else 1e-4
     np.testing.assert_allclose(np.concatenate(vectors), np.load(GOLDEN)[version], atol=rounding)
+
+
+@pytest.mark.parametrize("name", ["tagger", "fast"])
+def test_a_taggers_heads_are_small_and_laid_out_as_its_recipe_says(name):
+    parts, train = builtin.BUILTINS[f"builtin:{name}@1"], load_recipe(name).train
+    assert (builtin.HEADS / f"{name}-1.safetensors").stat().st_size < 5_000_000
+    assert parts.spans == train.tagging.layout(len(train.language_models))
+    sources = [parts.sentence_encoder, *parts.language_models]
+    assert [source.name for source in sources] == [train.backbone, *train.language_models]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("model", ["builtin:fast", "builtin:tagger"])
+def test_a_tagger_tells_senses_and_parts_of_speech_apart(model):
+    glossary = [
+        {"concept": "bank", "sense_id": sense_id, "definition": definition, "pos": pos}
+        for sense_id, definition, pos in [
+            ("money", "a business that keeps and lends money", "noun"),
+            ("river", "the land along the edge of a river", "noun"),
+            ("deposit", "to put money into an account", "verb"),
+        ]
+    ]
+    text = "We fished from the bank. The bank refused her a loan. She banked the cheque."
+    tags = amended.Tagger(glossary, model).tag(text)
+    assert [tag.sense_id for tag in tags] == ["river", "money", "deposit"]

@@ -41,7 +41,7 @@ def test_accuracy_confusions_and_coverage(encoder):
         {"concept": "bank", "sense_id": "river", "tagged_as": "money", "count": 1}
     ]
     assert scores.thresholds[0] == {"threshold": 0, "coverage": 100, "accuracy": 75}
-    assert scores.metrics["missing_sense_noticed"] == 75
+    assert scores.metrics["missing_sense_noticed"] == scores.metrics["missing_sense_withheld"] == 75
 
 
 def test_examples_are_not_scored(encoder):

@@ -6,7 +6,7 @@ from typing import Any
 from amended.encoders.settings import SpaceSettings
 from amended.pipeline.inputs import Backbones, Inputs, Model, Table
 from amended.pipeline.recipe import InputSettings
-from amended.pipeline.runtime.stage import Outcome, Stage
+from amended.pipeline.runtime.stage import MEGABYTE, Outcome, Stage
 from amended.pipeline.runtime.work import Work
 from amended.pipeline.stages.train import BenchmarkTexts
 from amended.storage.manifest import RowCounts
@@ -17,6 +17,7 @@ class TrainTagger(Stage):
 
     name = "train"
     registers = ""
+    small_size = 32 * MEGABYTE  # WordNet and SemCor, whose heads one process trains in minutes.
 
     def __init__(self, inputs: Inputs, sources: InputSettings, space: SpaceSettings) -> None:
         assert space.tagging
