@@ -25,7 +25,7 @@ class Builtin(NamedTuple):
     calibration: Calibration
     """Fitted once, on the examples that `senses.to_calibrate_on` takes from `oxford-examples`.
 
-    For a model with `spans`, by `benchmarks/tagger_calibration.py`.
+    For a model with `spans`, see docs/tagger-models.md.
     """
     spans: SpanLayout | None = None
     """If it sees the word. Its heads were trained by the bundled recipe of the same name."""

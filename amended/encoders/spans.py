@@ -10,12 +10,14 @@ from torch import Tensor
 
 from amended.data.records import Mention
 from amended.encoders.backbone import Backbone
-from amended.encoders.batching import TOKENS_PER_BATCH, by_length
+from amended.encoders.batching import by_length
 from amended.errors import InputError
 from amended.hardware import attention_kernels
 from amended.private_torch import onednn_layers
 
 MAX_RELATED = 4
+# These batches are padded, which on a processor costs more than small batches do.
+TOKENS_PER_BATCH = {"cpu": 384, "cuda": 65536}
 
 
 class SpanReader:
