@@ -11,7 +11,10 @@ if TYPE_CHECKING:
     from amended.settings import SomeSettings
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
-MODEL_HELP = "a folder, an s3:// URI, models:/NAME@ALIAS, or builtin:small, :base, :tagger or :fast"
+MODEL_HELP = (
+    "a folder, an s3:// URI, models:/NAME@ALIAS, "
+    "builtin:tagger, builtin:fast, builtin:small or builtin:base"
+)
 
 
 def add_command(

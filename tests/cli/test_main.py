@@ -54,8 +54,7 @@ def test_help_and_import_load_nothing_heavy():
         ("run tiny.yaml --set inputs.glossary=absent.csv --set senses={}", "absent.csv: no such"),
         ("run tiny.yaml --set inputs.corpus=absent/", "absent: no such"),
         ("run tiny.yaml --set inputs.pairs=conceptnet", "amended fetch conceptnet"),
-        ("run tiny.yaml --set train.backbone=./absent", "./absent is not a folder"),
-        ("run tiny.yaml --gpus-per-worker 64", "Cannot place 2 workers"),
+        ("run tiny.yaml --set train.backbone=./absent", "./absent is neither a folder"),
         ("run tiny.yaml --out .", "such as tiny.yaml"),
         ("mine example-corpus --concepts example-concepts --out .", "such as tiny.yaml"),
         ("mine example-corpus --concepts example-concepts --out o --workers 0", "workers:"),
@@ -74,4 +73,14 @@ def test_a_mistake_gets_one_message_before_ray_starts(
     (tmp_path / "tiny.yaml").write_text(tiny_recipe(tiny_backbone))
     errors = amended_command(*command.split(), exit_code=2)
     assert message in errors.splitlines()[-1]
+    assert [path.name for path in tmp_path.iterdir()] == ["tiny.yaml"]
+
+
+@pytest.mark.ray
+def test_gpus_that_are_not_there_are_refused_before_any_work(
+    ray_instance, amended_command, tmp_path, tiny_backbone
+):
+    (tmp_path / "tiny.yaml").write_text(tiny_recipe(tiny_backbone))
+    errors = amended_command("run", "tiny.yaml", "--gpus-per-worker", 64, exit_code=2)
+    assert "Cannot place 64 workers" in errors
     assert [path.name for path in tmp_path.iterdir()] == ["tiny.yaml"]
