@@ -1,0 +1,1 @@
+"""Finding the senses of words in their mentions, and what changed between corpora."""

@@ -1,0 +1,136 @@
+"""What `discover` and `compare` store, and how to read it back."""
+
+import json
+from typing import Any, Literal
+
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+from amended.concepts.senses import SUMMARY
+from amended.errors import InputError
+from amended.storage import uris
+from amended.storage.manifest import find_manifest
+
+FORMAT_VERSION = 1
+CHANGES = "_changes.json"
+DRAFT, CHANGES_CSV = "glossary.tsv", "changes.csv"
+
+Status = Literal["changed", "stable", "too few mentions"]
+Trend = Literal["gained", "lost"]
+
+
+class Example(BaseModel):
+    """A mention: `text[start:end]` is the word."""
+
+    id: str | None = None
+    text: str
+    start: int
+    end: int
+
+
+class Suggestion(BaseModel):
+    """One of WordNet's senses of the word."""
+
+    sense_id: str
+    definition: str
+    pos: str | None = None
+    score: float
+    """Its mean probability over the mentions, were WordNet the glossary."""
+
+
+class FoundSense(BaseModel):
+    """A sense of the given glossary, or a new one, with the evidence for it."""
+
+    sense_id: str
+    definition: str | None
+    is_new: bool
+    label: str
+    """The definition, or else a few telling words."""
+    count: int
+    share: float
+    examples: list[Example]
+    """Clearest first."""
+    collocates: list[str] = []
+    substitutes: list[str] = []
+    closest: list[Suggestion] = []
+
+
+class Unexplained(BaseModel):
+    """The mentions that belong to no sense."""
+
+    count: int
+    share: float
+    groups: list[Any] = []
+    """Always empty, since every group has become a sense. `amended senses` fills it."""
+
+
+class Word(BaseModel):
+    """A word's senses, commonest first."""
+
+    concept: str
+    mentions: int
+    senses: list[FoundSense]
+    unexplained: Unexplained
+
+
+class SenseChange(BaseModel):
+    """One sense on every side; each list has an item for each side."""
+
+    sense_id: str | None
+    """None for the mentions that belong to no sense."""
+    label: str
+    counts: list[int]
+    shares: list[float]
+    trend: Trend | None
+    examples: list[list[Example]]
+
+
+class WordChange(BaseModel):
+    """How a word's senses differ between the sides. With too few mentions it has no figures."""
+
+    concept: str
+    status: Status
+    change: float | None
+    p_value: float | None
+    q_value: float | None
+    """The p-value, corrected for the number of words that were tested."""
+    mentions: list[int]
+    senses: list[SenseChange]
+
+
+class Changes(BaseModel):
+    """Every word, the most changed first."""
+
+    format_version: int = FORMAT_VERSION
+    sides: list[str]
+    is_ordered: bool
+    """Whether the sides are years, dates or other numbers."""
+    words: list[WordChange]
+
+
+WORDS = TypeAdapter(list[Word])
+
+
+def read_words(run: str) -> list[Word] | None:
+    """The senses that `discover` or `compare` found, by concept; None for any other run."""
+    return _read(uris.join(uris.resolve(run), "senses"), "discover", SUMMARY, WORDS)
+
+
+def read_changes(run: str) -> Changes | None:
+    """What `compare` found; None for any other run."""
+    folder = uris.join(uris.resolve(run), "changes")
+    return _read(folder, "compare", CHANGES, TypeAdapter(Changes))
+
+
+def _read(folder: str, stage: str, name: str, shape: TypeAdapter[Any]) -> Any:
+    manifest = find_manifest(folder)
+    if manifest is None or manifest.stage != stage:
+        return None
+    if manifest.details.get("format_version", FORMAT_VERSION) > FORMAT_VERSION:
+        raise InputError(f"{folder} was written by a later version. Upgrade amended.")
+    uri = uris.join(folder, name)
+    try:
+        return shape.validate_python(json.loads(uris.read_bytes(uri)))
+    except (ValueError, ValidationError, FileNotFoundError) as error:
+        raise InputError(
+            f"{uri} is damaged. Run the command that made it again, to rebuild it."
+        ) from error
