@@ -23,6 +23,7 @@ _EXAMPLE_COLUMNS = ("example", "examples_list", "usage_context")
 _INVISIBLE = r"[\x00-\x08\x0e-\x1f\x{200b}\x{2060}\x{feff}]"
 # An exported CSV has an apostrophe before whatever a spreadsheet would run.
 _GUARDED_FORMULA = r"^'([\t\r\n]|[\s\p{Z}]*[=+\-@＝＋－＠])"
+_SAVED_FOR_SPREADSHEETS = ("concepts", "glossary", "senses", "examples", "dictionary")
 _SPANS_INSPECTED = 1000
 
 
@@ -40,6 +41,8 @@ def clean(sheet: Sheet, roles: Roles, language: str) -> None:
         kind = sheet.table[role].type
         if not (is_number and (pa.types.is_integer(kind) or pa.types.is_floating(kind))):
             sheet.put(role, _as_text(sheet, role))
+        if not is_number and roles.kind in _SAVED_FOR_SPREADSHEETS:
+            sheet.put(role, pc.replace_substring_regex(sheet.table[role], _GUARDED_FORMULA, r"\1"))
         if not is_number and role != "text":
             sheet.put(role, pa.chunked_array([*map(_tidy, sheet.table[role].chunks)], pa.string()))
     if "concept" in sheet.positions:
@@ -122,8 +125,6 @@ def skip_duplicates(sheets: list[Sheet], roles: Roles) -> None:
 
 def _clean_examples(sheet: Sheet) -> None:
     """A row with no sense stays, and so does a text with no span: an alias may stand in it."""
-    for role in ("concept", "sense_id", "text"):
-        sheet.put(role, pc.replace_substring_regex(sheet.table[role], _GUARDED_FORMULA, r"\1"))
     is_empty = pc.equal(pc.utf8_trim_whitespace(sheet.table["text"]), "").fill_null(True)
     sheet.refuse(is_empty, "the text is empty")
     _check_spans(sheet)

@@ -31,7 +31,12 @@ def clean_entries(sheet: Sheet, kind: str) -> None:
         if role not in sheet.positions:
             sheet.put(role, pa.nulls(len(sheet.table), "int64" if role == "votes" else "string"))
     _count_votes(sheet, are_used=kind == "dictionary")
-    if kind != "dictionary" and "sense_id" in sheet.positions:
+    if kind == "dictionary" and "sense_id" in sheet.positions:
+        _share(sheet, "definition", where=sheet.table["definition"].is_null())
+        # A draft glossary knows some senses by their examples alone, which is no fault.
+        is_draft = pc.and_(sheet.table["sense_id"].is_valid(), sheet.table["example"].is_valid())
+        sheet.skip(pc.and_(is_draft, sheet.table["definition"].is_null()), "no definition")
+    elif "sense_id" in sheet.positions:
         given = sheet.table["definition"]
         _share(sheet, "definition")
         sheet.refuse(

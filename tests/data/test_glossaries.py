@@ -70,6 +70,22 @@ def test_a_fraction_is_not_taken_for_thousands(tmp_path):
     assert cells(rows, "count") == [(5.125,), (0.25,), (None,)]
 
 
+@pytest.mark.parametrize("kind", ["senses", "glossary", "dictionary"])
+def test_what_was_guarded_from_a_spreadsheet_reads_back(tmp_path, kind):
+    content = "concept,sense_id,definition,example\n'-ish,'-ish.1,'= somewhat,'Tis -ish.\n"
+    assert cells(read(tmp_path, content, kind), "concept", "sense_id", "definition", "example") == [
+        ("-ish", "-ish.1", "= somewhat", "'Tis -ish.")
+    ]
+
+
+def test_a_draft_with_few_definitions_is_a_dictionary_of_those(tmp_path):
+    undefined = "".join(f"bat,new,,Bat {number}.\n" for number in range(20))
+    content = f"concept,sense_id,definition,example\n{undefined}bat,a,,Bats fly.\nbat,a,a mammal,\n"
+    rows = read(tmp_path, content, "dictionary")
+    assert cells(rows, "definition", "example") == [("a mammal", "Bats fly."), ("a mammal", None)]
+    assert rows.dropped == {"no definition": 20}
+
+
 def test_corrected_tags_are_examples(tmp_path):
     content = (
         "file;document_start;concept;text;start;end;sense_id;definition;probability\n"
