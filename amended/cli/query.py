@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
+CONTEXT_CHARACTERS = 40
+
 
 def add_parser(commands: options.Commands) -> None:
     """Add the command and its four questions."""
@@ -49,7 +51,7 @@ def add_parser(commands: options.Commands) -> None:
         '    --definition "a business that lends money" --definition "the edge of a river"',
     )
     question.add_argument("sentence", metavar="SENTENCE", type=_text)
-    question.add_argument("word", metavar="WORD", type=_text, help="the word in question")
+    question.add_argument("word", metavar="WORD", type=_text, help="the word or phrase in question")
     question.add_argument(
         "--definition",
         action="extend",
@@ -65,8 +67,11 @@ def add_parser(commands: options.Commands) -> None:
 def similar(arguments: argparse.Namespace) -> "Reply":
     """The nearest concepts."""
     run, concept = _open(arguments), arguments.concept
-    if not run.senses(concept):
-        logger.warning("The run has no concept %r, so this goes by its name alone.", concept)
+    if run.has("concepts") and not run.senses(concept):
+        hint = "".join(f" Did you mean {each!r}?" for each in run.spelt_like(concept)[:1])
+        logger.warning(
+            "The run has no concept %r, so this goes by its name alone.%s", concept, hint
+        )
     return _by_sense(run, concept, "concepts", lambda s: run.similar(concept, arguments.top, s))
 
 
@@ -85,28 +90,42 @@ def word(arguments: argparse.Namespace) -> "Reply":
 
 
 def sense(arguments: argparse.Namespace) -> "Reply":
-    """Each definition's probability, and that of none."""
+    """Each definition's probability, and that of none, for each occurrence of the word."""
     from amended.cli.printing import Reply, table
     from amended.data.forms import locate
     from amended.data.records import Mention
+    from amended.mining.occurrences import Finder
 
-    (span,) = locate([arguments.word], [arguments.sentence])
+    text, word = arguments.sentence, " ".join(arguments.word.split())
+    (span,) = locate([word], [text])
     if span is None:
-        raise InputError(f"The sentence does not contain the word {arguments.word!r}.")
+        raise InputError(f"The sentence does not contain the word {word!r}.")
+    ends = {each.start: each.end for each in Finder([word]).find(text)} | dict([span])
+    mentions = {start: Mention(text, start, ends[start]) for start in sorted(ends)}
 
     from amended.models import load
     from amended.tagging.scoring import Scorer, choices_among
     from amended.tagging.tagger import DEFAULT_MODEL
 
     space = load(arguments.model or DEFAULT_MODEL)
-    vectors = space.encode_mentions([Mention(arguments.sentence, *span)])
-    (verdict,) = Scorer(space).weigh(vectors, [choices_among(arguments.word, arguments.definition)])
-    senses = [{"definition": s.definition, "probability": p} for s, p in verdict.ranked()]
-    choices = [(p, str(s.definition)) for s, p in verdict.ranked()]
-    choices.append((verdict.none, "(none of these)"))
-    rows = [[f"{chance:.0%}", text] for chance, text in sorted(choices, reverse=True)]
-    data = {"senses": senses, "none_probability": verdict.none}
-    return Reply(data, [table(None, ["probability", "definition"], rows)])
+    choices = [choices_among(word, arguments.definition)] * len(mentions)
+    verdicts = Scorer(space).weigh(space.encode_mentions(list(mentions.values())), choices)
+    reply, occurrences = Reply(), []
+    for (_, start, end), verdict in zip(mentions.values(), verdicts, strict=True):
+        senses = [{"definition": s.definition, "probability": p} for s, p in verdict.ranked()]
+        answer = {"senses": senses, "none_probability": verdict.none}
+        occurrences.append({"start": start, "end": end} | answer)
+        if start == span[0]:
+            reply.data = answer
+        if len(mentions) > 1:
+            before, after = text[:start][-CONTEXT_CHARACTERS:], text[end:][:CONTEXT_CHARACTERS]
+            reply.blocks.append(f"{before}[{text[start:end]}]{after}")
+        chances = [(p, str(s.definition)) for s, p in verdict.ranked()]
+        chances.append((verdict.none, "(none of these)"))
+        rows = [[f"{chance:.0%}", label] for chance, label in sorted(chances, reverse=True)]
+        reply.blocks.append(table(None, ["probability", "definition"], rows))
+    reply.data["occurrences"] = occurrences
+    return reply
 
 
 def _open(arguments: argparse.Namespace) -> "Run":
@@ -118,17 +137,16 @@ def _open(arguments: argparse.Namespace) -> "Run":
 def _by_sense(
     run: "Run", concept: str, key: str, ask: Callable[[str | None], list[dict[str, Any]]]
 ) -> "Reply":
-    """Ask once for each sense that has a vector of its own; `for_sense` tells the answers apart."""
+    """Ask once for each of the concept's senses; `for_sense` tells the answers apart."""
     from amended.cli.printing import Reply, table
     from amended.concepts.glossary import Sense
 
     reply = Reply({"concept": concept, key: []})
-    senses = run.senses(concept) if run.has("concepts") else []
-    for each in senses or [Sense(concept)]:
+    for each in run.senses(concept) or [Sense(concept)]:
         rows = ask(each.sense_id)
         reply.data[key] += [row | {"for_sense": each.sense_id} for row in rows]
-        if each.definition:
-            reply.blocks.append(f"{each.concept}: {each.definition}")
+        if label := each.definition or each.sense_id:
+            reply.blocks.append(f"{each.concept}: {label}")
         cells = list(map(_cells, rows))
         reply.blocks.append(table(None, ["score", key[:-1]], cells) if rows else f"No {key}.")
     return reply

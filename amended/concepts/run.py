@@ -1,7 +1,9 @@
 """A run folder, opened for questions."""
 
 import difflib
-from collections.abc import Callable
+import json
+import unicodedata
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +15,7 @@ from amended import models
 from amended.concepts.embeddings import unit, vectors_of
 from amended.concepts.glossary import Sense, encode_senses
 from amended.concepts.search import VectorIndex
+from amended.concepts.senses import SUMMARY
 from amended.data.records import MENTIONS
 from amended.errors import InputError, ReplacedError
 from amended.models import ModelReference
@@ -30,6 +33,8 @@ VECTOR_TABLES = {
     "embeddings": "amended embed",
     "properties": "amended embed --kind property",
 }
+TABLES = VECTOR_TABLES | {"senses": "amended senses", "tags": "amended tag"}
+MOST_SPELLINGS_COMPARED = 20_000
 
 
 class Run:
@@ -46,8 +51,9 @@ class Run:
         self.uri = uris.resolve(uri)
         if not uris.is_folder(self.uri):
             raise InputError(f"{uri}: no such run folder.")
-        found = {name: find_manifest(uris.join(self.uri, name)) for name in VECTOR_TABLES}
-        self._manifests = {name: manifest for name, manifest in found.items() if manifest}
+        found = {name: find_manifest(uris.join(self.uri, name)) for name in TABLES}
+        self._finished = {name: manifest for name, manifest in found.items() if manifest}
+        self._manifests = {n: each for n, each in self._finished.items() if n in VECTOR_TABLES}
         self._made_by = self._one_model()
         if space is not None:
             if self._made_by not in (None, ModelReference.pin(space.version).identity()):
@@ -58,8 +64,8 @@ class Run:
             self.space = space
 
     def has(self, table: str) -> bool:
-        """Whether `concepts`, `embeddings` or `properties` is there and finished."""
-        return table in self._manifests
+        """Whether one of `TABLES`, such as `concepts`, is there and finished."""
+        return table in self._finished
 
     @cached_property
     def model(self) -> str | None:
@@ -78,22 +84,50 @@ class Run:
 
     @cached_property
     def concepts(self) -> VectorIndex:
-        return VectorIndex(self._table("concepts", "concept", "sense_id", "definition"))
+        return VectorIndex(self.table("concepts", "concept", "sense_id", "definition", "embedding"))
+
+    def spelling(self, concept: str) -> str | None:
+        """How the run spells a concept, or None if it has neither a vector nor a mention of it."""
+        return spelling_among(concept, self._names)
+
+    def spelt_like(self, concept: str) -> list[str]:
+        """Up to three of the run's concepts that may have been meant, likeliest first."""
+        wanted, lower = " ".join(concept.lower().split()), pc.utf8_lower(self._names)
+        # A slip seldom spoils both ends of a word, or changes its length by much.
+        is_near = pc.and_(
+            pc.or_(pc.starts_with(lower, wanted[:1]), pc.ends_with(lower, wanted[-1:])),
+            pc.less_equal(pc.abs(pc.subtract(pc.utf8_length(lower), len(wanted))), 2),
+        )
+        names = self._names.filter(is_near)[:MOST_SPELLINGS_COMPARED].to_pylist()
+        spellings = {name.lower(): name for name in names}
+        return [spellings[each] for each in difflib.get_close_matches(wanted, spellings, 3, 0.7)]
 
     def senses(self, concept: str) -> list[Sense]:
-        """What the run has a vector for: the concept, each of its senses, or nothing."""
-        return list(self._rows(concept).values())
+        """A concept's senses; if it has none, the concept as a whole; if it is unknown, nothing.
+
+        They are those that have vectors in `concepts/`, or else those that `senses/` chose among.
+        """
+        stored = list(self._rows(concept).values()) if self.has("concepts") else []
+        if any(sense.sense_id for sense in stored):
+            return stored
+        return self._tagged_senses.get(self.spelling(concept) or "") or stored
 
     def vector(self, concept: str, sense_id: str | None = None) -> np.ndarray:
-        """The stored vector of a sense or a concept; the name's, if the run lacks the concept."""
-        rows = self._rows(concept, sense_id)
-        if not rows:
-            return self.space.encode_names([concept])[0]
-        return unit(self.concepts.vectors(list(rows)).mean(axis=0))
+        """The vector of a sense or a concept; the name's, if the run lacks the concept.
+
+        A sense that has none stored gets the mean of its mentions, or else its definition's.
+        """
+        sense = self._sense(concept, sense_id) if sense_id is not None else None
+        rows = [row for row, each in self._rows(concept).items() if sense in (None, each)]
+        if rows:
+            return unit(self.concepts.vectors(rows).mean(axis=0))
+        if sense and (mean := self._mean_of_mentions(sense)) is not None:
+            return mean
+        return encode_senses(self.space, [sense or Sense(concept)])[0]
 
     def search(self, vector: np.ndarray, k: int = 10, without: str | None = None) -> list[Row]:
         """The concepts nearest to any vector of the run's space, leaving one concept out."""
-        own = self.senses(without) if without is not None else []
+        own = self._rows(without).values() if without is not None else []
         names = {sense.concept for sense in own}
         hits = self.concepts.search(vector, k + len(own))
         return [hit for hit in hits if hit["concept"] not in names][:k]
@@ -119,19 +153,23 @@ class Run:
     ) -> list[Row]:
         """The most informative mentions: those nearest to the name, as in AMenDeD's Table 4.
 
-        For one sense they are those nearest to its definition. A caller that has that vector
-        already passes it as `anchor`. A concept with a vector and no mention has no examples.
+        For one sense they are those that use it, the nearest to its definition first. A caller
+        that has that vector already passes it as `anchor`. A concept with a vector and no mention
+        has no examples.
         """
-        name = _spelling(concept, self._embeddings.concepts())
+        name = spelling_among(concept, self._embeddings.concepts())
         if name is None:
-            if self.has("concepts") and self.senses(concept):
+            if self.senses(concept):
                 return []
-            raise InputError(self._no_mention(concept))
+            hint = "".join(f" Did you mean {each!r}?" for each in self.spelt_like(concept)[:1])
+            raise InputError(f"The run has no mention of {concept!r}.{hint}")
+        sense = self._sense(name, sense_id) if sense_id else Sense(name)
+        if anchor is None and sense.sense_id and sense.definition is None:  # A discovered sense.
+            anchor = self._mean_of_mentions(sense)
         if anchor is None:
-            senses = self._rows(concept, sense_id).values() if sense_id else [Sense(name)]
-            anchor = encode_senses(self.space, list(senses))[0]
+            anchor = encode_senses(self.space, [sense])[0]
         best: list[Row] = []
-        for mentions in self._embeddings.rows_of(name):
+        for mentions in self._mentions_of(sense):
             scores = pa.array(vectors_of(mentions, len(anchor)) @ anchor)
             columns = [c for c in MENTIONS.names if c in mentions.column_names]
             best += mentions.select(columns).append_column("score", scores).to_pylist()
@@ -143,45 +181,86 @@ class Run:
             best = list(distinct.values())[:k]
         return best
 
+    def table(self, name: str, *columns: str) -> StoredTable:
+        """One of `TABLES`, which must have these columns."""
+        folder = uris.join(self.uri, name)
+        if self.has(name) and find_manifest(folder) != self._finished[name]:
+            raise ReplacedError(f"{folder} was replaced or removed while it was in use.")
+        if not uris.exists(folder):
+            raise InputError(f"{self.uri} has no {name}/ folder. `{TABLES[name]}` writes it.")
+        read_manifest(folder)
+        return StoredTable(folder, columns)
+
     @cached_property
     def _embeddings(self) -> StoredTable:
-        return self._table("embeddings", "concept", "text")
+        return self.table("embeddings", "concept", "text", "embedding")
 
     @cached_property
     def _properties(self) -> VectorIndex:
-        return VectorIndex(self._table("properties", "property"))
+        return VectorIndex(self.table("properties", "property", "embedding"))
 
-    def _table(self, name: str, *columns: str) -> StoredTable:
-        folder = uris.join(self.uri, name)
-        if self.has(name) and find_manifest(folder) != self._manifests[name]:
-            raise ReplacedError(f"{folder} was replaced or removed while it was in use.")
-        if not uris.exists(folder):
-            raise InputError(
-                f"{self.uri} has no {name}/ folder. `{VECTOR_TABLES[name]}` writes it."
-            )
-        read_manifest(folder)
-        return StoredTable(folder, [*columns, "embedding"])
+    @cached_property
+    def _labels(self) -> StoredTable:
+        return self.table("senses", "concept", "sense_id", "text", "start")
 
-    def _rows(self, concept: str, sense_id: str | None = None) -> dict[int, Sense]:
+    @cached_property
+    def _names(self) -> pa.ChunkedArray:
+        names = self.concepts.labels["concept"].chunks if self.has("concepts") else []
+        names += self._embeddings.concepts().chunks if self.has("embeddings") else []
+        return pa.chunked_array([pa.chunked_array(names, pa.string()).unique()])
+
+    @cached_property
+    def _tagged_senses(self) -> dict[str, list[Sense]]:
+        """The senses that `senses/` chose among, for each word that it tagged, commonest first."""
+        summary = uris.join(self.uri, "senses", SUMMARY)
+        is_there = self.has("senses") and uris.exists(summary)
+        return {
+            word["concept"]: [
+                Sense(word["concept"], sense["sense_id"], sense["definition"])
+                for sense in word["senses"]
+            ]
+            for word in (json.loads(uris.read_bytes(summary)) if is_there else [])
+        }
+
+    def _rows(self, concept: str) -> dict[int, Sense]:
         labels = self.concepts.labels
-        name = _spelling(concept, labels["concept"])
+        name = spelling_among(concept, labels["concept"])
         rows = [] if name is None else pc.indices_nonzero(pc.equal(labels["concept"], name))
         found = labels.select(Sense._fields).take(pa.array(rows, pa.uint64())).to_pylist()
-        senses = {
-            row.as_py(): Sense(**label)
-            for row, label in zip(rows, found, strict=True)
-            if sense_id in (None, label["sense_id"])
-        }
-        if sense_id is not None and not senses:
-            raise InputError(f"{self.uri} has no sense {sense_id!r} of {concept!r}.")
-        return senses
+        return {row.as_py(): Sense(**label) for row, label in zip(rows, found, strict=True)}
 
-    def _no_mention(self, concept: str) -> str:
-        names = self._embeddings.concepts()
-        alike = names.filter(pc.starts_with(names, concept[:2], ignore_case=True)).unique()
-        close = difflib.get_close_matches(concept, alike[:10_000].to_pylist(), n=1)
-        hint = f" Did you mean {close[0]!r}?" if close else ""
-        return f"The run has no mention of {concept!r}.{hint}"
+    def _sense(self, concept: str, sense_id: str) -> Sense:
+        for sense in self.senses(concept):
+            if sense.sense_id == sense_id:
+                return sense
+        raise InputError(f"{self.uri} has no sense {sense_id!r} of {concept!r}.")
+
+    def _mentions_of(self, sense: Sense) -> Iterator[pa.Table]:
+        """The embedded mentions of a word, or those that use one sense of it."""
+        batches = self._embeddings.rows_of(sense.concept)
+        if sense.sense_id is None:
+            yield from batches
+        elif sense in self._tagged_senses.get(sense.concept, []):
+            tagged = {
+                place
+                for rows in self._labels.rows_of(sense.concept)
+                for place in _places(rows.filter(pc.field("sense_id") == sense.sense_id))
+            }
+            for rows in batches:
+                if rows := rows.filter([place in tagged for place in _places(rows)]):
+                    yield rows
+        else:  # Nothing has tagged them, so they are shared out as they were for `concepts/`.
+            senses = self.senses(sense.concept)
+            anchors = encode_senses(self.space, senses)
+            for rows in batches:
+                closest = (vectors_of(rows, anchors.shape[1]) @ anchors.T).argmax(axis=1)
+                if rows := rows.filter(closest == senses.index(sense)):
+                    yield rows
+
+    def _mean_of_mentions(self, sense: Sense) -> np.ndarray | None:
+        batches = self._mentions_of(sense) if self.has("embeddings") else []
+        sums = [vectors_of(rows).sum(axis=0) for rows in batches]
+        return unit(np.sum(sums, axis=0)) if sums else None
 
     def _one_model(self) -> str | None:
         """Vectors of two models can be compared without any error, and the answer is noise."""
@@ -199,9 +278,15 @@ class Run:
         return next(iter(identities), None)
 
 
-def _spelling(concept: str, names: pa.ChunkedArray) -> str | None:
-    """How the run spells a concept: as asked, or else in another case."""
+def spelling_among(concept: str, names: pa.ChunkedArray) -> str | None:
+    """How these names spell a concept: as asked, or else in another case or spacing."""
     if pc.index(names, concept).as_py() >= 0:
         return concept
-    position = pc.index(pc.utf8_lower(names), pc.utf8_lower(concept)).as_py()
+    tidied = unicodedata.normalize("NFC", " ".join(concept.split()))
+    if (position := pc.index(names, tidied).as_py()) < 0:
+        position = pc.index(pc.utf8_lower(names), pc.utf8_lower(tidied)).as_py()
     return names[position].as_py() if position >= 0 else None
+
+
+def _places(mentions: pa.Table) -> Iterator[tuple[str, int]]:
+    return zip(mentions["text"].to_pylist(), mentions["start"].to_pylist(), strict=True)

@@ -1,6 +1,7 @@
 """The HTTP routes and the page. The models are elsewhere, so this needs neither Ray nor PyTorch."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable
 from importlib.metadata import version
 from importlib.resources import files
@@ -13,13 +14,14 @@ from amended.serving import replies, requests
 from amended.serving.errors import AbsentError, explain_errors
 from amended.serving.guard import LimitBody, RequireToken
 
+logger = logging.getLogger(__name__)
+
+MEDIA_TYPES = {"html": "text/html", "js": "text/javascript", "css": "text/css"}
 PAGE_FILES = {
-    "/": ("serving/page/index.html", "text/html"),
-    "/page/page.js": ("serving/page/page.js", "text/javascript"),
-    "/page/map.js": ("serving/page/map.js", "text/javascript"),
-    "/page/page.css": ("serving/page/page.css", "text/css"),
-    "/page/report.css": ("evaluation/report.css", "text/css"),
-}
+    f"/page/{file.name}": f"serving/page/{file.name}"
+    for file in files("amended").joinpath("serving/page").iterdir()
+    if file.name.rpartition(".")[2] in MEDIA_TYPES
+} | {"/": "serving/page/index.html", "/page/report.css": "evaluation/report.css"}
 PAGE_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -29,7 +31,7 @@ PUBLIC_PATHS = {*PAGE_FILES, "/healthz", "/docs", "/openapi.json"}
 
 
 class Backend(Protocol):
-    """A model, wherever it runs. Both methods may raise `UnavailableError`."""
+    """A model, wherever it runs. Every method may raise `UnavailableError`."""
 
     async def answer(self, request: requests.Request) -> Any:
         """The reply to a request, or `InputError`."""
@@ -81,13 +83,33 @@ def create_api(
         """A concept's best sentences, its neighbours and its likely properties."""
         return await ask_space(request)
 
+    @v1.get("/mentions")
+    async def mentions(request: Annotated[requests.ListMentions, Query()]) -> replies.Mentions:
+        """A word's mentions in the run, with their senses, least certain first."""
+        return await ask_space(requests.Review(**dict(request)))
+
+    @v1.post("/mentions")
+    async def review(request: requests.Review) -> replies.Mentions:
+        """The same, scored again with corrections that hold for this request alone."""
+        return await ask_space(request)
+
+    @v1.get("/glossary")
+    async def glossary(request: Annotated[requests.ListGlossary, Query()]) -> replies.Glossary:
+        """The server's glossary, with what the run discovered of each sense."""
+        return await ask_space(request)
+
+    @v1.get("/changes")
+    async def changes(request: Annotated[requests.ListChanges, Query()]) -> replies.Changes:
+        """How each word's senses differ between the corpora that the run compared."""
+        return await ask_space(request)
+
     @v1.post("/cloze")
     async def cloze(request: requests.Cloze) -> replies.Choice:
         """Which of some newly defined words fills a blank."""
         return await ask_language_model(request)
 
-    @v1.post("/completions")
-    async def completions(request: requests.Complete) -> replies.Completions:
+    @v1.post("/completions", response_model=replies.Completions)
+    async def completions(request: requests.Complete) -> Any:
         """The text that follows a prompt, which may use newly defined words."""
         return await ask_language_model(request)
 
@@ -109,8 +131,8 @@ def create_api(
         return {"status": "ok"}
 
     api.include_router(v1)
-    for path, (name, media_type) in PAGE_FILES.items():
-        api.get(path, include_in_schema=False)(_page_file(name, media_type))
+    for path, name in PAGE_FILES.items():
+        api.get(path, include_in_schema=False)(_page_file(name))
     return api
 
 
@@ -123,8 +145,9 @@ def _asking(
     return backend.answer if backend else absent
 
 
-def _page_file(name: str, media_type: str) -> Callable[[], Awaitable[Response]]:
+def _page_file(name: str) -> Callable[[], Awaitable[Response]]:
     content = files("amended").joinpath(name).read_bytes()
+    media_type = MEDIA_TYPES[name.rpartition(".")[2]]
 
     async def send() -> Response:
         return Response(content, media_type=media_type, headers=PAGE_HEADERS)

@@ -15,11 +15,28 @@ from amended.models import load
 from amended.serving import replies
 from amended.serving.batches import in_groups, isolated
 from amended.serving.contents import Tagging, describe
+from amended.serving.editing import ServedGlossary, judged
 from amended.serving.errors import AbsentError
-from amended.serving.requests import MAX_TAGS, Embed, LookUp, Request, Search, Span, TagText, Verify
-from amended.tagging.glossary import Glossary
+from amended.serving.requests import (
+    MAX_TAGS,
+    Embed,
+    ListChanges,
+    ListGlossary,
+    LookUp,
+    Request,
+    Review,
+    Search,
+    Span,
+    TagText,
+    Verify,
+)
+from amended.serving.review import Reviewer
+from amended.serving.shared_space import CHARACTERS_IN_A_TURN, cost, shared
+from amended.storage.manifest import digest
 from amended.tagging.scoring import Scorer, choices_among
 from amended.tagging.tagger import Tagger
+
+VECTORS_REMEMBERED = 16384
 
 
 class ToEncode(NamedTuple):
@@ -34,18 +51,22 @@ class ConceptSpaceService:
 
     def __init__(self, model: str, run: str | None = None, tagging: Tagging | None = None) -> None:
         self.space = load(model)
-        self.run = Run(run, self.space) if run else None
-        self.tagging = tagging = tagging or Tagging()
-        self.tagger = None
-        if tagging.glossary:
-            glossary = Glossary(tagging.glossary, tagging.language, strict=False)
-            self.tagger = Tagger(
-                glossary, self.space, tagging.examples, threshold=tagging.threshold
-            )
-            self.tagger.tag("")  # Builds the finder, so that no user's request waits for that.
-        self.status = replies.Status(model=describe(model, "concept-space"))
-        self.version = self.status.model.id
+        self._passing = shared(self.space)
+        self._remembering = shared(self.space, VECTORS_REMEMBERED)
+        self.run = Run(run, self._remembering) if run else None
+        tagging = tagging or Tagging()
+        self.glossary = ServedGlossary(self._remembering, tagging)
+        described = describe(model, "concept-space")
+        self.version = described.id
+        self.reviewer = Reviewer(self.run, self.glossary, self.version)
+        self.status = replies.Status(
+            model=described,
+            run=digest([run, tagging.glossary]),
+            language=tagging.language,
+            has=self.reviewer.offers(),
+        )
         if self.run and self.run.has("concepts") and self.run.concepts.labels.num_rows:
+            self.status.has.append("concepts")
             labels = self.run.concepts.labels
             commonest = pc.index(labels["mention_count"], pc.max(labels["mention_count"]))
             self.status.concept = labels["concept"][commonest.as_py()].as_py()
@@ -53,14 +74,20 @@ class ConceptSpaceService:
             # Opens every table, so that no user's request waits for that.
             self._look_up(LookUp(name=self.status.concept))
 
+    def is_short(self, request: Request) -> bool:
+        """Whether a request can join a batch without keeping the others in it waiting."""
+        match request:
+            case Embed():
+                return sum(map(cost, map(_text, request.input))) <= CHARACTERS_IN_A_TURN
+            case Verify():
+                return sum(map(cost, [request.text, *request.definitions])) <= CHARACTERS_IN_A_TURN
+            case Search():
+                return request.definition is None
+        return False
+
     def answer(self, batch: list[Request]) -> list[replies.Reply | Exception]:
         """Each request's reply or error, in order."""
-        # Tagging makes its own passes, which another request's failure should not repeat.
-        return in_groups(
-            lambda group: isolated(self._answer, group),
-            batch,
-            key=lambda request: isinstance(request, TagText) and id(request),
-        )
+        return isolated(self._answer, batch)
 
     def _answer(self, batch: list[Request]) -> list[replies.Reply]:
         inputs = [self._inputs(request) for request in batch]
@@ -84,19 +111,16 @@ class ConceptSpaceService:
                 return [ToEncode(request.kind, _text(item)) for item in request.input]
             case Verify():
                 return [ToEncode("mention", request.mention)]
-            case TagText():
-                return []
             case Search():
                 self._run_with("concepts")
                 kinds: list[Kind] = ["name", "definition", "mention"]
                 return [
                     ToEncode(k, _text(getattr(request, k))) for k in kinds if getattr(request, k)
                 ]
-        self._run_with("concepts", "embeddings")
         return []
 
     def _encode(self, inputs: list[ToEncode]) -> list[np.ndarray]:
-        space, texts = self.space, [each.text for each in inputs]
+        space, texts = self._passing, [each.text for each in inputs]
         match inputs[0].kind:
             case "name":
                 return list(space.encode_names(texts))
@@ -113,6 +137,12 @@ class ConceptSpaceService:
                 return self._embeddings(request, vectors)
             case TagText():
                 return self._tags(request)
+            case Review():
+                return self.reviewer.mentions(request)
+            case ListGlossary():
+                return self.reviewer.glossary(request)
+            case ListChanges():
+                return self.reviewer.changes(request)
             case Search():
                 hits = self._run_with("concepts").search(vectors[0], request.k)
                 return replies.Hits(model=self.version, concepts=[replies.Hit(**h) for h in hits])
@@ -123,9 +153,7 @@ class ConceptSpaceService:
         rows = vectors.tolist()
         if request.encoding_format == "base64":
             rows = [base64.b64encode(vector.astype("<f4")).decode() for vector in vectors]
-        encoder = self.space.encoders[request.kind]
-        prompter, prompt = encoder.backbones[0].prompter, encoder.views[0].prompt
-        tokens = sum(len(each.ids) for each in prompter(list(map(_text, request.input)), prompt))
+        tokens = self.space.count_tokens(request.kind, list(map(_text, request.input)))
         return replies.Embeddings(
             model=self.version,
             data=[replies.Embedding(index=index, embedding=row) for index, row in enumerate(rows)],
@@ -136,7 +164,8 @@ class ConceptSpaceService:
         if not asked:
             return []
         choices = [choices_among(r.text[r.start : r.end], r.definitions) for r, _ in asked]
-        verdicts = Scorer(self.space).weigh(np.concatenate([own for _, own in asked]), choices)
+        vectors = np.concatenate([own for _, own in asked])
+        verdicts = Scorer(self._passing).weigh(vectors, choices)
         return [
             replies.Verdict(
                 model=self.version,
@@ -150,29 +179,44 @@ class ConceptSpaceService:
         ]
 
     def _tags(self, request: TagText) -> replies.Tags:
-        tagger, tables = self.tagger, request.model_dump(include={"glossary", "examples"})
+        tagger: Tagger | None
         if request.glossary:
-            tagger = Tagger(tables["glossary"], self.space, language=self.tagging.language)
-        if tagger is None:
+            rows = request.model_dump(include={"glossary", "examples"})
+            language = self.glossary.language
+            tagger = Tagger(rows["glossary"], self._remembering, rows["examples"], language)
+        elif self.glossary.tagger or request.amendments:
+            tagger = self.glossary.edited(request, self.glossary.words_in(request.text))
+        else:
             raise InputError("glossary: send one, since this server was started without any.")
-        if (count := len(tagger.glossary.finder.find(request.text))) > MAX_TAGS:
+        if tagger is None or not (found := tagger.glossary.finder.find(request.text)):
+            return replies.Tags(model=self.version, tags=[])
+        if len(found) > MAX_TAGS:
             raise InputError(
-                f"text: it has {count:,} occurrences of the glossary's words, and the limit is "
-                f"{MAX_TAGS}. Send it in parts."
+                f"text: it has {len(found):,} occurrences of the glossary's words, and the limit "
+                f"is {MAX_TAGS}. Send it in parts."
             )
-        tagger = tagger.with_examples(tables["examples"])
         if request.threshold is not None:
             tagger.threshold = request.threshold
-        tags = [replies.Tag(**tag._asdict()) for tag in tagger.tag(request.text)]
-        return replies.Tags(model=self.version, tags=tags)
+        mentions = [each.mention for each in found]
+        verdicts = tagger.weigh_among(mentions, list(map(tagger.choices, found)))
+        tags = [
+            judged(tagger, each.mention, verdict)
+            | {"start": each.start, "end": each.end, "mention": each.mention._asdict()}
+            for each, verdict in zip(found, verdicts, strict=True)
+        ]
+        return replies.Tags.model_validate({"model": self.version, "tags": tags})
 
     def _look_up(self, request: LookUp) -> replies.Concept:
         run = self._run_with("concepts", "embeddings")
-        name, k, sense_id = request.name.strip(), request.k, request.sense_id
-        known = run.senses(name) if run.has("concepts") else []
+        name, k, sense_id = " ".join(request.name.split()), request.k, request.sense_id
+        known, spelling = run.senses(name), run.spelling(name)
         if sense_id and sense_id not in (sense.sense_id for sense in known):
             raise InputError(f"sense_id: {name!r} has no sense {sense_id!r}.")
-        found = {"senses": [sense._asdict() for sense in known]}
+        found: dict[str, Any] = {
+            "concept": spelling,
+            "suggestions": [] if spelling else run.spelt_like(name),
+            "senses": [sense._asdict() for sense in known],
+        }
         if run.has("embeddings"):
             with contextlib.suppress(InputError):  # A word that the corpus never mentions.
                 found["examples"] = run.examples(name, k, sense_id)

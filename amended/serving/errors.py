@@ -11,6 +11,27 @@ from amended.errors import AmendedError, InputError, ReplacedError
 from amended.serving.replies import Cause, Error
 
 MAX_MESSAGE_CHARACTERS = 500
+_ITEMS = {
+    "input": "inputs",
+    "prompt": "prompts",
+    "stop": "stop sequences",
+    "glossary": "glossary rows",
+}
+_KINDS = {
+    "string_type": "text",
+    "string_unicode": "valid unicode",
+    "int_type": "a whole number",
+    "int_parsing": "a whole number",
+    "int_from_float": "a whole number",
+    "float_type": "a number",
+    "float_parsing": "a number",
+    "bool_type": "true or false",
+    "bool_parsing": "true or false",
+    "list_type": "a list",
+    "dict_type": "a JSON object",
+    "model_type": "a JSON object",
+    "model_attributes_type": "a JSON object",
+}
 
 
 class AbsentError(InputError):
@@ -40,6 +61,11 @@ def explain_errors(api: FastAPI) -> None:
 
 
 async def _explain(request: Request, error: Exception) -> Response:
+    return response_to(error)
+
+
+def response_to(error: Exception) -> Response:
+    """The status and the body that a failure deserves."""
     match error:
         case RequestValidationError():
             return error_response(400, *_invalid(error.errors()[0]))
@@ -70,8 +96,30 @@ def _invalid(problem: Mapping[str, Any]) -> tuple[str, str | None]:
         return f"{field} is not supported.", field
     if not field and not isinstance(problem["input"], dict | str):
         return "The body must be a JSON object, sent with Content-Type: application/json.", None
-    message = problem["msg"].removeprefix("Value error, ").replace(" after validation", "")
-    return f"{field or 'The request'}: {message}.", field or None
+    return _in_plain_words(problem, field or "The request"), field or None
+
+
+def _in_plain_words(problem: Mapping[str, Any], field: str) -> str:
+    limits, given = problem.get("ctx", {}), problem["input"]
+    match problem["type"]:
+        case "missing":
+            return f"{field} is missing."
+        case "too_short" | "string_too_short":
+            return f"{field} is empty."
+        case "too_long":
+            items = _ITEMS.get(field, field)
+            return f"Give at most {limits['max_length']:,} {items}; there are {len(given):,}."
+        case "string_too_long":
+            return f"{field} has {len(given):,} characters; the limit is {limits['max_length']:,}."
+        case "greater_than_equal":
+            return f"{field} must be at least {limits['ge']:g}."
+        case "less_than_equal":
+            return f"{field} must be at most {limits['le']:g}."
+        case kind if kind in _KINDS:
+            return f"{field} must be {_KINDS[kind]}."
+    if (wanted := problem["msg"].removeprefix("Input should be ")) != problem["msg"]:
+        return f"{field} must be {wanted}."
+    return f"{field}: {problem['msg'].removeprefix('Value error, ')}."
 
 
 def _quotable(text: str) -> str:

@@ -38,7 +38,8 @@ class RequireToken:
         if scope["path"].removeprefix(scope.get("root_path", "")) in self.public:
             return True
         scheme, _, token = Headers(scope=scope).get("authorization", "").partition(" ")
-        given = hashlib.sha256(token.strip().encode("latin-1")).digest()
+        # Stripped as bytes: read as Latin-1, the last byte of a UTF-8 letter can look like a space.
+        given = hashlib.sha256(token.encode("latin-1").strip()).digest()
         return scheme.lower() == "bearer" and hmac.compare_digest(given, self.digest)
 
 

@@ -9,15 +9,20 @@ import uuid
 from collections.abc import Hashable, Iterator
 from typing import Any
 
+import numpy as np
 from scipy.special import softmax
 
 from amended.serving import replies
 from amended.serving.batches import in_groups, isolated
 from amended.serving.contents import describe
 from amended.serving.requests import Cloze, Complete
+from amended.serving.turns import pause
+from amended.teaching.checks import check_text
+from amended.teaching.generation import continuations
 from amended.teaching.model import load_language_model
 
-SAMPLING_FIELDS = {"max_tokens", "temperature", "top_p", "seed", "stop"}
+CHARACTERS_IN_A_TURN = 1024
+"""Of a cloze, whose text is read once with each word."""
 
 
 class LanguageModelService:
@@ -28,40 +33,71 @@ class LanguageModelService:
         self.status = replies.Status(model=describe(model, "language-model"))
         self.version = self.status.model.id
 
+    def is_short(self, request: Cloze | Complete) -> bool:
+        """Whether a request can join a batch without keeping the others in it waiting."""
+        return isinstance(request, Cloze) and _words_in_a_turn(request) >= len(request.words)
+
     def answer(self, batch: list[Cloze | Complete]) -> list[replies.Reply | Exception]:
         """Each request's reply or error, in order."""
         return in_groups(lambda group: isolated(self._answer, group), batch, key=_group)
 
+    def stream(self, request: Complete) -> Iterator[replies.CompletionChunk]:
+        """A chunk for each token of each prompt in turn, and then one with the usage alone."""
+        for prompt in request.prompt:
+            check_text(prompt, "The prompt")
+        network = self.model.for_call(request.words)
+        sampling = (request.max_tokens, request.temperature, request.top_p, request.seed)
+        # Every prompt is checked before the first chunk, after which no status can be sent.
+        started = [continuations(network, each, *sampling, request.stop) for each in request.prompt]
+        empty = replies.CompletionChunk(
+            model=self.version, id=f"cmpl-{uuid.uuid4().hex}", created=int(time.time()), choices=[]
+        )
+        read = written = 0
+        for index, steps in enumerate(started):
+            sent = 0
+            for step in steps:
+                new, sent = step.text[sent:], max(sent, len(step.text))
+                piece = replies.Continuation(
+                    index=index, text=new, finish_reason=step.finish_reason
+                )
+                yield empty.model_copy(update={"choices": [piece]})
+            read, written = read + step.prompt_tokens, written + step.completion_tokens
+        usage = replies.CompletionUsage(
+            prompt_tokens=read, completion_tokens=written, total_tokens=read + written
+        )
+        yield empty.model_copy(update={"usage": usage})
+
     def _answer(self, group: list[Any]) -> list[replies.Reply]:
-        return list(self._choose(group) if isinstance(group[0], Cloze) else self._complete(group))
+        if isinstance(group[0], Cloze):
+            return list(self._choose(group))
+        return list(map(self._complete, group))
 
     def _choose(self, group: list[Cloze]) -> Iterator[replies.Choice]:
         words, texts = group[0].words, [request.text for request in group]
         network = self.model.for_call(words)
         choices = [" ".join(word.split()) for word in words]
-        for scores in self.model.scores(network, texts, [choices] * len(texts)).tolist():
+        step, columns = min(map(_words_in_a_turn, group)), []
+        for first in range(0, len(choices), step):
+            some = [choices[first : first + step]] * len(texts)
+            columns.append(self.model.scores(network, texts, some))
+            pause()
+        for scores in np.hstack(columns).tolist():
             ranked = sorted(zip(words, softmax(scores), strict=True), key=lambda pair: -pair[1])
             likely = [replies.LikelyWord(word=word, probability=share) for word, share in ranked]
-            yield replies.Choice(model=self.version, words=likely)
+            yield replies.Choice(model=self.version, words=likely, is_choice=len(words) > 1)
 
-    def _complete(self, group: list[Complete]) -> Iterator[replies.Completions]:
-        for request in group:
-            sampling = request.model_dump(include=SAMPLING_FIELDS)
-            own = [self.model.complete(each, request.words, **sampling) for each in request.prompt]
-            read = sum(each.prompt_tokens for each in own)
-            written = sum(each.completion_tokens for each in own)
-            yield replies.Completions(
-                model=self.version,
-                id=f"cmpl-{uuid.uuid4().hex}",
-                created=int(time.time()),
-                choices=[
-                    replies.Continuation(index=n, text=each.text, finish_reason=each.finish_reason)
-                    for n, each in enumerate(own)
-                ],
-                usage=replies.CompletionUsage(
-                    prompt_tokens=read, completion_tokens=written, total_tokens=read + written
-                ),
-            )
+    def _complete(self, request: Complete) -> replies.Completions:
+        whole: dict[int, replies.Continuation] = {}
+        for chunk in self.stream(request):
+            for piece in chunk.choices:
+                before = whole[piece.index].text if piece.index in whole else ""
+                whole[piece.index] = piece.model_copy(update={"text": before + piece.text})
+            pause()
+        return replies.Completions.model_validate(dict(chunk) | {"choices": list(whole.values())})
+
+
+def _words_in_a_turn(request: Cloze) -> int:
+    return max(CHARACTERS_IN_A_TURN // len(request.text), 1)
 
 
 def _group(request: Cloze | Complete) -> Hashable:

@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from amended.discovery.results import Suggestion, WordChange
+
 
 class Part(BaseModel):
     """A field's docstring is its description in OpenAPI."""
@@ -55,12 +57,20 @@ class Verdict(Reply):
     none_probability: float
 
 
-class Tag(Part):
-    """One occurrence of a word: `text[start:end]`, counted in Unicode code points."""
+class Alternative(Part):
+    """One of the senses that a mention could have."""
 
-    start: int
-    end: int
     concept: str
+    sense_id: str
+    definition: str | None
+    number: int
+    """Its place among its word's senses in the glossary, from 1."""
+    probability: float
+
+
+class Judged(Part):
+    """A mention's sense, and how sure the model is."""
+
     sense_id: str | None
     """Null where no sense fits, or where the best one is below the threshold."""
     definition: str | None
@@ -68,12 +78,110 @@ class Tag(Part):
     """That of the sense; without one, the probability that no sense fits."""
     runner_up: str | None
     """The id of the best other sense."""
+    senses: list[Alternative]
+    """Every choice, best first. With `none_probability` they sum to 1."""
+    none_probability: float
+
+
+class Span(Part):
+    """A word in its sentence: `text[start:end]`, counted in Unicode code points."""
+
+    text: str
+    start: int
+    end: int
+
+
+class Tag(Judged):
+    """One occurrence of a word: `text[start:end]`, counted in Unicode code points."""
+
+    start: int
+    end: int
+    concept: str
+    mention: Span
+    """What to send as an example in order to correct this tag."""
 
 
 class Tags(Reply):
     """A tag for every occurrence, in the text's order."""
 
     tags: list[Tag]
+
+
+class Line(Judged, Span):
+    """A mention in the run."""
+
+    id: str
+    """The same for as long as the sentence is."""
+
+
+class Mentions(Reply):
+    """One page of a word's mentions."""
+
+    concept: str
+    total: int
+    """On all pages."""
+    in_corpus: int
+    """All that the run has, with repeats and those beyond the limit."""
+    counts: dict[str, int]
+    """By `sense_id`, whichever was asked for. The empty id counts those with no sense."""
+    mentions: list[Line]
+
+
+class Label(Span):
+    """A labelled mention."""
+
+    concept: str
+    sense_id: str | None
+
+
+class GlossarySense(Part):
+    """A sense, with all that the glossary says of it."""
+
+    sense_id: str
+    definition: str | None
+    aliases: list[str]
+    related: list[str]
+    pos: str | None
+    count: float | None
+    examples: list[str]
+    is_new: bool = False
+    """Whether the run discovered it. Only a run of `discover` or `compare` fills these fields."""
+    label: str | None = None
+    """The definition, or else a few telling words."""
+    share: float | None = None
+    collocates: list[str] = []
+    substitutes: list[str] = []
+    closest: list[Suggestion] = []
+
+
+class Entry(Part):
+    """A word of the glossary."""
+
+    concept: str
+    mentions: int | None
+    """How many the run has; null if it has none of any word."""
+    senses: list[GlossarySense]
+    examples: list[Label]
+    """The server's labelled mentions of the word."""
+
+
+class Glossary(Reply):
+    """One page of the glossary, in alphabetical order."""
+
+    total: int
+    """On all pages."""
+    words: list[Entry]
+
+
+class Changes(Reply):
+    """One page of the words that were compared, the most changed first."""
+
+    sides: list[str]
+    is_ordered: bool
+    """Whether the sides are years, dates or other numbers."""
+    total: int
+    """On all pages."""
+    words: list[WordChange]
 
 
 class Sense(Part):
@@ -110,20 +218,21 @@ class Property(Part):
     score: float
 
 
-class Example(Part):
+class Example(Span):
     """A mention, with its cosine to the concept's name or the sense's definition."""
 
-    text: str
-    start: int
-    end: int
     score: float
 
 
 class Concept(Reply):
     """Each list is best first, and empty if the run lacks its table."""
 
+    concept: str | None
+    """As the run spells it. If the run lacks it, this is null and the lists go by the name."""
+    suggestions: list[str]
+    """For a word that the run lacks, its words that are spelt alike."""
     senses: list[Sense]
-    """What the run has a vector for. If nothing, the lists go by the name alone."""
+    """The word's senses, or if it has none the word as a whole."""
     examples: list[Example] = []
     neighbours: list[Neighbour] = []
     properties: list[Property] = []
@@ -140,6 +249,8 @@ class Choice(Reply):
     """The words, best first. Their probabilities sum to 1."""
 
     words: list[LikelyWord]
+    is_choice: bool
+    """False for one word alone, whose probability of 1 says nothing of how well it fits."""
 
 
 class Continuation(Part):
@@ -147,7 +258,8 @@ class Continuation(Part):
 
     index: int
     text: str
-    finish_reason: Literal["stop", "length"]
+    finish_reason: Literal["stop", "length"] | None
+    """Null in a stream, until the last chunk of this prompt."""
     logprobs: None = None
 
 
@@ -157,13 +269,19 @@ class CompletionUsage(Usage):
     completion_tokens: int
 
 
-class Completions(Reply):
-    """OpenAI's reply: a continuation for each prompt, in order."""
+class CompletionChunk(Reply):
+    """One event of a stream."""
 
     id: str
     object: Literal["text_completion"] = "text_completion"
     created: int
     choices: list[Continuation]
+    usage: CompletionUsage | None = None
+
+
+class Completions(CompletionChunk):
+    """OpenAI's reply: a continuation for each prompt, in order."""
+
     usage: CompletionUsage
 
 
@@ -189,6 +307,10 @@ class Status(Part):
     model: Model
     concept: str | None = None
     definition: str | None = None
+    run: str | None = None
+    """Tells this run and glossary from others, so that the page keeps their edits apart."""
+    language: str | None = None
+    has: list[str] = []
 
 
 class Cause(Part):

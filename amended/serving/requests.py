@@ -21,7 +21,10 @@ MAX_WORD_CHARACTERS = 256
 MAX_INPUTS = 256
 MAX_DEFINITIONS = 64
 MAX_TABLE_ROWS = 256
+MAX_EDITS = 4096
 MAX_TAGS = 512
+MAX_REVIEWED = 500
+MAX_WORDS_LISTED = 1000
 MAX_PROMPTS = 8
 MAX_STOPS = 4
 MAX_K = 100
@@ -127,6 +130,7 @@ class Verify(Span):
     """Which definition a word has in a text."""
 
     definitions: list[Text] = Field(min_length=1, max_length=MAX_DEFINITIONS)
+    """Those that differ only in their spacing count as one."""
 
 
 class GlossaryRow(Request):
@@ -140,6 +144,13 @@ class GlossaryRow(Request):
     """A list, or spellings separated by `|`."""
     pos: Word | None = None
     count: float | None = Field(default=None, ge=0)
+    related: AnyText | None = None
+    """Words that describe the sense but are not looked for, as a list or separated by `|`."""
+
+    @field_validator("related", mode="before")
+    @classmethod
+    def _joined(cls, words: Any) -> Any:
+        return "|".join(map(str, words)) or None if isinstance(words, list) else words
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:
@@ -159,15 +170,72 @@ class Example(Request):
     end: int | None = Field(default=None, ge=0, le=MAX_TEXT_CHARACTERS, strict=True)
 
 
-class TagText(Request):
+class Edits(Request):
+    """Changes to the server's glossary, which hold for this request alone."""
+
+    amendments: list[GlossaryRow] | None = Field(None, max_length=MAX_EDITS)
+    """All the senses of the words that they name; other words keep the server's.
+
+    With this field, even as an empty list, an example that no longer fits is passed over.
+    """
+    examples: list[Example] = Field(default=[], max_length=MAX_EDITS)
+    """Labelled mentions, which win over the server's own."""
+
+
+class TagText(Edits):
     """The sense of every occurrence of a glossary's words. What it brings holds for it alone."""
 
     text: AnyText
     glossary: list[GlossaryRow] | None = Field(None, min_length=1, max_length=MAX_TABLE_ROWS)
     """Takes the place of the server's glossary and examples."""
-    examples: list[Example] = Field(default=[], max_length=MAX_TABLE_ROWS)
     threshold: float | None = Field(default=None, ge=0, le=1)
     """The probability that a sense must reach. By default it must be likelier than no sense."""
+
+    @model_validator(mode="after")
+    def _has_one_glossary(self) -> Self:
+        if self.glossary and self.amendments:
+            raise ValueError("give a glossary or amendments to the server's, not both")
+        return self
+
+
+class Paged(Request):
+    """One page of a list."""
+
+    page: int = Field(default=1, ge=1)
+    page_size: int = Field(default=100, ge=1, le=MAX_WORDS_LISTED)
+
+
+class ListMentions(Paged):
+    """A word's mentions in the run, each with its sense."""
+
+    name: Word
+    sense_id: AnyText | None = None
+    """Only the mentions with this sense; if it is empty, those with no sense."""
+    order: Literal["uncertain", "certain", "corpus"] = "uncertain"
+    """By how far the likeliest answer leads the next, or as they stand in the run."""
+    page_size: int = Field(default=50, ge=1, le=MAX_REVIEWED)
+
+
+class Review(ListMentions, Edits):
+    """A word's mentions, scored again with some edits."""
+
+    ids: list[Word] | None = Field(default=None, max_length=MAX_REVIEWED)
+    """Just these mentions, in this order, on one page."""
+
+
+class ListGlossary(Paged):
+    """The words of the server's glossary."""
+
+    name: Word | None = None
+    """Only this word."""
+    search: Annotated[str, Field(max_length=MAX_WORD_CHARACTERS)] | None = None
+    """Only the words that contain this."""
+    discovered: bool = False
+    """Only the words in which the run discovered a sense."""
+
+
+class ListChanges(Paged):
+    """The words that `compare` ranked."""
 
 
 class Search(Request):

@@ -22,7 +22,8 @@ Choices = tuple[Sense, ...]
 
 def choices_among(word: str, definitions: Sequence[str]) -> Choices:
     """Bare definitions as a word's senses. One given twice would halve its own probability."""
-    return tuple(Sense(word, each, each) for each in dict.fromkeys(definitions))
+    distinct = dict.fromkeys(" ".join(each.split()) for each in definitions)
+    return tuple(Sense(word, each, each) for each in distinct)
 
 
 class Verdict(NamedTuple):

@@ -251,7 +251,7 @@ class Tagger:
     ) -> Iterator[tuple[Document, list[Tag]]]:
         found = [occurrence for _, each in batch for occurrence in each]
         mentions = [occurrence.mention for occurrence in found]
-        verdicts = self.weigh_among(mentions, list(map(self._choices, found)))
+        verdicts = self.weigh_among(mentions, list(map(self.choices, found)))
         tags = (
             self.decide(each.mention, verdict)._replace(
                 start=each.start, end=each.end, line=each.line
@@ -261,7 +261,7 @@ class Tagger:
         for document, each in batch:
             yield document, list(itertools.islice(tags, len(each)))
 
-    def _choices(self, found: Occurrence) -> Choices:
+    def choices(self, found: Occurrence) -> Choices:
         """The senses of every concept that the word can be. An alias stands for its own senses."""
         senses = [s for concept in found.concepts for s in self.glossary.senses_of(concept)]
         word = found.mention.text[found.mention.start : found.mention.end]

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from amended.cli.main import main
+from tests.bag_of_words import BagOfWords
 from tests.toy import ToySpace, write_run
 
 
@@ -63,6 +64,26 @@ def test_sense_ranks_the_definitions_and_none(ask):
         {"definition": "a lender", "probability": pytest.approx(1 / total)},
     ]
     assert verdict["none_probability"] == pytest.approx(math.exp(5) / total)
+
+
+def test_sense_answers_for_each_occurrence_of_a_phrase(capsys, monkeypatch):
+    monkeypatch.setattr("amended.models.load", lambda model: BagOfWords())
+    text = "Hot dogs pant, so I ate a hot dog."
+    question = ["query", "sense", text, "hot  dog", "--definition", "a snack", "a snack "]
+    assert main([*question, "--json"]) == 0
+    found = json.loads(capsys.readouterr().out)["occurrences"]
+    assert [text[each["start"] : each["end"]] for each in found] == ["Hot dogs", "hot dog"]
+    assert [len(each["senses"]) for each in found] == [1, 1]
+    assert main(question) == 0
+    assert "I ate a [hot dog]." in capsys.readouterr().out
+
+
+def test_similar_suggests_a_spelling(run, tmp_path, monkeypatch, capsys):
+    space = ToySpace()
+    space.vectors["bnak"] = space.vectors["cat"]
+    monkeypatch.setattr("amended.models.load", lambda model: space)
+    assert main(["query", "similar", "bnak", "--run", run]) == 0
+    assert "Did you mean 'bank'?" in capsys.readouterr().err
 
 
 def test_sense_works_with_a_real_model_folder(tiny_space, capsys):

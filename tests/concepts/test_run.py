@@ -1,12 +1,16 @@
+import json
 import shutil
 
 import pyarrow.parquet as pq
 import pytest
 
+from amended import Tagger
 from amended.concepts.run import Run
+from amended.concepts.senses import SUMMARY, summarise, tag
 from amended.errors import InputError
 from amended.models import ModelReference
-from tests.toy import MONEY, RIVER, ToySpace, mentions, write_run, write_stage
+from amended.storage.parquet import read_table
+from tests.toy import MONEY, RIVER, ToySpace, glossary, mentions, write_run, write_stage
 
 
 @pytest.fixture
@@ -45,11 +49,28 @@ def test_each_sense_has_its_own_answers(tmp_path):
     run = Run(str(write_run(tmp_path, per_sense=True)), ToySpace())
     assert [sense.sense_id for sense in run.senses("bank")] == ["bank.1", "bank.2"]
     assert column(run.similar("bank", 1, "bank.2")) == ["shore"]
-    assert column(run.examples("bank", 1, "bank.2"), "text") == ["bank 2"]
+    assert column(run.examples("bank", 9, "bank.2"), "text") == ["bank 2"]
     assert column(run.properties("bank", 1, "bank.2"), "property") == ["wet"]
     assert sorted(column(run.similar("bank", 3))) == ["cat", "coin", "shore"]
     with pytest.raises(InputError, match=r"no sense 'bank\.9'"):
         run.similar("bank", 1, "bank.9")
+
+
+@pytest.mark.parametrize("per_sense", [False, True])
+def test_tagged_senses_are_the_words_senses_and_have_only_their_own_sentences(tmp_path, per_sense):
+    write_run(tmp_path, per_sense)
+    embedded = read_table(str(tmp_path / "embeddings"))
+    tagger = Tagger(glossary("a lender", "a river's edge"), ToySpace(), threshold=0.99)
+    tagged = tag(tagger, embedded)  # "bank 0" is too doubtful to get a sense.
+    write_stage(tmp_path / "senses", tagged.drop_columns("embedding"))
+    (tmp_path / "senses" / SUMMARY).write_text(json.dumps(summarise(tagged, tagger.glossary)))
+    run = Run(str(tmp_path), ToySpace())
+    assert [sense.definition for sense in run.senses("Bank")] == ["a lender", "a river's edge"]
+    assert [sense.sense_id for sense in run.senses("coin")] == [None]
+    assert column(run.examples("bank", 9, "bank.1"), "text") == ["bank 4"]
+    assert column(run.examples("bank", 9, "bank.2"), "text") == ["bank 2"]
+    assert column(run.similar("bank", 1, "bank.2")) == ["shore"]
+    assert len(run.examples("bank", 9)) == 3
 
 
 def test_examples_read_only_the_row_groups_that_hold_the_concept(tmp_path, monkeypatch):

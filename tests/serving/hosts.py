@@ -8,6 +8,7 @@ import openai
 import uvicorn
 
 from amended.serving.api import create_api
+from amended.serving.turns import Turns
 from tests.servers import free_port, wait_until
 
 TOKEN = "a-token-for-tests"
@@ -31,16 +32,22 @@ class Client(httpx2.Client):
 
 class InProcess:
     def __init__(self, service):
-        self.service = service
+        self.service, self.turns = service, Turns()
 
     async def answer(self, request):
-        (reply,) = self.service.answer([request])
+        (reply,) = await self.turns.run(self.service.answer, [request])
         if isinstance(reply, Exception):
             raise reply
         return reply
 
+    def stream(self, request):
+        return self.turns.iterate(self.service.stream(request))
+
     async def status(self):
         return self.service.status
+
+    async def check(self):
+        pass
 
 
 @contextlib.contextmanager

@@ -13,7 +13,9 @@ import amended
 from amended import Tagger
 from amended.concepts.run import Run
 from amended.serving import requests
+from amended.serving.api import PAGE_FILES
 from tests.serving.hosts import Client, refusal
+from tests.tiny_run import MARKUP
 
 SPAN = {"text": "🦦 The bank is for money.", "start": 6, "end": 10}
 MENTION = amended.Mention(**SPAN)
@@ -78,9 +80,9 @@ def test_replies_name_the_version_and_a_request_cannot_choose_a_model(server, ti
 
 
 def test_verify_is_the_librarys(server, library):
-    definitions = ["a bank for money", "the edge of a river", "a bank for money", "bank"]
+    definitions = ["a bank for money", "the edge of a river", " a bank  for money ", "bank"]
     reply = server.ask("verify", **SPAN, definitions=definitions)
-    tagger = Tagger({"bank": definitions}, library.space)
+    tagger = Tagger({"bank": definitions[:2] + definitions[3:]}, library.space)
     (verdict,) = tagger.weigh([MENTION], ["bank"])
     expected = [{"definition": s.definition, "probability": p} for s, p in verdict.ranked()]
     assert len(expected) == 3
@@ -92,7 +94,8 @@ def test_tags_are_the_librarys(server, library):
     rows = [{"concept": "bank", "definition": each} for each in ("money", "a river")]
     (served,) = server.ask("tag", text=MENTION.text, glossary=rows, threshold=0)["tags"]
     (own,) = Tagger(rows, library.space, threshold=0).tag(MENTION.text)
-    assert served == pytest.approx({name: getattr(own, name) for name in served}, abs=1e-5)
+    fields = ["start", "end", "concept", "sense_id", "definition", "probability", "runner_up"]
+    assert [served[f] for f in fields] == pytest.approx([getattr(own, f) for f in fields], abs=1e-5)
 
 
 def test_search_by_name_definition_or_mention(server, library):
@@ -121,10 +124,26 @@ def test_a_concept_comes_with_examples_neighbours_and_properties(server, library
 
 def test_a_word_outside_the_run_goes_by_its_name(server):
     reply = server.get("/v1/concepts", params={"name": "../../model/amended.json"}).json()
-    assert (reply["senses"], reply["examples"]) == ([], [])
+    assert (reply["concept"], reply["senses"], reply["examples"]) == (None, [], [])
     assert reply["neighbours"]
     assert "no sense" in refusal(server.get("/v1/concepts?name=bank&sense_id=bank.9"))
-    assert refusal(server.get("/v1/concepts")) == "name: Field required."
+    assert refusal(server.get("/v1/concepts")) == "name is missing."
+
+
+def test_a_misspelt_word_gets_suggestions_and_spacing_does_not_matter(server):
+    def look_up(name):
+        reply = server.get("/v1/concepts", params={"name": name}).json()
+        return reply["concept"], reply["suggestions"]
+
+    assert look_up("tomatoe") == (None, ["tomato"])
+    assert look_up("Bnak") == (None, ["bank"])
+    assert look_up("xylophone") == (None, [])
+    assert look_up(" " + MARKUP.replace(" ", "  ").upper()) == (MARKUP, [])
+
+
+def test_one_word_alone_is_no_choice(server):
+    assert server.ask("cloze", text="We ___ soup.", words=WORDS)["is_choice"]
+    assert not server.ask("cloze", text="We ___ soup.", words={"glorp": "to eat"})["is_choice"]
 
 
 def test_cloze_is_the_softmax_of_the_librarys_scores(server, language_model):
@@ -156,7 +175,6 @@ def test_completions_are_the_librarys(server, language_model):
 @pytest.mark.parametrize(
     ("field", "harmless", "unsupported"),
     [
-        ("stream", False, True),
         ("n", 1, 2),
         ("best_of", 1, 3),
         ("echo", False, True),
@@ -177,11 +195,11 @@ def test_an_openai_field_that_we_lack_is_refused_by_name(server, field, harmless
 
 LONG = "a" * (requests.MAX_TEXT_CHARACTERS + 1)
 BAD_REQUESTS = [
-    ("embeddings", {"input": []}, "input: .* at least 1"),
-    ("embeddings", {"input": ["dog"] * (requests.MAX_INPUTS + 1)}, "input: .* at most 256"),
-    ("embeddings", {"input": ["dog", LONG]}, r"input\.1: .* at most 8192"),
+    ("embeddings", {"input": []}, "input is empty"),
+    ("embeddings", {"input": ["dog"] * (requests.MAX_INPUTS + 1)}, "at most 256 inputs"),
+    ("embeddings", {"input": ["dog", LONG]}, "1 has 8,193 characters; the limit is 8,192"),
     ("embeddings", {"input": ["dog", " \n"]}, r"input\.1: the text is empty"),
-    ("embeddings", {"input": "\ud800"}, r"input\.0: .*unicode"),
+    ("embeddings", {"input": "\ud800"}, r"input\.0 must be valid unicode"),
     ("embeddings", {"input": "dog", "\ud800": 1}, "unicode"),
     ("embeddings", {"input": [[464, 3290]]}, "token ids are not supported"),
     ("embeddings", {"input": "dog", "kind": "mention"}, r"input\.0 must be \{text"),
@@ -189,23 +207,25 @@ BAD_REQUESTS = [
     ("embeddings", {"input": SPAN | {"end": 6}, "kind": "mention"}, r"input\.0: .* holds no word"),
     ("embeddings", {"input": "dog", "dimensions": 8}, "dimensions: this model has 32"),
     ("verify", SPAN | {"end": 99, "definitions": ["a"]}, "6:99 is outside the text of 24"),
-    ("verify", SPAN | {"start": -1, "definitions": ["a"]}, "start: "),
-    ("verify", SPAN | {"definitions": ["a"] * (requests.MAX_DEFINITIONS + 1)}, "at most 64"),
+    ("verify", SPAN | {"start": -1, "definitions": ["a"]}, "start must be at least 0"),
+    ("verify", SPAN | {"definitions": ["a"] * 70}, "^Give at most 64 definitions; there are 70.$"),
+    ("search", {"name": "dog", "k": "3"}, "k must be a whole number"),
+    ("embeddings", {"input": "dog", "kind": "verb"}, "kind must be 'name', 'property', "),
     ("search", {}, "exactly one of"),
     ("search", {"name": "dog", "definition": "a dog"}, "exactly one of"),
-    ("search", {"name": "dog", "k": 0}, "k: "),
-    ("search", {"name": "dog", "k": requests.MAX_K + 1}, "k: .* 100"),
+    ("search", {"name": "dog", "k": 0}, "k must be at least 1"),
+    ("search", {"name": "dog", "k": requests.MAX_K + 1}, "k must be at most 100"),
     ("search", {"name": "dog", "run": "s3://bucket/run"}, "run is not supported"),
     ("cloze", {"text": "No blank.", "words": WORDS}, "no blank"),
-    ("cloze", {"text": "___", "words": {}}, "words: .* at least 1"),
+    ("cloze", {"text": "___", "words": {}}, "words is empty"),
     ("cloze", {"text": "___", "words": {f"w{n}": "a" for n in range(65)}}, "at most 64"),
     ("cloze", {"text": "___", "words": {"glorp": "glorp"}}, "only repeats the word"),
     ("cloze", {"text": "___" + " soup" * 300, "words": WORDS}, "256"),
-    ("completions", {"prompt": "We", "max_tokens": requests.MAX_NEW_TOKENS + 1}, "max_tokens: "),
+    ("completions", {"prompt": "We", "max_tokens": requests.MAX_NEW_TOKENS + 1}, "at most 256"),
     ("completions", {"prompt": " soup" * 300, "words": WORDS}, "room for 255"),
-    ("completions", {"prompt": ["We"] * (requests.MAX_PROMPTS + 1)}, "prompt: .* at most 8"),
-    ("completions", {"prompt": "We", "stop": list("abcde")}, "stop: .* at most 4"),
-    ("completions", {"prompt": "We", "temperature": float("nan")}, "temperature: "),
+    ("completions", {"prompt": ["We"] * (requests.MAX_PROMPTS + 1)}, "at most 8 prompts"),
+    ("completions", {"prompt": "We", "stop": list("abcde")}, "at most 4 stop sequences"),
+    ("completions", {"prompt": "We", "temperature": float("nan")}, "temperature must be"),
 ]
 
 
@@ -276,10 +296,10 @@ def test_good_requests_succeed_among_bad_ones_and_keep_their_own_words(server, l
 @pytest.mark.parametrize("token", [None, "another-token"])
 def test_without_the_token_only_the_page_the_docs_and_health_answer(server, token):
     with Client(server.url, token) as stranger:
-        for path in ["/", "/page/page.js", "/docs", "/healthz"]:
+        for path in [*PAGE_FILES, "/docs", "/healthz"]:
             assert stranger.get(path).status_code == 200
         routes = stranger.get("/openapi.json").json()["paths"]
-        assert len(routes) == 9
+        assert len(routes) == 12
         for path in {*routes, "/page/status", "//v1/models"} - {"/healthz"}:
             for method in ["GET", "POST"]:
                 assert "Bearer" in refusal(stranger.request(method, server.url + path), 401)

@@ -121,7 +121,7 @@ def test_a_run_with_one_table_answers_what_it_can(tiny_run, tmp_path, table, lis
     shutil.copytree(tiny_run / table, tmp_path / table)
     service = ConceptSpaceService(str(tiny_run / "model"), str(tmp_path))
     (reply,) = service.answer([LookUp(name="dog")])
-    assert [field for field, value in reply if value] == ["model", *lists]
+    assert [field for field, value in reply if value] == ["model", "concept", *lists]
 
 
 def test_a_failure_of_ours_is_a_500_that_reveals_nothing(space_service):

@@ -40,7 +40,11 @@ def test_the_tags_are_the_librarys(server):
         ("shore", "river"),
     ]
     for served, own in zip(tags, Tagger(ROWS, BagOfWords()).tag(TEXT), strict=True):
+        choices, none = served.pop("senses"), served.pop("none_probability")
+        assert served.pop("mention") == own.mention._asdict()
         assert served == {name: getattr(own, name) for name in served}
+        assert choices[0]["sense_id"] == own.sense_id
+        assert sum(each["probability"] for each in choices) + none == pytest.approx(1)
     assert server.ask("tag", text="", glossary=ROWS)["tags"] == []
 
 
@@ -54,19 +58,37 @@ def test_what_a_request_brings_holds_for_it_alone(server):
     assert senses(server) == [own] != [None]
 
 
+def test_amendments_replace_the_senses_of_their_own_words_alone(server):
+    (own,) = senses(server)
+    assert senses(server, amendments=ROWS) == ["money", own, "river"]
+    renamed = [{"concept": "river", "sense_id": "water", "definition": "a stream"}]
+    stale = [{"concept": "river", "sense_id": own, "text": TEXT}]
+    assert senses(server, amendments=renamed, examples=stale) == ["water"]
+    assert senses(server, amendments=[]) == senses(server) == [own]
+    assert server.ask("tag", text="No such word.", amendments=[])["tags"] == []
+
+
+def test_a_phrase_is_judged_whole(server):
+    rows = [{"concept": each, "definition": "a"} for each in ("hot dog", "dog", "mother-in-law")]
+    text = "My mother-in-law ate two hot dogs."
+    tags = server.ask("tag", text=text, glossary=rows)["tags"]
+    assert [text[tag["start"] : tag["end"]] for tag in tags] == ["mother-in-law", "hot dogs"]
+
+
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ({"glossary": "glossary.tsv"}, "glossary: Input should be a valid list"),
-        ({"examples": "tags.csv"}, "examples: Input should be a valid list"),
+        ({"glossary": "glossary.tsv"}, "glossary must be a list"),
+        ({"examples": "tags.csv"}, "examples must be a list"),
         ({"glossary": ROWS * requests.MAX_TABLE_ROWS}, "at most 256"),
         ({"glossary": [{"concept": "bank"}]}, "glossary.0: a sense needs a definition or an"),
         ({"glossary": [{"concept": "bank", "example": "No."}]}, "lacks its word"),
         ({"examples": [{"concept": "river", "sense_id": "x", "text": TEXT}]}, "the sense 'x'"),
         ({"examples": [{"concept": "sea", "sense_id": "x", "text": "A sea."}]}, "'sea' is not in"),
         ({"text": "river " * 513}, "513 occurrences"),
-        ({"text": "a" * 8193}, "at most 8192"),
-        ({"threshold": 2}, "threshold: "),
+        ({"text": "a" * 8193}, "the limit is 8,192"),
+        ({"threshold": 2}, "threshold must be at most 1"),
+        ({"glossary": ROWS, "amendments": ROWS}, "not both"),
     ],
 )
 def test_a_bad_request_is_told_why(server, body, message):

@@ -1,0 +1,104 @@
+"""The server's glossary, and taggers that know one request's edits to it. Nothing is kept."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from amended.data.records import Mention
+from amended.serving.contents import Tagging
+from amended.serving.requests import Edits, GlossaryRow
+from amended.tagging.glossary import Glossary, read
+from amended.tagging.labels import corrections, read_labels
+from amended.tagging.scoring import Verdict
+from amended.tagging.tagger import Tagger
+
+if TYPE_CHECKING:
+    from amended.encoders.space import ConceptSpace
+
+Row = dict[str, Any]
+_COLUMNS = list(GlossaryRow.model_fields)
+
+
+class ServedGlossary:
+    """The glossary and examples that the server was started with, which may be none."""
+
+    def __init__(self, space: "ConceptSpace", tagging: Tagging) -> None:
+        self._space, self.language, self._threshold = space, tagging.language, tagging.threshold
+        self.tagger: Tagger | None = None
+        self.examples: dict[str, list[Row]] = defaultdict(list)
+        """Each word's labelled mentions."""
+        if not tagging.glossary:
+            return
+        self._table = read(tagging.glossary, "senses", "the glossary", self.language)
+        glossary = Glossary(self._table, self.language, strict=False)
+        for concept, mention, sense, _ in corrections(
+            read_labels(tagging.examples or [], glossary)
+        ):
+            label = {"concept": concept, "sense_id": sense and sense.sense_id}
+            self.examples[concept].append(label | mention._asdict())
+        self.tagger = self._tagger(glossary, [e for each in self.examples.values() for e in each])
+        self.tagger.tag("")  # Builds the finder, so that no user's request waits for that.
+
+    def words_in(self, text: str) -> set[str]:
+        """The glossary's words that stand in a text."""
+        found = self.tagger.glossary.finder.find(text) if self.tagger else []
+        return {concept for each in found for concept in each.concepts}
+
+    def edited(self, edits: Edits, words: Iterable[str]) -> Tagger | None:
+        """A tagger of the request's own, which knows at least these words and the amended ones."""
+        examples = [each.model_dump() for each in edits.examples]
+        if edits.amendments is None:
+            return self.tagger and self.tagger.with_examples(examples)
+        # A glossary of just these words is built at once, however large the server's is.
+        rows = [each.model_dump() for each in edits.amendments]
+        rows = self._rows_of(words, without={row["concept"] for row in rows}) + rows
+        if not rows:
+            return None
+        glossary = Glossary(rows, self.language, strict=False)
+        concepts = dict.fromkeys(sense.concept for sense in glossary.senses)
+        own = [each for concept in concepts for each in self.examples.get(concept, [])]
+        return self._tagger(glossary, _still_valid(own + examples, glossary))
+
+    def _rows_of(self, words: Iterable[str], without: set[str]) -> list[Row]:
+        if not self.tagger:
+            return []
+        kept = {s.concept for word in words for s in self.tagger.glossary.in_any_case(word)}
+        is_kept = pc.is_in(self._table["concept"], pa.array(kept - without, pa.string()))
+        columns = [name for name in _COLUMNS if name in self._table.column_names]
+        rows = self._table.select(columns).filter(is_kept).to_pylist()
+        return [dict.fromkeys(_COLUMNS) | row for row in rows]
+
+    def _tagger(self, glossary: Glossary, examples: list[Row]) -> Tagger:
+        return Tagger(glossary, self._space, examples, threshold=self._threshold)
+
+
+def judged(tagger: Tagger, mention: Mention, verdict: Verdict) -> Row:
+    """What a reply says of one mention: its tag, and every choice with its probability."""
+    tag = tagger.decide(mention, verdict)._asdict()
+    senses = [
+        {
+            "concept": sense.concept,
+            "sense_id": sense.sense_id,
+            "definition": sense.definition,
+            "number": tagger.glossary.senses_of(sense.concept).index(sense) + 1,
+            "probability": probability,
+        }
+        for sense, probability in verdict.ranked()
+    ]
+    return tag | {"senses": senses, "none_probability": verdict.none}
+
+
+def _still_valid(examples: list[Row], glossary: Glossary) -> list[Row]:
+    """Amendments may have taken away an example's sense, or the alias that it uses."""
+
+    def is_valid(row: Row) -> bool:
+        concept, sense_id = row["concept"], row["sense_id"]
+        senses = glossary.senses_of(concept)
+        if not senses or (sense_id and not glossary.sense(concept, sense_id)):
+            return False
+        return row["start"] is not None or any(glossary.locate([senses[0].concept], [row["text"]]))
+
+    return list(filter(is_valid, examples))
