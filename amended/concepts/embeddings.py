@@ -1,12 +1,13 @@
 """Tables with an `embedding` column, as NumPy sees them."""
 
 import hashlib
+from collections import Counter
 
 import numpy as np
 import pyarrow as pa
 
 from amended.errors import InputError
-from amended.storage.parquet import to_matrix
+from amended.storage.parquet import StoredTable, to_matrix
 
 
 def vectors_of(table: pa.Table, dimension: int | None = None) -> np.ndarray:
@@ -34,6 +35,14 @@ def rows_by_concept(table: pa.Table) -> dict[str, np.ndarray]:
         concept: rows.values.to_numpy()
         for concept, rows in zip(groups["concept"].to_pylist(), groups["row_list"], strict=True)
     }
+
+
+def count_mentions(table: StoredTable) -> pa.Table:
+    """Each `concept` of a table of mentions, with its `count`."""
+    counts: Counter[str] = Counter()
+    for batch in table.batches(["concept"]):
+        counts.update({e["values"]: e["counts"] for e in batch[0].value_counts().to_pylist()})
+    return pa.table({"concept": pa.array(counts, pa.string()), "count": list(counts.values())})
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:

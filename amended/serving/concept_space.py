@@ -32,7 +32,7 @@ from amended.serving.requests import (
 )
 from amended.serving.review import Reviewer
 from amended.serving.shared_space import CHARACTERS_IN_A_TURN, cost, shared
-from amended.storage.manifest import digest
+from amended.storage.manifest import digest, fingerprint
 from amended.tagging.scoring import Scorer, choices_among
 from amended.tagging.tagger import Tagger
 
@@ -61,7 +61,7 @@ class ConceptSpaceService:
         self.reviewer = Reviewer(self.run, self.glossary, self.version)
         self.status = replies.Status(
             model=described,
-            run=digest([run, tagging.glossary]),
+            run=digest([run, fingerprint(filter(None, [tagging.glossary, tagging.examples]))]),
             language=tagging.language,
             has=self.reviewer.offers(),
         )

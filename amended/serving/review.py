@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
-from amended.concepts.embeddings import vectors_of
+from amended.concepts.embeddings import count_mentions, vectors_of
 from amended.concepts.run import Run, spelling_among
 from amended.data.records import Mention
 from amended.discovery.results import read_changes, read_words
@@ -49,7 +49,7 @@ class Reviewer:
         for name in ("tags", "embeddings"):
             if run and run.has(name):
                 table = run.table(name, "concept", *Mention._fields)
-                self._tables.append((table, _count_mentions(table)))
+                self._tables.append((table, count_mentions(table)))
         self._lines = functools.lru_cache(WORDS_KEPT)(self._read_lines)
         senses = glossary.tagger.glossary.senses if glossary.tagger else []
         self._words = sorted({sense.concept for sense in senses}, key=lambda w: (w.casefold(), w))
@@ -173,13 +173,6 @@ class Reviewer:
                 vectors = vectors_of(rows) if "embedding" in rows.column_names else None
                 return Lines(concept, count, list(distinct), vectors)
         return Lines(" ".join(name.split()), 0, [], None)
-
-
-def _count_mentions(table: StoredTable) -> pa.Table:
-    counts: Counter[str] = Counter()
-    for batch in table.batches(["concept"]):
-        counts.update({e["values"]: e["counts"] for e in batch[0].value_counts().to_pylist()})
-    return pa.table({"concept": pa.array(counts, pa.string()), "count": list(counts.values())})
 
 
 def _sample(table: StoredTable, concept: str, count: int) -> pa.Table:

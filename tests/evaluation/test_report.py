@@ -1,6 +1,7 @@
 import base64
 import json
 import math
+import os
 
 import lxml.html
 import pyarrow as pa
@@ -37,8 +38,13 @@ def curve(*values, metric="loss", phase="names"):
 def write_senses(folder, sentence):
     table = mentions(("bank", MONEY), ("bank", FLYING), ("bank", FLYING), ("cat", PETS))
     table = table.set_column(2, "text", pa.array([sentence] * 4))
-    write_stage(folder / "senses")
-    summary = summarise(tag(Tagger(glossary("a lender"), ToySpace()), table))
+    write_tagged(folder, table)
+
+
+def write_tagged(folder, table):
+    tagged = tag(Tagger(glossary("a lender"), ToySpace()), table)
+    write_stage(folder / "senses", tagged)
+    summary = summarise(tagged)
     (folder / "senses" / SUMMARY).write_text(json.dumps(summary))
 
 
@@ -55,7 +61,8 @@ def test_scores_stand_beside_their_intervals_baselines_and_notes(tmp_path):
     }
     write_stage(tmp_path / "evaluation/wic-tsv", metrics={"accuracy_dev": 65.84}, details=details)
     scores = text(page(tmp_path).get_element_by_id("scores"))
-    assert "WiC-TSV Accuracy dev This run 61.0–70.5 65.8 chance 50.0" in scores
+    assert "WiC-TSV Accuracy dev How often" in scores
+    assert "This run 61.0–70.5 65.8 chance 50.0" in scores
     assert "accuracy test, where the paper has 71.7" in scores
     assert "The threshold was tuned on this set." in scores
 
@@ -76,9 +83,9 @@ def test_counts_follow_the_pipeline_with_each_reason(tmp_path):
     rows = {"read": 1200, "written": 900, "dropped": {"too long": 300}}
     write_stage(tmp_path / "mentions", rows=rows, details={"seconds": 4.2})
     assert [text(row) for row in page(tmp_path).xpath("//*[@id='data']//tbody/tr")] == [
-        "mentions 1,200 900 300 4",
+        "mentions 1,200 rows 900 rows 300 4",
         "too long 300",
-        "embeddings 900 900 0 –",
+        "embeddings 900 rows 900 rows 0 –",
     ]
 
 
@@ -97,6 +104,35 @@ def test_senses_show_shares_and_groups_of_the_glossarys_words(tmp_path):
     assert "a lender 33%" in text(word)
     assert "No definition fits 67% A group of 2 alike" in text(word)
     assert len(text(word)) < 1000
+
+
+def test_a_lone_sentence_that_no_definition_fits_is_shown(tmp_path):
+    write_tagged(tmp_path, mentions(("bank", MONEY), ("bank", FLYING)))
+    (word,) = page(tmp_path).xpath("//*[@id='senses']//article")
+    assert text(word).endswith("No definition fits 50% bank 1")
+
+
+def test_a_run_that_was_not_evaluated_says_so_and_shows_no_overridden_setting(tmp_path):
+    recipe = {"name": "mine", "train": {"start": "builtin:small", "backbone": "idle", "epochs": 2}}
+    (tmp_path / "recipe.yaml").write_text(json.dumps(recipe))
+    details = {"model": "builtin:small@1", "unchanged": {"mentions": "no gain"}}
+    write_stage(tmp_path / "model", settings=recipe["train"], details=details)
+    os.utime(tmp_path / "model" / "_manifest.json", (0, 86_400 + 3_660))
+    report = page(tmp_path)
+    opening = text(report.find(".//section"))
+    assert "Finished at 1970-01-02 01:01 UTC" in opening
+    assert "from builtin:small@1 (sentence-transformers/all-MiniLM-L6-v2 and" in opening
+    assert "were not kept: mentions" in opening
+    assert "None was measured" in opening
+    assert "epochs: 2" in text(report)
+    assert "idle" not in text(report)
+
+
+def test_a_cloze_score_says_how_many_choices_it_had(tmp_path):
+    write_stage(tmp_path / "evaluation/cloze", metrics={"accuracy_25": 12.5})
+    scores = text(page(tmp_path).get_element_by_id("scores"))
+    assert "Accuracy among 25 How often the right new word is picked" in scores
+    assert "out of 25 words" in scores
 
 
 def test_users_text_stays_text_and_the_page_loads_nothing(tmp_path):

@@ -1,8 +1,10 @@
 """One tiny recipe in this process, with real MLflow."""
 
 import json
+import re
 import shutil
 
+import lxml.html
 import mlflow
 import numpy as np
 import pandas as pd
@@ -68,6 +70,29 @@ def test_a_listed_concept_without_mentions_has_its_name_vector(run):
     name = amended.load(run / "model").encode_names(["walrus"])[0]
     np.testing.assert_allclose(concepts["walrus"]["embedding"], name, atol=0.02)
     assert "walrus" in (run / "mentions" / "_not_found.txt").read_text().split("\n")
+
+
+def test_the_report_opens_with_what_was_run_and_shows_every_word(run):
+    report = lxml.html.parse(run / "report.html").getroot()
+
+    def text(path):
+        return [" ".join(" ".join(each.itertext()).split()) for each in report.xpath(path)]
+
+    what, when, data, models, scores = text("//section[1]//dd")
+    assert what.startswith("The recipe tiny found the words in the corpus, trained a concept space")
+    assert what.endswith("and scored the model on CoDA21.")
+    assert re.search(r"20\d\d-\d\d-\d\d \d\d:\d\d UTC", when)
+    assert "Corpus: example-corpus" in data
+    assert "coda.json" in data
+    assert load_recipe(str(run / "recipe.yaml")).train.backbone in models
+    measured = json.loads((run / "evaluation/coda21/_manifest.json").read_text())["metrics"]
+    assert f"{measured['accuracy_nouns']:.1f}% , where chance gives 20.0%" in scores
+    assert text("//*[@id='words']/details[1]//li") == ["cello", "walrus"]
+    found = text("//*[@id='words']/details[2]//li")
+    assert len(found) == 42
+    assert "bank 8" in found
+    assert len(text("//*[@id='senses']//article")) == 12
+    assert re.match(r"mentions \d+ sentences \d+ mentions", text("//*[@id='data']//tbody/tr")[0])
 
 
 def test_mlflow_has_one_child_per_stage(run):
