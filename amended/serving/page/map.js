@@ -1,43 +1,43 @@
-// Where labels go on the map: more similar is nearer the centre, and no two overlap.
+// A word's neighbours on a map. Where there is no room for one, the style sheet makes them a list.
 
-const GAP = 4;
-const ROUNDS = 200;
+import { address } from "./address.js";
+import { arrange } from "./arrange.js";
+import { element, link } from "./dom.js";
+import { cosine } from "./parts.js";
 
-/** The centre of each label, in pixels. The first is the word; the others are its neighbours. */
-export function arrange(neighbours, sizes, width, height) {
-  const scores = neighbours.map((each) => each.score);
-  const best = Math.max(...scores);
-  const spread = best - Math.min(...scores) || 1;
-  const middle = (axis) => neighbours.reduce((sum, each) => sum + each.position[axis], 0) / scores.length;
-  const boxes = [{ x: 0, y: 0 }, ...neighbours.map(({ position: [x, y], score }) => {
-    // Seen from the word, its neighbours often all lie on one side; seen from their middle, never.
-    const angle = Math.atan2(y - middle(1), x - middle(0));
-    const reach = 0.45 + (0.45 * (best - score)) / spread;
-    return { x: (Math.cos(angle) * reach * width) / 2, y: (Math.sin(angle) * reach * height) / 2 };
-  })].map((box, index) => ({ ...box, ...sizes[index] }));
+const drawn = (tag) => document.createElementNS("http://www.w3.org/2000/svg", tag);
+const wording = (neighbour) => neighbour.definition ?? neighbour.sense_id ?? "";
 
-  for (let round = 0; round < ROUNDS; round += 1) {
-    boxes.forEach((one, index) => boxes.slice(index + 1).forEach((other) => separate(one, other)));
-    Object.assign(boxes[0], { x: 0, y: 0 });
-    for (const box of boxes) {
-      box.x = clamp(box.x, (width - box.width) / 2 - GAP);
-      box.y = clamp(box.y, (height - box.height) / 2 - GAP);
-    }
-  }
-  return boxes.map(({ x, y }) => ({ x: x + width / 2, y: y + height / 2 }));
+/** What tells a neighbour from the other senses of its word: its definition, from where they differ. */
+function gloss(neighbour, neighbours) {
+  const others = neighbours.filter((each) => each.concept === neighbour.concept && each !== neighbour);
+  if (!others.length) return null;
+  if (others.some((other) => wording(other) === wording(neighbour))) return neighbour.sense_id;
+  const words = wording(neighbour).split(" ");
+  const shared = Math.max(...others.map((other) => words.findIndex((word, at) => word !== wording(other).split(" ")[at])));
+  return shared > 2 ? `… ${words.slice(shared).join(" ")}` : wording(neighbour);
 }
 
-/** Push two overlapping labels apart, along the axis that moves them least. */
-function separate(one, other) {
-  const across = (one.width + other.width) / 2 + GAP - Math.abs(one.x - other.x);
-  const down = (one.height + other.height) / 2 + GAP - Math.abs(one.y - other.y);
-  if (across <= 0 || down <= 0) return;
-  const axis = across < down / 2 ? "x" : "y";
-  const push = ((axis === "x" ? across : down) / 2) * (one[axis] > other[axis] ? 1 : -1);
-  one[axis] += push;
-  other[axis] -= push;
-}
-
-function clamp(value, limit) {
-  return Math.max(-limit, Math.min(limit, value));
+export function neighbourMap(name, neighbours) {
+  const lines = neighbours.map(() => drawn("line"));
+  const drawing = Object.assign(drawn("svg"), { ariaHidden: "true" });
+  drawing.append(...lines);
+  const labels = [element("strong", { dir: "auto" }, name), ...neighbours.map((each) => {
+    const difference = gloss(each, neighbours);
+    const label = link(address("word", { name: each.concept, sense: each.sense_id }),
+      element("bdi", each.concept), " ", element("small", cosine(each.score)),
+      difference && element("span.gloss", { dir: "auto" }, difference));
+    return Object.assign(label, { title: wording(each) });
+  })];
+  const map = element("div.map", drawing, labels);
+  new ResizeObserver(() => {
+    const sizes = labels.map((label) => ({ width: label.offsetWidth, height: label.offsetHeight }));
+    const places = arrange(neighbours, sizes, map.clientWidth, map.clientHeight);
+    places.forEach(({ x, y }, index) => {
+      Object.assign(labels[index].style, { left: `${x}px`, top: `${y}px` });
+      const ends = { x1: places[0].x, y1: places[0].y, x2: x, y2: y };
+      for (const end of Object.entries(ends)) lines[index - 1]?.setAttribute(...end);
+    });
+  }).observe(map);
+  return map;
 }

@@ -1,0 +1,44 @@
+// Tables as files that a spreadsheet opens safely, and that `tag` and `teach` read back unchanged.
+
+import { element } from "./dom.js";
+import { exampleRows, glossaryRows } from "./edits.js";
+
+// As in the CSV files that the commands write.
+const FORMULA = /^([\t\r\n]|[\s\p{Z}]*[=+\-@＝＋－＠])/u;
+
+function cell(value) {
+  if (value == null || typeof value === "number") return value ?? "";
+  const text = Array.isArray(value) ? value.join("|") : value;
+  return text && `"${FORMULA.test(text) ? "'" : ""}${text.replaceAll('"', '""')}"`;
+}
+
+function table(columns, rows) {
+  const lines = [columns, ...rows.map((row) => columns.map((name) => cell(row[name])))];
+  // Without the first character, Excel does not read the file as UTF-8.
+  return rows.length ? `\ufeff${lines.map((line) => `${line.join(",")}\r\n`).join("")}` : null;
+}
+
+/** The readers take a text's own opening quote for a guard, as in '-ish', and would shift the span. */
+function keepingItsSpan(row) {
+  const looksGuarded = row.text.startsWith("'") && FORMULA.test(row.text.slice(1));
+  return looksGuarded && row.start ? { ...row, text: row.text.slice(1), start: row.start - 1, end: row.end - 1 } : row;
+}
+
+/** Each gives null if there is no row, since the commands would refuse such a file. */
+export const FILES = {
+  "glossary.csv": (words) => {
+    const rows = words.flatMap(glossaryRows);
+    const related = rows.some((row) => row.related?.length) ? ["related"] : [];
+    return table(["concept", "sense_id", "definition", "example", "aliases", "pos", "count", ...related], rows);
+  },
+  "examples.csv": (words) => table(
+    ["concept", "sense_id", "text", "start", "end"],
+    words.flatMap((word) => exampleRows(word)).map(keepingItsSpan),
+  ),
+};
+
+export function save(name, content) {
+  const href = URL.createObjectURL(new Blob([content], { type: "text/csv" }));
+  element("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}

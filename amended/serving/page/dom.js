@@ -1,0 +1,56 @@
+// Building the document. Text reaches it only as text nodes, never as markup.
+
+export const $ = (selector, root = document) => root.querySelector(selector);
+
+const present = (children) => children.flat(Infinity).filter(Boolean);
+
+/** `element("a.quiet", { href }, "text")`. The properties are optional; falsy children are left out. */
+export function element(name, ...children) {
+  const [tag, ...classes] = name.split(".");
+  const node = document.createElement(tag);
+  if (classes.length) node.className = classes.join(" ");
+  if (children[0]?.constructor === Object) assign(node, children.shift());
+  node.append(...present(children));
+  return node;
+}
+
+/** Set properties, and the attributes that are not properties. */
+export function assign(node, properties) {
+  for (const [name, value] of Object.entries(properties)) {
+    if (name in node) node[name] = value ?? "";
+    else if (value == null) node.removeAttribute(name);
+    else node.setAttribute(name, value);
+  }
+  return node;
+}
+
+/** Replace a node's children. Focus goes to the new control with the same `data-focus`, if any. */
+export function redraw(parent, ...children) {
+  const name = parent.contains(document.activeElement) && document.activeElement.dataset.focus;
+  parent.replaceChildren(...present(children));
+  if (name) $(`[data-focus="${CSS.escape(name)}"]`, parent)?.focus({ preventScroll: true });
+}
+
+export function button(name, text, onclick, properties = {}) {
+  return element(`button${name}`, { type: "button", onclick, ...properties }, text);
+}
+
+export const link = (href, ...children) => element("a", { href }, ...children);
+
+/** A control with its label above it. */
+export function field(label, control) {
+  return element("label.field", element("span", label), control);
+}
+
+/** A form that stays on the page. Enter sends it from a `textarea.single` too. */
+export function form(name, send, ...children) {
+  const onsubmit = (event) => {
+    event.preventDefault();
+    send();
+  };
+  const onkeydown = (event) => {
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    if (event.target.matches("textarea.single")) onsubmit(event);
+  };
+  return element(`form${name}`, { onsubmit, onkeydown }, ...children);
+}
