@@ -4,7 +4,9 @@ import { server } from "./api.js";
 import { read, write } from "./storage.js";
 
 export function address(view, parameters = {}) {
-  const query = String(new URLSearchParams(Object.entries(parameters).filter(([, value]) => value != null)));
+  const query = String(
+    new URLSearchParams(Object.entries(parameters).filter(([, value]) => value != null)),
+  );
   return `#/${view}${query && `?${query}`}`;
 }
 

@@ -8,13 +8,20 @@ export function arrange(neighbours, sizes, width, height) {
   const scores = neighbours.map((each) => each.score);
   const best = Math.max(...scores);
   const spread = best - Math.min(...scores) || 1;
-  const middle = (axis) => neighbours.reduce((sum, each) => sum + each.position[axis], 0) / scores.length;
-  const boxes = [{ x: 0, y: 0 }, ...neighbours.map(({ position: [x, y], score }) => {
-    // Seen from the word, its neighbours often all lie on one side; seen from their middle, never.
-    const angle = Math.atan2(y - middle(1), x - middle(0));
-    const reach = 0.45 + (0.45 * (best - score)) / spread;
-    return { x: (Math.cos(angle) * reach * width) / 2, y: (Math.sin(angle) * reach * height) / 2 };
-  })].map((box, index) => ({ ...box, ...sizes[index] }));
+  const middle = (axis) =>
+    neighbours.reduce((sum, each) => sum + each.position[axis], 0) / scores.length;
+  const boxes = [
+    { x: 0, y: 0 },
+    ...neighbours.map(({ position: [x, y], score }) => {
+      // Seen from the word, its neighbours often all lie on one side; seen from their middle, never.
+      const angle = Math.atan2(y - middle(1), x - middle(0));
+      const reach = 0.45 + (0.45 * (best - score)) / spread;
+      return {
+        x: (Math.cos(angle) * reach * width) / 2,
+        y: (Math.sin(angle) * reach * height) / 2,
+      };
+    }),
+  ].map((box, index) => ({ ...box, ...sizes[index] }));
 
   for (let round = 0; round < ROUNDS; round += 1) {
     boxes.forEach((one, index) => boxes.slice(index + 1).forEach((other) => separate(one, other)));

@@ -16,49 +16,112 @@ const SENTENCES_A_SIDE = 2;
 
 export async function changesView(root, parameters, view) {
   const { node, ask } = answer(view, async (signal) => {
-    const { sides, total, words } = await get("v1/changes", { page: pageNumber(parameters), page_size: WORDS_A_PAGE }, signal);
-    const cards = await Promise.all(words.map(async (change) => card(change, await lookUp(change.concept), sides)));
+    const { sides, total, words } = await get(
+      "v1/changes",
+      { page: pageNumber(parameters), page_size: WORDS_A_PAGE },
+      signal,
+    );
+    const cards = await Promise.all(
+      words.map(async (change) => card(change, await lookUp(change.concept), sides)),
+    );
     return [cards, pager(total, WORDS_A_PAGE)];
   });
   onChange(ask, view);
-  root.append(heading("What changed", "The words whose use differs most come first. Change runs from 0 to 1. "
-    + "p is how often chance alone gives as much, and q is p corrected for the number of words."), node);
+  root.append(
+    heading(
+      "What changed",
+      "The words whose use differs most come first. Change runs from 0 to 1. " +
+        "p is how often chance alone gives as much, and q is p corrected for the number of words.",
+    ),
+    node,
+  );
   await ask();
 }
 
 function card(change, word, sides) {
-  const senses = change.senses.map((sense) => {
-    const number = numberOf(word, sense.sense_id);
-    const label = number ? describe(word.senses[number - 1]) : sense.label;
-    return { ...sense, number, label, isRejected: sense.sense_id !== null && !number };
-  }).sort((a, b) => (a.number || Infinity) - (b.number || Infinity));
-  const odds = (name, value) => value != null && `${name} ${value < 0.001 ? "< 0.001" : `= ${value.toFixed(3)}`}`;
-  const figures = [change.change != null && `change ${change.change.toFixed(2)}`, odds("p", change.p_value), odds("q", change.q_value)];
-  return element("section.card.change",
-    element("div.change-title",
+  const senses = change.senses
+    .map((sense) => {
+      const number = numberOf(word, sense.sense_id);
+      const label = number ? describe(word.senses[number - 1]) : sense.label;
+      return { ...sense, number, label, isRejected: sense.sense_id !== null && !number };
+    })
+    .sort((a, b) => (a.number || Infinity) - (b.number || Infinity));
+  const odds = (name, value) =>
+    value != null && `${name} ${value < 0.001 ? "< 0.001" : `= ${value.toFixed(3)}`}`;
+  const figures = [
+    change.change != null && `change ${change.change.toFixed(2)}`,
+    odds("p", change.p_value),
+    odds("q", change.q_value),
+  ];
+  return element(
+    "section.card.change",
+    element(
+      "div.change-title",
       element("h2", ownText(), link(wordAddress(change.concept, "senses"), change.concept)),
       element(change.status === "changed" ? "span.flag" : "span.quiet", change.status),
-      element("span.quiet", figures.filter(Boolean).join(" · "))),
-    element("div.sides", sides.map((side, index) => [
-      element("span", element("bdi", side), " ", element("small", counted(change.mentions[index], "use"))),
-      element("div.shares", { "aria-hidden": true }, senses.map((sense) => share(sense, index))),
-    ])),
-    senses.map((sense) => evidence(sense, sides)));
+      element("span.quiet", figures.filter(Boolean).join(" · ")),
+    ),
+    element(
+      "div.sides",
+      sides.map((side, index) => [
+        element(
+          "span",
+          element("bdi", side),
+          " ",
+          element("small", counted(change.mentions[index], "use")),
+        ),
+        element(
+          "div.shares",
+          { "aria-hidden": true },
+          senses.map((sense) => share(sense, index)),
+        ),
+      ]),
+    ),
+    senses.map((sense) => evidence(sense, sides)),
+  );
 }
 
 function share(sense, side) {
-  const node = element("span", colour(sense.number), sense.shares[side] >= 0.04 && String(sense.number || "–"));
+  const node = element(
+    "span",
+    colour(sense.number),
+    sense.shares[side] >= 0.04 && String(sense.number || "–"),
+  );
   node.style.width = `${100 * sense.shares[side]}%`;
   return node;
 }
 
 function evidence(sense, sides) {
-  return element("details", { open: Boolean(sense.trend) && !sense.isRejected },
-    element("summary", element("span.sense", badge(sense.number),
-      element("span", element("bdi", sense.label), " ",
-        sense.trend && element("span.flag", sense.trend), " ", sense.isRejected && element("span.flag", "rejected")),
-      element("span.number", sense.shares.map(percent).join(" → ")))),
-    element("div.by-side", sides.map((side, index) => element("div",
-      element("h3", element("bdi", side), ` (${counted(sense.counts[index], "use")})`),
-      sense.examples[index].length ? sense.examples[index].slice(0, SENTENCES_A_SIDE).map(quotation) : quiet("Not found here.")))));
+  return element(
+    "details",
+    { open: Boolean(sense.trend) && !sense.isRejected },
+    element(
+      "summary",
+      element(
+        "span.sense",
+        badge(sense.number),
+        element(
+          "span",
+          element("bdi", sense.label),
+          " ",
+          sense.trend && element("span.flag", sense.trend),
+          " ",
+          sense.isRejected && element("span.flag", "rejected"),
+        ),
+        element("span.number", sense.shares.map(percent).join(" → ")),
+      ),
+    ),
+    element(
+      "div.by-side",
+      sides.map((side, index) =>
+        element(
+          "div",
+          element("h3", element("bdi", side), ` (${counted(sense.counts[index], "use")})`),
+          sense.examples[index].length
+            ? sense.examples[index].slice(0, SENTENCES_A_SIDE).map(quotation)
+            : quiet("Not found here."),
+        ),
+      ),
+    ),
+  );
 }

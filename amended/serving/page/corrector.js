@@ -8,8 +8,13 @@ import { announce, badge, bar, chance, colour, ownText, quiet, quotation } from 
 import { wordAddress } from "./word-heading.js";
 
 const KEYS = [
-  ["↓ ↑", "next, previous"], ["1–9", "that sense"], ["0", "no sense fits"], ["Enter", "it is right"],
-  ["N", "new sense"], ["Del", "leave it to the model"], ["U", "undo"],
+  ["↓ ↑", "next, previous"],
+  ["1–9", "that sense"],
+  ["0", "no sense fits"],
+  ["Enter", "it is right"],
+  ["N", "new sense"],
+  ["Del", "leave it to the model"],
+  ["U", "undo"],
 ];
 
 /**
@@ -21,9 +26,19 @@ export function corrector(list, { movesOn = false } = {}) {
   let current;
   let formFor;
   const [choices, adding] = [element("div"), element("div")];
-  const keys = element("dl.keys", KEYS.filter(([key]) => movesOn || key !== "Enter")
-    .map(([key, meaning]) => element("div", element("dt", element("kbd", key)), element("dd", meaning))));
-  const panel = element("aside.chooser.card", { "aria-label": "Alternatives" }, choices, adding, keys);
+  const keys = element(
+    "dl.keys",
+    KEYS.filter(([key]) => movesOn || key !== "Enter").map(([key, meaning]) =>
+      element("div", element("dt", element("kbd", key)), element("dd", meaning)),
+    ),
+  );
+  const panel = element(
+    "aside.chooser.card",
+    { "aria-label": "Alternatives" },
+    choices,
+    adding,
+    keys,
+  );
 
   function draw() {
     const stop = current ?? items[0];
@@ -32,32 +47,53 @@ export function corrector(list, { movesOn = false } = {}) {
       item.node.setAttribute(movesOn ? "aria-selected" : "aria-expanded", item === current);
     }
     panel.classList.toggle("idle", !current);
-    redraw(choices, current ? alternatives(current.line) : quiet("Select a word to see its alternatives."));
+    redraw(
+      choices,
+      current ? alternatives(current.line) : quiet("Select a word to see its alternatives."),
+    );
     if (formFor !== current?.line.concept) {
       formFor = current?.line.concept;
-      redraw(adding, current && newSenseForm(formFor, async (text) => {
-        await labelAsNew(current.line, text);
-        go(movesOn ? 1 : 0);
-      }));
+      redraw(
+        adding,
+        current &&
+          newSenseForm(formFor, async (text) => {
+            await labelAsNew(current.line, text);
+            go(movesOn ? 1 : 0);
+          }),
+      );
     }
   }
 
   function alternatives(line) {
     const verdict = verdictOn(line);
     return [
-      element("div.chooser-heading",
+      element(
+        "div.chooser-heading",
         element("h2", ownText(), link(wordAddress(line.concept, "senses"), line.concept)),
         verdict.isOwn && button(".plain", "Leave it to the model", () => forget()),
-        button(".plain.close", "Close", close)),
+        button(".plain.close", "Close", close),
+      ),
       movesOn && quotation(line.mention),
       choicesOf(line).map((choice) => {
         const isChosen = choice.number === verdict.number;
-        return button(".choice", [
-          badge(choice.number),
-          element("bdi", describe(choice)),
-          element("span.number", verdict.isOwn ? isChosen && "✓ yours" : chance(choice.probability)),
-          bar(verdict.isOwn ? Number(isChosen) : choice.probability),
-        ], () => choose(choice), { ...colour(choice.number), "aria-pressed": isChosen, "data-focus": `choice ${choice.number}` });
+        return button(
+          ".choice",
+          [
+            badge(choice.number),
+            element("bdi", describe(choice)),
+            element(
+              "span.number",
+              verdict.isOwn ? isChosen && "✓ yours" : chance(choice.probability),
+            ),
+            bar(verdict.isOwn ? Number(isChosen) : choice.probability),
+          ],
+          () => choose(choice),
+          {
+            ...colour(choice.number),
+            "aria-pressed": isChosen,
+            "data-focus": `choice ${choice.number}`,
+          },
+        );
       }),
     ];
   }
@@ -87,18 +123,32 @@ export function corrector(list, { movesOn = false } = {}) {
 
   function actionFor({ key, code, target }) {
     // Some keyboards give a digit only with Shift, and some have no Latin letters.
-    const plain = /^[a-z\d]$/i.test(key) ? key : /^(?:Digit|Key)(.)$/.exec(code)?.[1] ?? key;
-    if (/^\d$/.test(plain)) return () => choose(choicesOf(current.line).find((each) => each.number === Number(plain)));
+    const plain = /^[a-z\d]$/i.test(key) ? key : (/^(?:Digit|Key)(.)$/.exec(code)?.[1] ?? key);
+    if (/^\d$/.test(plain))
+      return () => choose(choicesOf(current.line).find((each) => each.number === Number(plain)));
     const forward = target.matches(":dir(rtl)") ? -1 : 1;
     const open = () => $('[aria-pressed="true"]', panel).focus();
     const accept = movesOn ? () => choose(verdictOn(current.line)) : open;
     const inList = {
-      arrowdown: () => go(1), arrowup: () => go(-1), j: () => go(1), k: () => go(-1),
-      arrowright: () => go(forward), arrowleft: () => go(-forward),
-      home: () => go(-Infinity), end: () => go(Infinity), pagedown: () => go(10), pageup: () => go(-10),
-      enter: accept, " ": open,
+      arrowdown: () => go(1),
+      arrowup: () => go(-1),
+      j: () => go(1),
+      k: () => go(-1),
+      arrowright: () => go(forward),
+      arrowleft: () => go(-forward),
+      home: () => go(-Infinity),
+      end: () => go(Infinity),
+      pagedown: () => go(10),
+      pageup: () => go(-10),
+      enter: accept,
+      " ": open,
     };
-    const anywhere = { n: () => $("input", panel).focus(), u: () => $("#undo").click(), delete: forget, backspace: forget };
+    const anywhere = {
+      n: () => $("input", panel).focus(),
+      u: () => $("#undo").click(),
+      delete: forget,
+      backspace: forget,
+    };
     return anywhere[plain.toLowerCase()] ?? (list.contains(target) && inList[plain.toLowerCase()]);
   }
 
@@ -112,7 +162,8 @@ export function corrector(list, { movesOn = false } = {}) {
     if (!current) select(event);
     if (!current) return;
     const escape = list.contains(event.target) ? close : () => go(0);
-    const action = event.key === "Escape" ? escape : !event.target.matches("input") && actionFor(event);
+    const action =
+      event.key === "Escape" ? escape : !event.target.matches("input") && actionFor(event);
     if (!action) return;
     event.preventDefault();
     action();

@@ -21,7 +21,9 @@ function table(columns, rows) {
 /** The readers take a text's own opening quote for a guard, as in '-ish', and would shift the span. */
 function keepingItsSpan(row) {
   const looksGuarded = row.text.startsWith("'") && FORMULA.test(row.text.slice(1));
-  return looksGuarded && row.start ? { ...row, text: row.text.slice(1), start: row.start - 1, end: row.end - 1 } : row;
+  return looksGuarded && row.start
+    ? { ...row, text: row.text.slice(1), start: row.start - 1, end: row.end - 1 }
+    : row;
 }
 
 /** Each gives null if there is no row, since the commands would refuse such a file. */
@@ -29,12 +31,16 @@ export const FILES = {
   "glossary.csv": (words) => {
     const rows = words.flatMap(glossaryRows);
     const related = rows.some((row) => row.related?.length) ? ["related"] : [];
-    return table(["concept", "sense_id", "definition", "example", "aliases", "pos", "count", ...related], rows);
+    return table(
+      ["concept", "sense_id", "definition", "example", "aliases", "pos", "count", ...related],
+      rows,
+    );
   },
-  "examples.csv": (words) => table(
-    ["concept", "sense_id", "text", "start", "end"],
-    words.flatMap((word) => exampleRows(word)).map(keepingItsSpan),
-  ),
+  "examples.csv": (words) =>
+    table(
+      ["concept", "sense_id", "text", "start", "end"],
+      words.flatMap((word) => exampleRows(word)).map(keepingItsSpan),
+    ),
 };
 
 export function save(name, content) {

@@ -51,16 +51,25 @@ const EDITS = {
 export const senseWith = (word, key) => word.senses.find((sense) => sense.key === key);
 
 /** The number of the sense that one of the server's senses has become, or 0 if it was rejected. */
-export const numberOf = (word, senseId) => word.senses.findIndex((sense) => sense.origins.includes(senseId)) + 1;
+export const numberOf = (word, senseId) =>
+  word.senses.findIndex((sense) => sense.origins.includes(senseId)) + 1;
 
 /** The word as it is now. Its labelled mentions were `given` to the server, or are the user's `own`. */
 export function applyEdits(entry, edits) {
   const word = {
     entry,
     concept: entry.concept,
-    senses: entry.senses.map((sense) => ({ ...sense, key: sense.sense_id, origins: [sense.sense_id] })),
-    given: new Map(entry.examples.map(({ text, start, end, sense_id: key }) =>
-      [place({ text, start }), { mention: { text, start, end }, key, givenAs: key }])),
+    senses: entry.senses.map((sense) => ({
+      ...sense,
+      key: sense.sense_id,
+      origins: [sense.sense_id],
+    })),
+    given: new Map(
+      entry.examples.map(({ text, start, end, sense_id: key }) => [
+        place({ text, start }),
+        { mention: { text, start, end }, key, givenAs: key },
+      ]),
+    ),
     own: new Map(),
     isAmended: edits.some((edit) => !edit.mention),
   };
@@ -71,15 +80,25 @@ export function applyEdits(entry, edits) {
 /** The word's rows of a glossary: one for each example of each sense. */
 export function glossaryRows({ concept, senses }) {
   return senses.flatMap(({ sense_id, definition, examples, aliases, pos, count, related }) =>
-    (examples.length ? examples : [null]).map((example) =>
-      ({ concept, sense_id, definition, example, aliases, pos, count, related })));
+    (examples.length ? examples : [null]).map((example) => ({
+      concept,
+      sense_id,
+      definition,
+      example,
+      aliases,
+      pos,
+      count,
+      related,
+    })),
+  );
 }
 
 /** The word's rows of a table of examples: all, or only those that the server does not have already. */
 export function exampleRows(word, { onlyNew = false } = {}) {
   const idOf = (label) => senseWith(word, label.key)?.sense_id ?? null;
   const labels = word.senses.length ? [...new Map([...word.given, ...word.own]).values()] : [];
-  return labels.filter((label) => !onlyNew || label.givenAs !== idOf(label))
+  return labels
+    .filter((label) => !onlyNew || label.givenAs !== idOf(label))
     .map((label) => ({ concept: word.concept, sense_id: idOf(label), ...label.mention }));
 }
 
@@ -88,7 +107,9 @@ function amendmentRows(word) {
   const labelled = (id) => exampleRows(word).find((row) => row.sense_id === id)?.text;
   return glossaryRows(word).map((row) => {
     if (row.definition || row.example) return row;
-    return labelled(row.sense_id) ? { ...row, example: labelled(row.sense_id) } : { ...row, definition: row.sense_id };
+    return labelled(row.sense_id)
+      ? { ...row, example: labelled(row.sense_id) }
+      : { ...row, definition: row.sense_id };
   });
 }
 

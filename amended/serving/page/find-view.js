@@ -7,15 +7,23 @@ import { element, field, form, link } from "./dom.js";
 import { cosine, heading, notice, ownText, ranking } from "./parts.js";
 
 export function findView(root, parameters, view) {
-  const { description } = recall({ description: server.definition ?? "a small boat that you paddle" });
+  const { description } = recall({
+    description: server.definition ?? "a small boat that you paddle",
+  });
   const input = element("textarea.single", { ...ownText(), rows: 2, value: description });
 
   const { node, ask, askAfterTyping } = answer(view, async (signal) => {
     if (!input.value.trim()) return notice("Describe something to find the word for it.");
     const { concepts } = await post("v1/search", { definition: input.value }, signal);
     if (!concepts.length) return notice("This run has no concepts.");
-    return ranking(concepts.map(({ concept, sense_id: sense, score, definition }) =>
-      [link(address("word", { name: concept, sense }), concept), score, definition]), cosine);
+    return ranking(
+      concepts.map(({ concept, sense_id: sense, score, definition }) => [
+        link(address("word", { name: concept, sense }), concept),
+        score,
+        definition,
+      ]),
+      cosine,
+    );
   });
 
   input.oninput = () => {
@@ -25,7 +33,11 @@ export function findView(root, parameters, view) {
   node.ariaLive = "polite";
   root.append(
     heading("Find the word", "Describe something in your own words."),
-    element("div.card.columns", form("", ask, field("Description", input), element("button.primary", "Find")), node),
+    element(
+      "div.card.columns",
+      form("", ask, field("Description", input), element("button.primary", "Find")),
+      node,
+    ),
   );
   remember({ description });
   ask();

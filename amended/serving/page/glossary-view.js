@@ -13,16 +13,33 @@ import { editedWord, onChange, wordOf } from "./work.js";
 const WORDS_A_PAGE = 50;
 
 export async function glossaryView(root, parameters, view) {
-  const input = element("input", { ...ownText(), type: "search", maxLength: 256, autocapitalize: "off", value: parameters.search });
+  const input = element("input", {
+    ...ownText(),
+    type: "search",
+    maxLength: 256,
+    autocapitalize: "off",
+    value: parameters.search,
+  });
 
   const { node, ask, askAfterTyping } = answer(view, async (signal) => {
     const [search, page] = [tidy(input.value), pageNumber(here().parameters)];
-    const reply = await get("v1/glossary", { search: search || null, page, page_size: WORDS_A_PAGE }, signal);
-    const added = addedWords().filter((word) => word.concept.toLowerCase().includes(search.toLowerCase()));
+    const reply = await get(
+      "v1/glossary",
+      { search: search || null, page, page_size: WORDS_A_PAGE },
+      signal,
+    );
+    const added = addedWords().filter((word) =>
+      word.concept.toLowerCase().includes(search.toLowerCase()),
+    );
     const words = [...(page === 1 ? added : []), ...reply.words.map(wordOf)];
     const isListed = words.some((word) => word.concept.toLowerCase() === search.toLowerCase());
     return [
-      search && !isListed && element("p", link(address("senses", { name: search }), `Add ${quoted(search)} to the glossary`)),
+      search &&
+        !isListed &&
+        element(
+          "p",
+          link(address("senses", { name: search }), `Add ${quoted(search)} to the glossary`),
+        ),
       words.length || search
         ? quiet(counted(reply.total + added.length, "word"))
         : notice("There are no words here. Type one above to add it."),
@@ -45,12 +62,33 @@ export async function glossaryView(root, parameters, view) {
 
 function row({ concept, senses, entry }) {
   const lines = entry.mentions == null ? "Review" : `Review ${counted(entry.mentions, "line")}`;
-  return element("li",
-    element("div", element("bdi.headword", link(wordAddress(concept, "senses"), concept)), " ",
-      editedWord(concept) && element("span.flag", "edited")),
-    element("ul", senses.length
-      ? senses.map((sense, index) => element("li.sense", badge(index + 1),
-        element("span", element("bdi", describe(sense)), " ", !sense.definition && element("span.flag", "not defined"))))
-      : element("li.quiet", "Every sense was rejected.")),
-    server.has.includes("mentions") && entry.mentions !== 0 && link(wordAddress(concept, "review"), lines));
+  return element(
+    "li",
+    element(
+      "div",
+      element("bdi.headword", link(wordAddress(concept, "senses"), concept)),
+      " ",
+      editedWord(concept) && element("span.flag", "edited"),
+    ),
+    element(
+      "ul",
+      senses.length
+        ? senses.map((sense, index) =>
+            element(
+              "li.sense",
+              badge(index + 1),
+              element(
+                "span",
+                element("bdi", describe(sense)),
+                " ",
+                !sense.definition && element("span.flag", "not defined"),
+              ),
+            ),
+          )
+        : element("li.quiet", "Every sense was rejected."),
+    ),
+    server.has.includes("mentions") &&
+      entry.mentions !== 0 &&
+      link(wordAddress(concept, "review"), lines),
+  );
 }

@@ -14,13 +14,16 @@ export async function lookUp(name) {
     throw error;
   });
   const known = [...words, ...editedWords().map((word) => word.entry)];
-  const entry = known.find(({ concept }) => concept === name) ?? words[0]
-    ?? known.find(({ concept }) => concept.toLowerCase() === name.toLowerCase());
+  const entry =
+    known.find(({ concept }) => concept === name) ??
+    words[0] ??
+    known.find(({ concept }) => concept.toLowerCase() === name.toLowerCase());
   return wordOf(entry ?? { concept: name, senses: [], examples: [] });
 }
 
 /** The words that only the user's edits put in the glossary. */
-export const addedWords = () => editedWords().filter((word) => !word.entry.senses.length && word.senses.length);
+export const addedWords = () =>
+  editedWords().filter((word) => !word.entry.senses.length && word.senses.length);
 
 /** Every word as it is now. */
 export async function allWords(signal) {
@@ -40,9 +43,16 @@ export function describe(sense) {
 
 /** Give the undefined senses of some tags the labels that the glossary has for them. */
 export async function addLabels(tags) {
-  await Promise.all(tags.flatMap((tag) => tag.senses).filter((sense) => !sense.definition).map(async (sense) => {
-    const known = (await lookUp(sense.concept)).senses.find((each) => each.sense_id === sense.sense_id);
-    sense.label = known && describe(known);
-  }));
+  await Promise.all(
+    tags
+      .flatMap((tag) => tag.senses)
+      .filter((sense) => !sense.definition)
+      .map(async (sense) => {
+        const known = (await lookUp(sense.concept)).senses.find(
+          (each) => each.sense_id === sense.sense_id,
+        );
+        sense.label = known && describe(known);
+      }),
+  );
   return tags;
 }

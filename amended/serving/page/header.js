@@ -31,18 +31,27 @@ function openLookUp() {
     await pause(150);
     if (!search || search !== tidy(input.value) || !server.has.includes("glossary")) return;
     const reply = await get("v1/glossary", { search, page_size: 8 }).catch(() => null);
-    redraw($("#words"), reply?.words.map(({ concept }) => element("option", { value: concept })));
+    redraw(
+      $("#words"),
+      reply?.words.map(({ concept }) => element("option", { value: concept })),
+    );
   };
 }
 
 function openUndo() {
-  const say = (verb, step) => announce(step ? `${verb}: ${step.summary}.` : "There is no such step.");
+  const say = (verb, step) =>
+    announce(step ? `${verb}: ${step.summary}.` : "There is no such step.");
   $("#undo").onclick = () => say("Undone", undo());
   $("#redo").onclick = () => say("Redone", redo());
 
   addEventListener("keydown", (event) => {
     // In a box of text, these keys undo typing.
-    if (!(event.ctrlKey || event.metaKey) || event.altKey || event.target.matches("input, textarea")) return;
+    if (
+      !(event.ctrlKey || event.metaKey) ||
+      event.altKey ||
+      event.target.matches("input, textarea")
+    )
+      return;
     const id = { z: event.shiftKey ? "#redo" : "#undo", y: "#redo" }[event.key.toLowerCase()];
     if (!id) return;
     event.preventDefault();

@@ -10,17 +10,25 @@ import { edit, editedWord } from "./work.js";
 const KEYS = 9;
 const CONTEXT_CHARACTERS = 24;
 
-const conceptsOf = (line) => [...new Set([line.concept, ...line.senses.map((sense) => sense.concept)])];
+const conceptsOf = (line) => [
+  ...new Set([line.concept, ...line.senses.map((sense) => sense.concept)]),
+];
 const labelledWords = (line) =>
-  conceptsOf(line).map(editedWord).filter((word) => word?.own.has(place(line.mention)));
+  conceptsOf(line)
+    .map(editedWord)
+    .filter((word) => word?.own.has(place(line.mention)));
 
 /** The senses that a line can have, and last that none fits, each with the number that picks it. */
 export function choicesOf(line) {
   const concepts = conceptsOf(line).sort();
-  const inOrder = line.senses.toSorted((a, b) =>
-    concepts.indexOf(a.concept) - concepts.indexOf(b.concept) || a.number - b.number);
+  const inOrder = line.senses.toSorted(
+    (a, b) => concepts.indexOf(a.concept) - concepts.indexOf(b.concept) || a.number - b.number,
+  );
   // A form such as "saw" can be of two words, whose own numbers would clash.
-  const senses = concepts.length > 1 ? inOrder.map((sense, index) => ({ ...sense, number: index + 1 })) : inOrder;
+  const senses =
+    concepts.length > 1
+      ? inOrder.map((sense, index) => ({ ...sense, number: index + 1 }))
+      : inOrder;
   if (senses.length > KEYS) senses.sort((a, b) => b.probability - a.probability);
   const none = { concept: line.concept, sense_id: null, definition: "No sense fits", number: 0 };
   return [...senses, { ...none, probability: line.none_probability }];
@@ -30,7 +38,9 @@ export function choicesOf(line) {
 export function verdictOn(line) {
   const [word] = labelledWords(line);
   const concept = word?.concept ?? line.concept;
-  const senseId = word ? senseWith(word, word.own.get(place(line.mention)).key)?.sense_id : line.sense_id;
+  const senseId = word
+    ? senseWith(word, word.own.get(place(line.mention)).key)?.sense_id
+    : line.sense_id;
   const choices = choicesOf(line);
   const choice = choices.find((each) => each.sense_id === senseId && each.concept === concept);
   return { ...(choice ?? choices.at(-1)), isOwn: Boolean(word) };
@@ -39,11 +49,16 @@ export function verdictOn(line) {
 function excerpt(mention) {
   const [before, word, after] = around(mention).map((piece) => [...piece]);
   const dots = (piece) => (piece.length > CONTEXT_CHARACTERS ? ["…"] : []);
-  const kept = [...before.slice(-CONTEXT_CHARACTERS), ...word, ...after.slice(0, CONTEXT_CHARACTERS)];
+  const kept = [
+    ...before.slice(-CONTEXT_CHARACTERS),
+    ...word,
+    ...after.slice(0, CONTEXT_CHARACTERS),
+  ];
   return quoted([...dots(before), ...kept, ...dots(after)].join(""));
 }
 
-const unlabelling = (line) => labelledWords(line).map((word) => [word, { kind: "unlabel", mention: line.mention }]);
+const unlabelling = (line) =>
+  labelledWords(line).map((word) => [word, { kind: "unlabel", mention: line.mention }]);
 
 export async function label(line, choice) {
   const word = await lookUp(choice.concept);

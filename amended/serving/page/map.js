@@ -10,11 +10,15 @@ const wording = (neighbour) => neighbour.definition ?? neighbour.sense_id ?? "";
 
 /** What tells a neighbour from the other senses of its word: its definition, from where they differ. */
 function gloss(neighbour, neighbours) {
-  const others = neighbours.filter((each) => each.concept === neighbour.concept && each !== neighbour);
+  const others = neighbours.filter(
+    (each) => each.concept === neighbour.concept && each !== neighbour,
+  );
   if (!others.length) return null;
   if (others.some((other) => wording(other) === wording(neighbour))) return neighbour.sense_id;
   const words = wording(neighbour).split(" ");
-  const shared = Math.max(...others.map((other) => words.findIndex((word, at) => word !== wording(other).split(" ")[at])));
+  const shared = Math.max(
+    ...others.map((other) => words.findIndex((word, at) => word !== wording(other).split(" ")[at])),
+  );
   return shared > 2 ? `… ${words.slice(shared).join(" ")}` : wording(neighbour);
 }
 
@@ -22,13 +26,20 @@ export function neighbourMap(name, neighbours) {
   const lines = neighbours.map(() => drawn("line"));
   const drawing = Object.assign(drawn("svg"), { ariaHidden: "true" });
   drawing.append(...lines);
-  const labels = [element("strong", { dir: "auto" }, name), ...neighbours.map((each) => {
-    const difference = gloss(each, neighbours);
-    const label = link(address("word", { name: each.concept, sense: each.sense_id }),
-      element("bdi", each.concept), " ", element("small", cosine(each.score)),
-      difference && element("span.gloss", { dir: "auto" }, difference));
-    return Object.assign(label, { title: wording(each) });
-  })];
+  const labels = [
+    element("strong", { dir: "auto" }, name),
+    ...neighbours.map((each) => {
+      const difference = gloss(each, neighbours);
+      const label = link(
+        address("word", { name: each.concept, sense: each.sense_id }),
+        element("bdi", each.concept),
+        " ",
+        element("small", cosine(each.score)),
+        difference && element("span.gloss", { dir: "auto" }, difference),
+      );
+      return Object.assign(label, { title: wording(each) });
+    }),
+  ];
   const map = element("div.map", drawing, labels);
   new ResizeObserver(() => {
     const sizes = labels.map((label) => ({ width: label.offsetWidth, height: label.offsetHeight }));

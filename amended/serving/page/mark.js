@@ -1,12 +1,14 @@
 // The word or phrase that is marked in a sentence, as { from, to } in JavaScript's indices.
 
 const segmenter = new Intl.Segmenter(undefined, { granularity: "word" });
-const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/u;
+const UNSPACED =
+  /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/u;
 
 export const overlaps = (one, other) => one.from < other.to && other.from < one.to;
 
 function segments(text) {
-  return [...segmenter.segment(text)].filter((each) => each.isWordLike)
+  return [...segmenter.segment(text)]
+    .filter((each) => each.isWordLike)
     .map(({ index, segment }) => ({ from: index, to: index + segment.length }));
 }
 
@@ -38,7 +40,11 @@ export function follow(mark, before, after, caret) {
   if (!mark) return null;
   const shortest = Math.min(before.length, after.length);
   let [head, tail] = [0, 0];
-  while (tail < Math.min(shortest, after.length - caret) && before.at(-1 - tail) === after.at(-1 - tail)) tail += 1;
+  while (
+    tail < Math.min(shortest, after.length - caret) &&
+    before.at(-1 - tail) === after.at(-1 - tail)
+  )
+    tail += 1;
   while (head < shortest - tail && before[head] === after[head]) head += 1;
   const [end, growth] = [before.length - tail, after.length - before.length];
   if (end <= mark.from) return { from: mark.from + growth, to: mark.to + growth };
@@ -46,6 +52,12 @@ export function follow(mark, before, after, caret) {
   if (head >= mark.from && end <= mark.to) return { from: mark.from, to: mark.to + growth };
   // The sentence was replaced, so look for the same words in the new one.
   const marked = before.slice(mark.from, mark.to);
-  return segments(after).map(({ from }) => ({ from, to: from + marked.length }))
-    .find((range) => after.slice(range.from, range.to) === marked && whole(after, range).to === range.to) ?? null;
+  return (
+    segments(after)
+      .map(({ from }) => ({ from, to: from + marked.length }))
+      .find(
+        (range) =>
+          after.slice(range.from, range.to) === marked && whole(after, range).to === range.to,
+      ) ?? null
+  );
 }

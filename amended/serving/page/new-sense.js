@@ -7,9 +7,15 @@ import { MAX_DEFINITION_CHARACTERS } from "./senses.js";
 
 /** `add(definition)` may throw, and the form then says why. */
 export function newSenseForm(concept, add) {
-  const input = drafted(`new sense ${concept}`, element("input", {
-    ...ownText(), placeholder: "Its definition", maxLength: MAX_DEFINITION_CHARACTERS, autocomplete: "off",
-  }));
+  const input = drafted(
+    `new sense ${concept}`,
+    element("input", {
+      ...ownText(),
+      placeholder: "Its definition",
+      maxLength: MAX_DEFINITION_CHARACTERS,
+      autocomplete: "off",
+    }),
+  );
   const problem = element("div");
   input.addEventListener("input", () => problem.replaceChildren());
 
@@ -22,5 +28,10 @@ export function newSenseForm(concept, add) {
     }
   }
 
-  return form(".new-sense", send, element("div.row", field("New sense", input), element("button", "Add")), problem);
+  return form(
+    ".new-sense",
+    send,
+    element("div.row", field("New sense", input), element("button", "Add")),
+    problem,
+  );
 }

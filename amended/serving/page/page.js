@@ -6,11 +6,11 @@ import { address, here, rewrite } from "./address.js";
 import { newest, pause } from "./answer.js";
 import { connect, server } from "./api.js";
 import { changesView } from "./changes-view.js";
-import { $, element, redraw } from "./dom.js";
+import { $, assign, element, link, redraw } from "./dom.js";
 import { findView } from "./find-view.js";
 import { glossaryView } from "./glossary-view.js";
 import { openHeader } from "./header.js";
-import { explain, notice, tab } from "./parts.js";
+import { explain, notice } from "./parts.js";
 import { reviewView } from "./review-view.js";
 import { discoveredView, sensesView } from "./senses-view.js";
 import { tagView } from "./tag-view.js";
@@ -50,12 +50,19 @@ function home() {
   return address(has("space") ? "verify" : "teach");
 }
 
-function drawMenu() {
-  const edits = steps().done.length;
-  redraw($("header nav"), [...VIEWS]
-    .filter(([, { title, needs }]) => title && (!needs || server.has.includes(needs)))
-    .map(([name, { title }]) => tab(address(name), name === here().view, title,
-      name === "work" && edits > 0 && [" ", element("span.flag", String(edits))])));
+// Its links are made once, since the click that leaves a field also counts an edit.
+function openMenu() {
+  const count = element("span.flag");
+  redraw(
+    $("header nav"),
+    [...VIEWS]
+      .filter(([, { title, needs }]) => title && (!needs || server.has.includes(needs)))
+      .map(([name, { title }]) => link(address(name), title, name === "work" && [" ", count])),
+  );
+  const showCount = () =>
+    assign(count, { textContent: steps().done.length, hidden: !steps().done.length });
+  onChange(showCount);
+  showCount();
 }
 
 async function show() {
@@ -74,7 +81,8 @@ async function show() {
   main.replaceChildren(root);
   scrollTo(0, 0);
   document.title = `${view.title ?? `${word} (${name})`} · amended`;
-  drawMenu();
+  for (const each of $("header nav").children)
+    assign(each, { "aria-current": each.hash === address(name) ? "page" : null });
   try {
     await view.show(root, { ...parameters, ...(word && { name: word }) }, signal);
   } catch (error) {
@@ -83,21 +91,25 @@ async function show() {
   root.ariaBusy = "false";
   if (signal.aborted) return;
   if (history.state?.scrollY) scrollTo(0, history.state.scrollY);
-  if (chosen && name === "word" && document.activeElement === main) $(`[data-focus="${CSS.escape(chosen)}"]`, root)?.focus();
+  if (chosen && name === "word" && document.activeElement === main)
+    $(`[data-focus="${CSS.escape(chosen)}"]`, root)?.focus();
 }
 
 async function start() {
   redraw($("main"), notice("Connecting…"));
   for (let isConnected = false; !isConnected;) {
-    isConnected = await connect().then(() => true, (error) => {
-      redraw($("main"), explain(error));
-      return pause(RETRY_MILLISECONDS);
-    });
+    isConnected = await connect().then(
+      () => true,
+      (error) => {
+        redraw($("main"), explain(error));
+        return pause(RETRY_MILLISECONDS);
+      },
+    );
   }
   $("#versions").textContent = server.models.map((id) => `· ${id}`).join(" ");
   openWork();
   openHeader();
-  onChange(drawMenu);
+  openMenu();
   addEventListener("hashchange", show);
   // A view is drawn too late for the browser itself to bring Back to the same place.
   $("main").onclick = ({ target }) => target.closest("a") && history.replaceState({ scrollY }, "");

@@ -31,7 +31,13 @@ export function heading(title, lede) {
 export function explain(error, retry) {
   if (error.status === 404) return notice(error.message);
   const mayPass = retry && !(error.status < 500);
-  return element("p.error", { role: "alert" }, error.message, " ", mayPass && button("", "Try again", retry));
+  return element(
+    "p.error",
+    { role: "alert" },
+    error.message,
+    " ",
+    mayPass && button("", "Try again", retry),
+  );
 }
 
 /** Say what just happened, for a few seconds. */
@@ -60,16 +66,27 @@ export function bar(share) {
 
 /** Bars for [label, value, note] rows, best first. */
 export function ranking(rows, format) {
-  return element("ol.ranking", rows.toSorted((a, b) => b[1] - a[1]).map(([label, value, note]) =>
-    element("li",
-      element("span.label", element("bdi", label), note && element("bdi.quiet", note)),
-      element("span.number", format(value)),
-      bar(value))));
+  return element(
+    "ol.ranking",
+    rows
+      .toSorted((a, b) => b[1] - a[1])
+      .map(([label, value, note]) =>
+        element(
+          "li",
+          element("span.label", element("bdi", label), note && element("bdi.quiet", note)),
+          element("span.number", format(value)),
+          bar(value),
+        ),
+      ),
+  );
 }
 
 /** A link among others, of which one is where the user is. */
 export function tab(href, isCurrent, ...children) {
-  return assign(link(href, ...children), { "aria-current": isCurrent ? "true" : null, "data-focus": href });
+  return assign(link(href, ...children), {
+    "aria-current": isCurrent ? "true" : null,
+    "data-focus": href,
+  });
 }
 
 /** Links to the pages before and after this one. */
@@ -77,8 +94,14 @@ export function pager(total, size) {
   const { view, parameters } = here();
   const [page, pages] = [pageNumber(parameters), Math.max(1, Math.ceil(total / size))];
   const to = (number, text) => link(address(view, { ...parameters, page: number }), text);
-  return (pages > 1 || page > 1) && element("nav.pager", { "aria-label": "Pages" },
-    page > 1 && to(Math.min(page - 1, pages), "Previous"),
-    element("span.quiet", `Page ${page} of ${pages}`),
-    page < pages && to(page + 1, "Next"));
+  return (
+    (pages > 1 || page > 1) &&
+    element(
+      "nav.pager",
+      { "aria-label": "Pages" },
+      page > 1 && to(Math.min(page - 1, pages), "Previous"),
+      element("span.quiet", `Page ${page} of ${pages}`),
+      page < pages && to(page + 1, "Next"),
+    )
+  );
 }

@@ -2,13 +2,13 @@
 
 import { address } from "./address.js";
 import { server } from "./api.js";
-import { $, assign, button, element, field, form, link, redraw } from "./dom.js";
+import { $, assign, button, element, field, form, redraw } from "./dom.js";
 import { senseWith } from "./edits.js";
 import { describe } from "./glossary.js";
 import { newSenseForm } from "./new-sense.js";
-import { announce, badge, colour, explain, ownText, percent, quiet, quotation } from "./parts.js";
+import { announce, colour, explain, ownText, quiet } from "./parts.js";
+import { evidenceFor, titleOf } from "./sense-evidence.js";
 import * as senses from "./senses.js";
-import { locate } from "./text.js";
 import { onChange, steps, wordOf } from "./work.js";
 
 const PARTS_OF_SPEECH = ["", "noun", "verb", "adjective", "adverb"];
@@ -24,9 +24,19 @@ export function senseEditor(entry, view) {
       if (!cards.has(sense.key)) cards.set(sense.key, card(entry, sense.key));
       return cards.get(sense.key).show(word, sense, index + 1);
     });
-    if (nodes.length && nodes.length === list.children.length && nodes.every((node, index) => node === list.children[index])) return;
+    if (
+      nodes.length &&
+      nodes.length === list.children.length &&
+      nodes.every((node, index) => node === list.children[index])
+    )
+      return;
     const hadFocus = list.contains(document.activeElement);
-    redraw(list, nodes.length ? nodes : quiet("This word has no senses. Define one to put it in the glossary."));
+    redraw(
+      list,
+      nodes.length
+        ? nodes
+        : quiet("This word has no senses. Define one to put it in the glossary."),
+    );
     if (hadFocus) list.focus({ preventScroll: true });
   }
 
@@ -36,7 +46,8 @@ export function senseEditor(entry, view) {
 }
 
 function card(entry, key) {
-  const [title, evidence, problem] = [element("div.sense-title"), element("div.evidence"), element("div")];
+  const [title, evidence, problem] = [element("div"), element("div.evidence"), element("div")];
+  const lines = element("a", { hidden: !server.has.includes("mentions") }, "Review its lines");
 
   /** Apply one of the changes in senses.js to this sense. If it cannot be, say why and give false. */
   function act(change, ...details) {
@@ -59,19 +70,51 @@ function card(entry, key) {
     return node;
   }
 
-  const name = control("input", senses.rename, { maxLength: senses.MAX_ID_CHARACTERS, autocapitalize: "off", spellcheck: false });
-  const definition = control("textarea.single", senses.define, { rows: 1, maxLength: senses.MAX_DEFINITION_CHARACTERS, placeholder: "Not defined yet" });
-  const aliases = control("input", senses.setAliases, { autocapitalize: "off", placeholder: "one | another" });
-  const pos = control("select", senses.setPartOfSpeech, {}, PARTS_OF_SPEECH.map((value) => element("option", { value }, value || "any")));
+  const name = control("input", senses.rename, {
+    maxLength: senses.MAX_ID_CHARACTERS,
+    autocapitalize: "off",
+    spellcheck: false,
+  });
+  const definition = control("textarea.single", senses.define, {
+    rows: 1,
+    maxLength: senses.MAX_DEFINITION_CHARACTERS,
+    placeholder: "Not defined yet",
+  });
+  const aliases = control("input", senses.setAliases, {
+    autocapitalize: "off",
+    placeholder: "one | another",
+  });
+  const pos = control(
+    "select",
+    senses.setPartOfSpeech,
+    {},
+    PARTS_OF_SPEECH.map((value) => element("option", { value }, value || "any")),
+  );
   const target = element("select", { "aria-label": "The sense to merge it into" });
-  const merging = element("div.row", target,
-    button("", "Merge", () => act(senses.merge, senseWith(wordOf(entry), target.value))));
-  const node = element("section.sense-card", title,
-    form(".sense-fields", () => document.activeElement.onchange?.(),
+  const merging = element(
+    "div.row",
+    target,
+    button("", "Merge", () => act(senses.merge, senseWith(wordOf(entry), target.value))),
+  );
+  const node = element(
+    "section.sense-card",
+    element("div.sense-title", title, lines),
+    form(
+      ".sense-fields",
+      () => document.activeElement.onchange?.(),
       field("Definition", definition),
-      field("Name", name), field("Part of speech", pos), field("Other spellings", aliases)),
-    problem, evidence,
-    element("div.actions", merging, button(".danger", "Reject", () => act(senses.reject))));
+      field("Name", name),
+      field("Part of speech", pos),
+      field("Other spellings", aliases),
+    ),
+    problem,
+    evidence,
+    element(
+      "div.actions",
+      merging,
+      button(".danger", "Reject", () => act(senses.reject)),
+    ),
+  );
 
   function use(text) {
     definition.value = text;
@@ -85,7 +128,10 @@ function card(entry, key) {
   function show(word, sense, number) {
     const others = word.senses.filter((each) => each !== sense);
     const now = {
-      name: sense.sense_id, definition: sense.definition ?? "", aliases: sense.aliases.join(" | "), pos: sense.pos ?? "",
+      name: sense.sense_id,
+      definition: sense.definition ?? "",
+      aliases: sense.aliases.join(" | "),
+      pos: sense.pos ?? "",
       evidence: JSON.stringify([sense.examples, sense.origins]),
     };
     for (const [part, each] of Object.entries({ name, definition, aliases, pos })) {
@@ -93,41 +139,30 @@ function card(entry, key) {
     }
     if (now.evidence !== drawn.evidence) {
       const hadFocus = evidence.contains(document.activeElement);
-      redraw(evidence, evidenceFor(word.concept, sense, use, (example) => act(senses.removeExample, example)));
+      redraw(
+        evidence,
+        evidenceFor(word.concept, sense, use, (example) => act(senses.removeExample, example)),
+      );
       if (hadFocus) ($(".example button", evidence) ?? definition).focus();
     }
     drawn = now;
     const chosen = target.value;
-    redraw(target, element("option", { value: "" }, "Merge into…"), others.map((each) =>
-      element("option", { value: each.key, selected: each.key === chosen }, `${word.senses.indexOf(each) + 1}. ${describe(each)}`)));
+    redraw(
+      target,
+      element("option", { value: "" }, "Merge into…"),
+      others.map((each) =>
+        element(
+          "option",
+          { value: each.key, selected: each.key === chosen },
+          `${word.senses.indexOf(each) + 1}. ${describe(each)}`,
+        ),
+      ),
+    );
     merging.hidden = !others.length;
-    redraw(title, titleOf(word, sense, number));
+    redraw(title, titleOf(sense, number));
+    lines.href = address("review", { name: word.concept, sense: sense.sense_id });
     return assign(node, { ...colour(number), "aria-label": `Sense ${number} of ${word.concept}` });
   }
 
   return { show };
-}
-
-function titleOf(word, sense, number) {
-  const lines = address("review", { name: word.concept, sense: sense.sense_id });
-  return [
-    badge(number),
-    sense.is_new && element("span.flag", sense.definition ? "discovered" : "discovered, not yet defined"),
-    sense.share != null && element("span.quiet", `${percent(sense.share)} of the word's uses`),
-    server.has.includes("mentions") && assign(link(lines, "Review its lines"), { "data-focus": "lines" }),
-  ];
-}
-
-/** What the corpus and WordNet say of a sense. */
-function evidenceFor(concept, sense, use, remove) {
-  const words = (label, list) => list?.length > 0 && element("div.words",
-    element("span.quiet", label), element("ul.chips", list.map((each) => element("li", ownText(), each))));
-  return [
-    words("Found near", sense.collocates),
-    words("Could stand in its place", sense.substitutes),
-    sense.examples.map((example) => element("div.example", quotation(locate(example, concept)),
-      button(".plain", "Remove", () => remove(example), { "aria-label": `Remove the example: ${example}` }))),
-    sense.closest?.length > 0 && element("div.words", element("span.quiet", "Use one of WordNet's definitions"),
-      sense.closest.map(({ definition }) => button(".suggestion", definition, () => use(definition)))),
-  ];
 }

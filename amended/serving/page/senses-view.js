@@ -17,12 +17,31 @@ export async function sensesView(root, { name }, view) {
 }
 
 export async function discoveredView(root, parameters, view) {
-  root.append(heading("New senses", "Name and define the senses that were discovered. Merge those that are one, and reject those that are none."));
+  root.append(
+    heading(
+      "New senses",
+      "Name and define the senses that were discovered. Merge those that are one, and reject those that are none.",
+    ),
+  );
   const query = { discovered: true, page: pageNumber(parameters), page_size: WORDS_A_PAGE };
   const { total, words } = await get("v1/glossary", query, view);
-  root.append(element("div",
-    !total && notice("This run has no discovered senses. ", element("code", "amended discover"), " finds them."),
-    words.map((entry) => element("section.card",
-      element("h2", ownText(), link(wordAddress(entry.concept, "senses"), entry.concept)), senseEditor(entry, view))),
-    pager(total, WORDS_A_PAGE)));
+  root.append(
+    element(
+      "div",
+      !total &&
+        notice(
+          "This run has no discovered senses. ",
+          element("code", "amended discover"),
+          " finds them.",
+        ),
+      words.map((entry) =>
+        element(
+          "section.card",
+          element("h2", ownText(), link(wordAddress(entry.concept, "senses"), entry.concept)),
+          senseEditor(entry, view),
+        ),
+      ),
+      pager(total, WORDS_A_PAGE),
+    ),
+  );
 }

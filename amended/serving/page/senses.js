@@ -9,14 +9,18 @@ const MAX_ALIASES = 64;
 
 function refuseTwin(word, sense) {
   const others = word.senses.filter((each) => each.key !== sense.key);
-  const twin = sense.definition && others.find((each) => each.definition === sense.definition && each.pos == sense.pos);
+  const twin =
+    sense.definition &&
+    others.find((each) => each.definition === sense.definition && each.pos == sense.pos);
   if (twin) throw new Error(`${quoted(twin.sense_id)} has this definition already.`);
 }
 
 function change(word, sense, summary, fields) {
   const changed = { ...sense, ...fields };
   if (JSON.stringify(changed) === JSON.stringify(sense)) return;
-  if (!changed.definition && !changed.examples.length) throw new Error("A sense needs a definition or an example.");
+  const isDescribed = ({ definition, examples }) => definition || examples.length;
+  if (isDescribed(sense) && !isDescribed(changed))
+    throw new Error("A sense needs a definition or an example.");
   refuseTwin(word, changed);
   edit(summary, [word, { kind: "change", key: sense.key, fields }]);
 }
@@ -26,7 +30,9 @@ export function addition(word, text) {
   const definition = tidy(text);
   if (!definition) throw new Error("Write a definition first.");
   refuseTwin(word, { definition });
-  const taken = new Set([...word.entry.senses, ...word.senses].flatMap((sense) => [sense.sense_id, sense.key]));
+  const taken = new Set(
+    [...word.entry.senses, ...word.senses].flatMap((sense) => [sense.sense_id, sense.key]),
+  );
   let number = word.senses.length + 1;
   while (taken.has(`${word.concept}.${number}`)) number += 1;
   const key = `${word.concept}.${number}`;
@@ -58,10 +64,14 @@ export function setPartOfSpeech(word, sense, text) {
 export function setAliases(word, sense, text) {
   const aliases = [...new Set(text.split("|").map(tidy).filter(Boolean))];
   if (aliases.length > MAX_ALIASES || aliases.some((alias) => alias.length > MAX_ID_CHARACTERS)) {
-    throw new Error(`Give at most ${MAX_ALIASES} spellings, each of at most ${MAX_ID_CHARACTERS} characters.`);
+    throw new Error(
+      `Give at most ${MAX_ALIASES} spellings, each of at most ${MAX_ID_CHARACTERS} characters.`,
+    );
   }
   const holds = (example, spelling) => example.toLowerCase().includes(spelling.toLowerCase());
-  const orphans = sense.examples.filter((example) => ![word.concept, ...aliases].some((each) => holds(example, each)));
+  const orphans = sense.examples.filter(
+    (example) => ![word.concept, ...aliases].some((each) => holds(example, each)),
+  );
   const needed = sense.aliases.find((alias) => orphans.some((example) => holds(example, alias)));
   if (needed) throw new Error(`An example uses ${quoted(needed)}. Remove that example first.`);
   change(word, sense, `Set the other spellings of ${quoted(sense.sense_id)}`, { aliases });

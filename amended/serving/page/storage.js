@@ -5,7 +5,9 @@ export const keyOf = (name) => `amended ${name}`;
 /** The names of the values that begin so. */
 export function namesFrom(start) {
   try {
-    return Object.keys(localStorage).filter((key) => key.startsWith(keyOf(start))).map((key) => key.slice(keyOf("").length));
+    return Object.keys(localStorage)
+      .filter((key) => key.startsWith(keyOf(start)))
+      .map((key) => key.slice(keyOf("").length));
   } catch {
     return [];
   }

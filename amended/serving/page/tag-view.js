@@ -2,28 +2,33 @@
 
 import { address, drafted, draftOf } from "./address.js";
 import { newest, pause } from "./answer.js";
-import { get, post, server } from "./api.js";
 import { corrector } from "./corrector.js";
 import { assign, element, field, link, redraw } from "./dom.js";
-import { asRequest } from "./edits.js";
-import { addLabels, describe } from "./glossary.js";
+import { describe } from "./glossary.js";
 import { verdictOn } from "./labels.js";
 import { badge, chance, colour, explain, heading, notice, ownText } from "./parts.js";
+import { sample, tagsOf } from "./tag-requests.js";
 import { counted, inParts } from "./text.js";
 import { wordAddress } from "./word-heading.js";
-import { editedWord, editedWords, onChange } from "./work.js";
+import { onChange } from "./work.js";
 
 const MAX_CHARACTERS = 100_000;
 // Small enough to appear soon, and for a correction to be scored again at once.
 const PART_CHARACTERS = 1500;
 const DOUBTFUL = 0.8;
-const SAMPLE_SIZE = 3;
 
 export async function tagView(root, parameters, view) {
   const value = draftOf("text") ?? (await sample(view));
-  const input = drafted("text", element("textarea.long", { ...ownText(), placeholder: "Paste or type a text", value }));
+  const input = drafted(
+    "text",
+    element("textarea.long", { ...ownText(), placeholder: "Paste or type a text", value }),
+  );
   const [message, legend] = [element("div"), element("ul.legend")];
-  const tagged = element("div.tagged", { ...ownText(), role: "group", "aria-label": "The tagged text" });
+  const tagged = element("div.tagged", {
+    ...ownText(),
+    role: "group",
+    "aria-label": "The tagged text",
+  });
   const result = element("div.answer", message, tagged, legend);
   const { panel, update } = corrector(tagged);
   const start = newest(view);
@@ -51,7 +56,10 @@ export async function tagView(root, parameters, view) {
       redraw(message, advice(input.value, parts));
     } catch (error) {
       if (signal.aborted) return;
-      redraw(message, explain(error, () => tagAll(start())));
+      redraw(
+        message,
+        explain(error, () => tagAll(start())),
+      );
     }
     redraw(legend, legendRows(allItems()));
     result.ariaBusy = "false";
@@ -73,7 +81,10 @@ export async function tagView(root, parameters, view) {
   input.oninput = () => read(pause());
   onChange(() => tagAll(start()), view);
   root.append(
-    heading("Tag a text", "Each of the glossary's words gets the colour and number of its sense. Select one to correct it."),
+    heading(
+      "Tag a text",
+      "Each of the glossary's words gets the colour and number of its sense. Select one to correct it.",
+    ),
     element("div.bench", element("div.card", field("Text", input), result), panel),
   );
   read();
@@ -81,54 +92,28 @@ export async function tagView(root, parameters, view) {
 
 const hasFocus = (part) => Number(part.node.contains(document.activeElement));
 
-/** Something to begin with: a clear sentence for each sense of a few words that have several. */
-async function sample(signal) {
-  async function sentence(name, { sense_id, examples }) {
-    if (examples.length || !server.has.includes("concepts")) return examples[0];
-    return (await get("v1/concepts", { name, sense_id, k: 1 }, signal)).examples[0]?.text;
-  }
-  const { words } = await get("v1/glossary", {}, signal);
-  const chosen = words.toSorted((a, b) => (b.senses.length > 1) - (a.senses.length > 1)).slice(0, SAMPLE_SIZE);
-  const paragraphs = await Promise.all(chosen.map(({ concept, senses }) =>
-    Promise.all(senses.slice(0, SAMPLE_SIZE).map((sense) => sentence(concept, sense).catch(() => null)))));
-  return paragraphs.map((each) => each.filter(Boolean).join(" ")).filter(Boolean).join("\n\n");
-}
-
-/** A request carries only the edits that bear on its text, so most parts need no second one. */
-async function tagsOf(text, replies, signal) {
-  async function ask(words) {
-    const body = { text, ...asRequest(words) };
-    if (!body.amendments && !server.has.includes("glossary")) return [];
-    const key = JSON.stringify(body);
-    if (!replies.has(key)) replies.set(key, await addLabels((await post("v1/tag", body, signal)).tags));
-    return replies.get(key);
-  }
-  const spellings = (senses) => String(senses.length && senses.flatMap((sense) => sense.aliases));
-  const respelt = (word) => spellings(word.senses) !== spellings(word.entry.senses);
-  const found = await ask(editedWords().filter(respelt));
-  const concepts = new Set(found.flatMap((tag) => tag.senses.map((sense) => sense.concept)));
-  const tags = await ask(editedWords().filter((word) => respelt(word) || concepts.has(word.concept)));
-  // A request cannot take a word out of the glossary.
-  return tags.filter((tag) => editedWord(tag.concept)?.senses.length !== 0);
-}
-
 /** Put a part's tags in its text, keeping the nodes, and so the focus, if the words are the same. */
 function mark(part, tags) {
   const [before, after] = [part.items.map((item) => item.line), tags];
-  if (before.length === after.length && before.every((line, index) => line === after[index])) return false;
+  if (before.length === after.length && before.every((line, index) => line === after[index]))
+    return false;
   const places = (lines) => String(lines.map((line) => [line.start, line.end]));
   if (places(before) !== places(after)) {
     const characters = [...part.text];
     const piece = (from, to) => characters.slice(from, to).join("");
     let done = 0;
     part.items = tags.map(() => ({ node: element("mark", { role: "button" }) }));
-    redraw(part.node, tags.map((tag, index) => {
-      const { node } = part.items[index];
-      const gap = piece(done, tag.start);
-      node.append(piece(Math.max(done, tag.start), tag.end));
-      done = Math.max(done, tag.end);
-      return [gap, node];
-    }), piece(done));
+    redraw(
+      part.node,
+      tags.map((tag, index) => {
+        const { node } = part.items[index];
+        const gap = piece(done, tag.start);
+        node.append(piece(Math.max(done, tag.start), tag.end));
+        done = Math.max(done, tag.end);
+        return [gap, node];
+      }),
+      piece(done),
+    );
   }
   part.items.forEach((item, index) => Object.assign(item, { line: tags[index] }));
   return true;
@@ -147,19 +132,50 @@ function paintTag({ node, line }) {
 
 /** Each word of the text, with the senses that it has there. */
 function legendRows(items) {
-  const words = Map.groupBy(items.map((item) => verdictOn(item.line)), (verdict) => verdict.concept);
-  return [...words].map(([concept, verdicts]) => element("li",
-    element("bdi.headword", assign(link(wordAddress(concept, "review"), concept), { "data-focus": concept })),
-    element("ul", [...Map.groupBy(verdicts, (verdict) => verdict.sense_id).values()]
-      .sort(([a], [b]) => (a.number || Infinity) - (b.number || Infinity))
-      .map((same) => element("li.sense", badge(same[0].number),
-        element("span", element("bdi", describe(same[0])), " ", element("small", `× ${same.length}`)))))));
+  const words = Map.groupBy(
+    items.map((item) => verdictOn(item.line)),
+    (verdict) => verdict.concept,
+  );
+  return [...words].map(([concept, verdicts]) =>
+    element(
+      "li",
+      element(
+        "bdi.headword",
+        assign(link(wordAddress(concept, "review"), concept), { "data-focus": concept }),
+      ),
+      element(
+        "ul",
+        [...Map.groupBy(verdicts, (verdict) => verdict.sense_id).values()]
+          .sort(([a], [b]) => (a.number || Infinity) - (b.number || Infinity))
+          .map((same) =>
+            element(
+              "li.sense",
+              badge(same[0].number),
+              element(
+                "span",
+                element("bdi", describe(same[0])),
+                " ",
+                element("small", `× ${same.length}`),
+              ),
+            ),
+          ),
+      ),
+    ),
+  );
 }
 
 function advice(text, parts) {
   if (text.length > MAX_CHARACTERS) {
-    return notice(`The page tags at most ${counted(MAX_CHARACTERS, "character")}. For more, use `, element("code", "amended tag"), ".");
+    return notice(
+      `The page tags at most ${counted(MAX_CHARACTERS, "character")}. For more, use `,
+      element("code", "amended tag"),
+      ".",
+    );
   }
   if (!text.trim() || parts.some((part) => part.items.length)) return null;
-  return notice("None of the glossary's words is in this text. ", link(address("glossary"), "See or add words"), ".");
+  return notice(
+    "None of the glossary's words is in this text. ",
+    link(address("glossary"), "See or add words"),
+    ".",
+  );
 }

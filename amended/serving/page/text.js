@@ -20,13 +20,18 @@ export function locate(text, word) {
 
 /** As the readers of glossaries tidy a cell: composed accents, and single spaces. */
 export function tidy(text) {
-  return text.normalize("NFC").replace(/[\0-\x08\x0e-\x1f\u200b\u2060\ufeff]/g, "").replace(/[\s\x85]+/g, " ").trim();
+  return text
+    .normalize("NFC")
+    .replace(/[\0-\x08\x0e-\x1f\u200b\u2060\ufeff]/g, "")
+    .replace(/[\s\x85]+/g, " ")
+    .trim();
 }
 
 /** Text to be quoted in an English message, whose order it must not disturb. */
 export const quoted = (text) => `“\u2068${text}\u2069”`;
 
-export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+export const counted = (count, noun) =>
+  `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
 // Cutting at the first of these that is at hand leaves each word its whole sentence, if it can.
 const BREAKS = [/\n\s*\n/g, /[.!?…؟।]["'”’)]*\s+(?!\p{Ll})|[。！？]/gu, /\n/g, /\s/g, /./gsu];
@@ -37,8 +42,11 @@ export function inParts(text, size) {
   let rest = text;
   while (rest.length > size) {
     const head = rest.slice(0, size + 1);
-    const ends = (pattern) => [...head.matchAll(pattern)].map((found) => found.index + found[0].length);
-    const end = BREAKS.map((pattern) => ends(pattern).findLast((each) => each <= size)).find(Boolean);
+    const ends = (pattern) =>
+      [...head.matchAll(pattern)].map((found) => found.index + found[0].length);
+    const end = BREAKS.map((pattern) => ends(pattern).findLast((each) => each <= size)).find(
+      Boolean,
+    );
     parts.push(rest.slice(0, end));
     rest = rest.slice(end);
   }

@@ -13,19 +13,30 @@ const tabs = () => Object.keys(TABS).filter((view) => server.has.includes(NEEDS[
 
 /** The address of a word: in the given view, or the one that is open, or the first that there is. */
 export function wordAddress(name, view = here().view) {
-  return address(tabs().includes(view) ? view : tabs()[0] ?? "word", { name });
+  return address(tabs().includes(view) ? view : (tabs()[0] ?? "word"), { name });
 }
 
 export function wordHeading(name) {
-  return element("div.heading.word",
+  return element(
+    "div.heading.word",
     element("h1", ownText(), name),
-    element("nav.tabs", { "aria-label": "Views of this word" },
-      tabs().map((view) => tab(address(view, { name }), view === here().view, TABS[view]))));
+    element(
+      "nav.tabs",
+      { "aria-label": "Views of this word" },
+      tabs().map((view) => tab(address(view, { name }), view === here().view, TABS[view])),
+    ),
+  );
 }
 
 export function didYouMean(name, suggestions) {
-  const links = suggestions.map((each, index) => [index > 0 && ", ", element("bdi", link(wordAddress(each), each))]);
-  return notice(`This run does not have ${quoted(name)}.`, links.length && [" Did you mean ", links, "?"]);
+  const links = suggestions.map((each, index) => [
+    index > 0 && ", ",
+    element("bdi", link(wordAddress(each), each)),
+  ]);
+  return notice(
+    `This run does not have ${quoted(name)}.`,
+    links.length && [" Did you mean ", links, "?"],
+  );
 }
 
 /** Says so if the run lacks a word. A server with no run has no opinion. */

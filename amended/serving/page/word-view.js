@@ -17,17 +17,29 @@ export async function wordView(root, { name, sense: asked, by }, view) {
   const { node, ask } = answer(view, async (signal) => {
     const whole = await get("v1/concepts", { name }, signal);
     if (!whole.concept && by !== "name") {
-      const guess = link(address("word", { name, by: "name" }), "Guess its neighbours from its name alone");
-      return [didYouMean(name, whole.suggestions), element("p", guess, ", or ", link(address("senses", { name }), "define its senses"), ".")];
+      const guess = link(
+        address("word", { name, by: "name" }),
+        "Guess its neighbours from its name alone",
+      );
+      return [
+        didYouMean(name, whole.suggestions),
+        element("p", guess, ", or ", link(address("senses", { name }), "define its senses"), "."),
+      ];
     }
     const word = await lookUp(whole.concept ?? name);
     const senses = whole.senses.filter((sense) => sense.sense_id);
     const shown = senses.find((sense) => sense.sense_id === asked) ?? senses[0];
-    const found = shown ? await get("v1/concepts", { name, sense_id: shown.sense_id }, signal) : whole;
+    const found = shown
+      ? await get("v1/concepts", { name, sense_id: shown.sense_id }, signal)
+      : whole;
     return [
       !whole.concept && notice("The run does not have this word, so this goes by its name alone."),
-      senses.length && element("nav.senses", { "aria-label": "Senses" },
-        senses.map((sense, index) => senseLink(word, name, sense, index, sense === shown))),
+      senses.length &&
+        element(
+          "nav.senses",
+          { "aria-label": "Senses" },
+          senses.map((sense, index) => senseLink(word, name, sense, index, sense === shown)),
+        ),
       entry(whole.concept ?? name, found, shown ? "in this sense" : "with this word"),
     ];
   });
@@ -42,15 +54,41 @@ function senseLink(word, name, sense, index, isShown) {
   const number = isInGlossary ? numberOf(word, sense.sense_id) : index + 1;
   const text = describe((isInGlossary && word.senses[number - 1]) || sense);
   const href = address("word", { name, sense: sense.sense_id });
-  return assign(tab(href, isShown, badge(number), element("bdi", text), !number && element("span.flag", "rejected")), { className: "sense" });
+  return assign(
+    tab(
+      href,
+      isShown,
+      badge(number),
+      element("bdi", text),
+      !number && element("span.flag", "rejected"),
+    ),
+    { className: "sense" },
+  );
 }
 
 function entry(name, { examples, neighbours, properties }, which) {
-  return element("div.columns",
-    element("section", element("h2", "Best sentences"),
-      examples.length ? examples.slice(0, SENTENCES).map(quotation) : quiet(`The corpus has no sentence ${which}.`),
-      properties.length && [element("h2", "Likely properties"), element("ul.chips", properties.map((each) =>
-        element("li", element("bdi", each.property), " ", element("small", cosine(each.score)))))]),
-    element("section", element("h2", "Neighbours"),
-      neighbours.length ? neighbourMap(name, neighbours) : quiet("There are none.")));
+  return element(
+    "div.columns",
+    element(
+      "section",
+      element("h2", "Best sentences"),
+      examples.length
+        ? examples.slice(0, SENTENCES).map(quotation)
+        : quiet(`The corpus has no sentence ${which}.`),
+      properties.length && [
+        element("h2", "Likely properties"),
+        element(
+          "ul.chips",
+          properties.map((each) =>
+            element("li", element("bdi", each.property), " ", element("small", cosine(each.score))),
+          ),
+        ),
+      ],
+    ),
+    element(
+      "section",
+      element("h2", "Neighbours"),
+      neighbours.length ? neighbourMap(name, neighbours) : quiet("There are none."),
+    ),
+  );
 }

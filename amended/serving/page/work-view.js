@@ -26,10 +26,11 @@ export function workView(root, parameters, view) {
     return quiet(`${name} is in your downloads.`);
   });
 
-  const download = (name) => button(".primary", `Download ${name}`, () => {
-    wanted = name;
-    ask();
-  });
+  const download = (name) =>
+    button(".primary", `Download ${name}`, () => {
+      wanted = name;
+      ask();
+    });
 
   function draw() {
     const hadFocus = list.contains(document.activeElement);
@@ -41,14 +42,26 @@ export function workView(root, parameters, view) {
   onChange(draw, view);
   node.ariaLive = "polite";
   root.append(
-    heading("Your work", "Your edits are kept in this browser only. The server's files never change."),
-    element("div.card.columns",
-      element("section", element("h2", "Download"),
-        element("p", "The glossary has every sense as you have left it. The examples are the sentences that you tagged."),
+    heading(
+      "Your work",
+      "Your edits are kept in this browser only. The server's files never change.",
+    ),
+    element(
+      "div.card.columns",
+      element(
+        "section",
+        element("h2", "Download"),
+        element(
+          "p",
+          "The glossary has every sense as you have left it. The examples are the sentences that you tagged.",
+        ),
         element("div.actions", Object.keys(FILES).map(download)),
         element("label.check", onlyEdited, "Only the words that I edited"),
-        node, element("pre", COMMANDS)),
-      list),
+        node,
+        element("pre", COMMANDS),
+      ),
+      list,
+    ),
     ...earlierWork().map(earlier),
   );
   draw();
@@ -56,21 +69,54 @@ export function workView(root, parameters, view) {
 
 /** Such edits are not laid over this glossary, whose senses may be others, but are not lost either. */
 function earlier({ count, time, words }) {
-  const files = Object.entries(FILES).map(([name, write]) => [name, write(words)]).filter(([, content]) => content);
-  return element("section.card", element("h2", "Edits to another glossary"),
-    quiet(`${counted(count, "edit")}, the last on ${new Date(time).toLocaleString()}. The files hold the edited words only.`),
-    element("div.actions", files.map(([name, content]) => button("", `Download that ${name}`, () => save(name, content)))));
+  const files = Object.entries(FILES)
+    .map(([name, write]) => [name, write(words)])
+    .filter(([, content]) => content);
+  return element(
+    "section.card",
+    element("h2", "Edits to another glossary"),
+    quiet(
+      `${counted(count, "edit")}, the last on ${new Date(time).toLocaleString()}. The files hold the edited words only.`,
+    ),
+    element(
+      "div.actions",
+      files.map(([name, content]) =>
+        button("", `Download that ${name}`, () => save(name, content)),
+      ),
+    ),
+  );
 }
 
 function history() {
   const { done, undone } = steps();
   return [
     element("h2", "Edits"),
-    quiet(done.length ? `${counted(done.length, "edit")} to ${counted(editedWords().length, "word")}, the latest first.` : "There are none yet."),
-    element("div.actions",
+    quiet(
+      done.length
+        ? `${counted(done.length, "edit")} to ${counted(editedWords().length, "word")}, the latest first.`
+        : "There are none yet.",
+    ),
+    element(
+      "div.actions",
       done.length && button("", "Undo all", () => undo(done.length), { "data-focus": "all" }),
-      undone.length && button("", `Redo ${counted(undone.length, "edit")}`, () => redo(undone.length), { "data-focus": "all" })),
-    element("ol.steps", { reversed: true, start: done.length }, done.slice(-STEPS_SHOWN).reverse().map(({ summary, edits }) =>
-      element("li", element("bdi", link(wordAddress(edits.at(-1).concept, "senses"), edits.at(-1).concept)), `: ${summary}`))),
+      undone.length &&
+        button("", `Redo ${counted(undone.length, "edit")}`, () => redo(undone.length), {
+          "data-focus": "all",
+        }),
+    ),
+    element(
+      "ol.steps",
+      { reversed: true, start: done.length },
+      done
+        .slice(-STEPS_SHOWN)
+        .reverse()
+        .map(({ summary, edits }) =>
+          element(
+            "li",
+            element("bdi", link(wordAddress(edits.at(-1).concept, "senses"), edits.at(-1).concept)),
+            `: ${summary}`,
+          ),
+        ),
+    ),
   ];
 }

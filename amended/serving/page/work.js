@@ -14,9 +14,15 @@ let words;
 export let isSaved = true;
 
 function wordsIn({ entries, done }) {
-  const edits = Map.groupBy(done.flatMap((step) => step.edits), (edit) => edit.concept);
-  return new Map(entries.filter((entry) => edits.has(entry.concept))
-    .map((entry) => [entry.concept, applyEdits(entry, edits.get(entry.concept))]));
+  const edits = Map.groupBy(
+    done.flatMap((step) => step.edits),
+    (edit) => edit.concept,
+  );
+  return new Map(
+    entries
+      .filter((entry) => edits.has(entry.concept))
+      .map((entry) => [entry.concept, applyEdits(entry, edits.get(entry.concept))]),
+  );
 }
 
 /** A stored state with its words. One that is missing or damaged is empty. */
@@ -50,16 +56,20 @@ export function openWork() {
   });
 }
 
-export const onChange = (listener, signal) => events.addEventListener("change", listener, { signal });
+export const onChange = (listener, signal) =>
+  events.addEventListener("change", listener, { signal });
 export const steps = () => ({ done: state.done, undone: state.undone });
 export const editedWords = () => [...words.values()];
 export const editedWord = (concept) => words.get(concept);
 
 /** What was done at this address while it served another run or glossary, the latest first. */
 export function earlierWork() {
-  return namesFrom(`${FORMAT} `).filter((each) => each !== name()).map(stored)
+  return namesFrom(`${FORMAT} `)
+    .filter((each) => each !== name())
+    .map(stored)
     .map(([{ done, time }, edited]) => ({ count: done.length, time, words: [...edited.values()] }))
-    .filter((each) => each.count).sort((a, b) => b.time - a.time);
+    .filter((each) => each.count)
+    .sort((a, b) => b.time - a.time);
 }
 
 /** A word as it is now, given the server's entry. */
@@ -67,7 +77,9 @@ export const wordOf = (entry) => words.get(entry.concept) ?? applyEdits(entry, [
 
 /** Take one step. Each of `changes` is [word, edit]. */
 export function edit(summary, ...changes) {
-  const entries = new Map([...editedWords(), ...changes.map(([word]) => word)].map((word) => [word.concept, word.entry]));
+  const entries = new Map(
+    [...editedWords(), ...changes.map(([word]) => word)].map((word) => [word.concept, word.entry]),
+  );
   const edits = changes.map(([{ concept }, each]) => ({ concept, ...each }));
   commit({ entries: [...entries.values()], done: [...state.done, { summary, edits }], undone: [] });
 }
@@ -75,7 +87,8 @@ export function edit(summary, ...changes) {
 /** Take back the last steps, and give the earliest of them. */
 export function undo(count = 1) {
   const taken = state.done.slice(-count);
-  if (taken.length) commit({ done: state.done.slice(0, -count), undone: [...taken, ...state.undone] });
+  if (taken.length)
+    commit({ done: state.done.slice(0, -count), undone: [...taken, ...state.undone] });
   return taken[0];
 }
 

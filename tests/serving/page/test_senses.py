@@ -111,3 +111,14 @@ def test_a_definition_that_is_still_being_typed_survives_a_reload(page, tagged):
     reload(page)
     expect(page.get_by_label("Definition")).to_have_value("a small tiger")
     expect(page.get_by_label("New sense")).to_have_value("a jazz musi")
+
+
+def test_the_click_that_leaves_a_field_saves_it_and_still_counts(page, tagged):
+    visit(page, tagged, "senses?name=cat")
+    page.get_by_label("Name").fill("puss")
+    page.get_by_role("link", name="Review its lines").click()
+    expect(page.locator(".line")).to_have_count(50)
+    page.go_back()
+    page.get_by_label("Definition").fill("a small tiger")
+    page.get_by_role("link", name="Your work").click()
+    expect(page.locator(".steps li")).to_have_count(2)

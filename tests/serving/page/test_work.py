@@ -90,7 +90,9 @@ def test_text_stays_text_in_a_spreadsheet_and_reads_back_as_it_was(page, tagged,
 
 def test_the_servers_own_examples_are_kept_and_renamed_too(page, tiny_space, tmp_path):
     example = {"concept": "bank", "sense_id": "bank.river", "text": REEDS}
-    tables = {"glossary": GLOSSARY, "examples": [example]}
+    # The table of examples is all that is known of this sense.
+    glossary = [GLOSSARY[0], {"concept": "bank", "sense_id": "bank.river", "definition": None}]
+    tables = {"glossary": glossary, "examples": [example]}
     for name, table in tables.items():
         (tmp_path / f"{name}.json").write_text(json.dumps(table))
     files = {name: str(tmp_path / f"{name}.json") for name in tables}
