@@ -64,6 +64,14 @@ def normalise(name: str) -> str:
     return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", name).casefold()).strip("_")
 
 
+def column_named(wanted: str, header: Sequence[str], place: str) -> str:
+    """The header's own spelling of a column that the user named."""
+    for name in header:
+        if normalise(name) == normalise(wanted):
+            return name
+    raise InputError(f"{place}: no {wanted!r} column among {_quote(header)}.")
+
+
 @dataclass(frozen=True)
 class Roles:
     """The columns that a kind of table has, and the names that the user gave for some."""

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from amended.data import extraction, files, limits, markup, mediawiki
-from amended.data.columns import Roles
+from amended.data.columns import Roles, column_named, normalise
 from amended.data.formats import read_sheets
 from amended.data.shards import BLANK, BOUNDARIES, Document, Origin, Shard
 from amended.data.sheets import to_text
@@ -190,7 +190,14 @@ def _row(
     text, source = files.mended(text), files.mended(source)
     is_wiki = "wikipedia.org/" in str(row.get("url")) or "?curid=" in str(row.get("url"))
     origin = Origin.EXTRACTED if is_wiki else Origin.PROSE
-    yield Document(text, source, origin, shard.name, number, is_row=True)
+    cells = (cell for name, cell in row.items() if _is_named(str(name), shard.label_column))
+    label = files.mended(to_text(next(cells, None))) if shard.label_column else ""
+    yield Document(text, source, origin, shard.name, number, is_row=True, label=label)
+
+
+@lru_cache(maxsize=1024)
+def _is_named(name: str, wanted: str | None) -> bool:
+    return normalise(name) == normalise(wanted or "")
 
 
 def _rows(
@@ -205,6 +212,8 @@ def _rows(
 
 def _needed(schema: pa.Schema, shard: Shard) -> list[str]:
     wanted = {"url", *_role_names(tuple(schema.names), shard.column).values()}
+    if shard.label_column:
+        wanted.add(column_named(shard.label_column, schema.names, shard.uri))
     return [name for name in schema.names if name in wanted]
 
 
@@ -216,6 +225,8 @@ def _table(shard: Shard, counts: Counter[str]) -> Iterator[Document]:
             )
         counts["malformed row"] += len(sheet.rejected)
         roles = {role: sheet.table.column(at) for role, at in sheet.positions.items()}
+        if wanted := shard.label_column:
+            roles[wanted] = sheet.table[column_named(wanted, sheet.table.column_names, sheet.file)]
         for number, row in zip(sheet.numbers.tolist(), pa.table(roles).to_pylist(), strict=True):
             yield from _row(row, number, replace(shard, column=None), counts)
 

@@ -52,6 +52,8 @@ class Document(NamedTuple):
     """Whether the text is one cell, so that all of it counts as lying on `line`."""
     masked: str | None = None
     """For a text with markup: its prose, a paragraph to a line, and `BLANK` for all the rest."""
+    label: str = ""
+    """For a row, its cell in the shard's `label_column`."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,8 @@ class Shard:
     line: int = 1
     offset: int = 0
     """The first line's number, and the code points before it, once `place_shards` has counted."""
+    label_column: str | None = None
+    """A further column to read with each row's text, such as a year."""
 
     def place(self, line: int) -> str:
         """For messages. A worker that starts inside a file may not know the lines before it."""

@@ -1,13 +1,15 @@
 """Shards to their sampled mentions: read, split, match, sample."""
 
+import copy
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
 
 from amended.data.documents import read_documents
-from amended.data.shards import Shard
+from amended.data.shards import Document, Shard
 from amended.mining.filters import sentence_batches
 from amended.mining.matcher import Matcher
 from amended.mining.sampling import CANDIDATES, Cutoffs, choose, hashes, mix, ranks
@@ -51,6 +53,10 @@ class Miner:
         """The shards' `CANDIDATES` in concept order, and counts: sentences `read`, and drops."""
         counts: Counter[str] = Counter()
         documents = (document for shard in shards for document in read_documents(shard, counts))
+        return self.mine_documents(documents, counts), +counts
+
+    def mine_documents(self, documents: Iterable[Document], counts: Counter[str]) -> pa.Table:
+        """As `mine`, for documents that the caller reads. It adds to the counts."""
         found, sentences = np.empty(0, _FOUND), _SENTENCES.empty_table()
         batches = sentence_batches(documents, self._splitter, self._settings, counts)
         for number, batch in enumerate(batches, 1):
@@ -63,7 +69,13 @@ class Miner:
                 found = found[self._cutoffs.allow(found["concept"], found["key"])]
                 needed, found["sentence"] = np.unique(found["sentence"], return_inverse=True)
                 sentences = sentences.take(needed)
-        return self._sample(found, sentences), +counts
+        return self._sample(found, sentences)
+
+    def for_another_corpus(self) -> Self:
+        """A miner that has seen nothing yet, and shares what is slow to build."""
+        other = copy.copy(self)
+        other._cutoffs = Cutoffs(len(self._names), self._settings.per_concept)
+        return other
 
     def _find(self, texts: list[str], first: int, counts: Counter[str]) -> np.ndarray:
         sentence, concept, start, end = self._matcher.find(texts)

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 from typing import Any
 
@@ -58,22 +58,27 @@ class Mine(Stage):
         ranges = plan_ranges({uri: mined[name]["firsts"] for name, (uri, _) in groups.items()})
         parts = {str(n): (part_uri(work.staging, n), each) for n, each in enumerate(ranges)}
         merged = work.map("sample", partial(RangeMerger, self.mining), parts, "core").values()
+        return account_for_mining(work, self.concepts, mined.values(), merged)
 
-        found = {concept for result in merged for concept in result["found"]}
-        missing = [f"{word}\n" for word in words if word not in found]
-        uris.write_bytes(uris.join(work.staging, NOT_FOUND), "".join(missing).encode())
-        counts = sum((Counter(result["counts"]) for result in mined.values()), Counter())
-        if unreadable := unreadable_files(counts):
-            uris.write_bytes(
-                uris.join(work.staging, UNREADABLE), "\n".join([*unreadable, ""]).encode()
-            )
-            logger.warning(
-                "Files that cannot be read: %d, all listed in %s. The first is %s.",
-                *(len(unreadable), UNREADABLE, unreadable[0]),
-            )
-        read, written = counts.pop("read", 0), sum(result["rows"] for result in merged)
-        rows = RowCounts(read=read, written=written, dropped=counts + work.account(self.concepts))
-        return Outcome(rows, details={"concepts_not_found": len(missing)})
+
+def account_for_mining(
+    work: Work, concepts: Table, mined: Collection[dict], merged: Collection[dict]
+) -> Outcome:
+    """List the concepts that were not found and the files that were not read, and count rows."""
+    words = dict.fromkeys(concepts.combined()["concept"].to_pylist())
+    found = {concept for result in merged for concept in result["found"]}
+    missing = [f"{word}\n" for word in words if word not in found]
+    uris.write_bytes(uris.join(work.staging, NOT_FOUND), "".join(missing).encode())
+    counts = sum((Counter(result["counts"]) for result in mined), Counter())
+    if unreadable := unreadable_files(counts):
+        uris.write_bytes(uris.join(work.staging, UNREADABLE), "\n".join([*unreadable, ""]).encode())
+        logger.warning(
+            "Files that cannot be read: %d, all listed in %s. The first is %s.",
+            *(len(unreadable), UNREADABLE, unreadable[0]),
+        )
+    read, written = counts.pop("read", 0), sum(result["rows"] for result in merged)
+    rows = RowCounts(read=read, written=written, dropped=counts + work.account(concepts))
+    return Outcome(rows, details={"concepts_not_found": len(missing)})
 
 
 class ShardSampler:
