@@ -70,11 +70,12 @@ def _cells(batch: pa.Table) -> pa.Table:
         elif pa.types.is_primitive(column.type) or pa.types.is_decimal(column.type):
             columns[name] = column
         else:
-            columns[name] = _inert(_text(column))
-    return pa.table(list(columns.values()), _inert(pa.array(list(columns))).to_pylist())
+            columns[name] = inert(_text(column))
+    return pa.table(list(columns.values()), inert(pa.array(list(columns))).to_pylist())
 
 
-def _inert(texts: pa.Array) -> pa.Array:
+def inert(texts: pa.Array) -> pa.Array:
+    """With an apostrophe before whatever a spreadsheet would run as a formula."""
     return pc.replace_substring_regex(texts, FORMULA, r"'\1")
 
 

@@ -1,5 +1,6 @@
 """Which sense each mention uses, and what the mentions that fit no sense have in common."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -33,10 +34,22 @@ def tag(tagger: "Tagger", mentions: pa.Table) -> pa.Table:
     chosen = tagger.choose([spans[n] for n in known], [concepts[n] for n in known], vectors)
     by_row = dict(zip(known, chosen, strict=True))
     found = [by_row.get(row) for row in range(len(concepts))]
+    return with_tags(
+        mentions,
+        [each and each.sense_id for each in found],
+        [each and each.definition for each in found],
+        [each.probability if each else 1 for each in found],
+    )
+
+
+def with_tags(
+    mentions: pa.Table, sense_ids: Iterable, definitions: Iterable, probabilities: Iterable
+) -> pa.Table:
+    """The mentions with these three columns. One of their own is kept as `input_NAME`."""
     tags = {
-        "sense_id": pa.array([each and each.sense_id for each in found], pa.string()),
-        "definition": pa.array([each and each.definition for each in found], pa.string()),
-        "probability": pa.array([each.probability if each else 1 for each in found], pa.float32()),
+        "sense_id": pa.array(sense_ids, pa.string()),
+        "definition": pa.array(definitions, pa.string()),
+        "probability": pa.array(probabilities, pa.float32()),
     }
     for name, column in tags.items():
         if name in mentions.column_names:

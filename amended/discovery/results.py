@@ -1,7 +1,7 @@
 """What `discover` and `compare` store, and how to read it back."""
 
 import json
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
@@ -11,7 +11,7 @@ from amended.storage import uris
 from amended.storage.manifest import find_manifest
 
 FORMAT_VERSION = 1
-CHANGES = "_changes.json"
+CHANGES, STORED_DRAFT = "_changes.json", "_draft.tsv"
 DRAFT, CHANGES_CSV = "glossary.tsv", "changes.csv"
 
 Status = Literal["changed", "stable", "too few mentions"]
@@ -71,6 +71,13 @@ class Word(BaseModel):
     senses: list[FoundSense]
     unexplained: Unexplained
 
+    def interest(self) -> tuple[bool, float]:
+        """A sorting key. Gaps in a glossary come first, then the most evenly divided words."""
+        new = [sense.share for sense in self.senses if sense.is_new]
+        if 0 < len(new) < len(self.senses):
+            return False, -sum(new)
+        return True, self.senses[0].share + self.unexplained.share
+
 
 class SenseChange(BaseModel):
     """One sense on every side; each list has an item for each side."""
@@ -82,6 +89,10 @@ class SenseChange(BaseModel):
     shares: list[float]
     trend: Trend | None
     examples: list[list[Example]]
+
+    def clearest(self) -> Example:
+        """The best example from the side on which the sense is commonest."""
+        return self.examples[self.shares.index(max(self.shares))][0]
 
 
 class WordChange(BaseModel):
@@ -95,6 +106,14 @@ class WordChange(BaseModel):
     """The p-value, corrected for the number of words that were tested."""
     mentions: list[int]
     senses: list[SenseChange]
+
+    @classmethod
+    def unmentioned(cls, concept: str, sides: int) -> Self:
+        """A listed word that no side has."""
+        figures = {"change": None, "p_value": None, "q_value": None}
+        return cls(
+            concept=concept, status="too few mentions", mentions=[0] * sides, senses=[], **figures
+        )
 
 
 class Changes(BaseModel):

@@ -1,0 +1,156 @@
+"""From embedded mentions to senses, each with the evidence that a person needs to name it."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from amended.concepts.embeddings import best_first, rows_by_concept, unit, vectors_of
+from amended.concepts.glossary import Sense, encode_senses
+from amended.concepts.senses import with_tags
+from amended.data import forms
+from amended.data.records import Mention
+from amended.discovery import substitutes
+from amended.discovery.collocates import Collocates
+from amended.discovery.examples import choose_examples
+from amended.discovery.induction import Induced, Scale, induce
+from amended.discovery.results import FoundSense, Suggestion, Unexplained, Word
+from amended.discovery.settings import DiscoverySettings
+from amended.discovery.yardstick import usual_spread
+from amended.storage.parquet import to_column
+
+if TYPE_CHECKING:
+    from amended.encoders.space import ConceptSpace
+    from amended.tagging.tagger import Tagger
+
+EXAMPLES, SUGGESTIONS, WORDS_IN_LABEL = 5, 3, 3
+LEAST_LIKELY = 0.1
+
+
+class Discovery(NamedTuple):
+    """What was found of some words."""
+
+    mentions: pa.Table
+    """In the order given, with `sense_id`, `definition` and `probability`."""
+    words: list[Word]
+    vectors: pa.Table
+    """A row for each sense, with the columns of `concepts/`."""
+
+
+class Discoverer:
+    """`tagger` has the user's glossary, and `wordnet` has WordNet's senses of the same words."""
+
+    def __init__(
+        self,
+        space: "ConceptSpace",
+        settings: DiscoverySettings,
+        collocates: Collocates,
+        language: str = "en",
+        tagger: "Tagger | None" = None,
+        wordnet: "Tagger | None" = None,
+    ) -> None:
+        self.space, self.settings, self.collocates = space, settings, collocates
+        self.language, self.tagger, self.wordnet = language, tagger, wordnet
+        self.scale = Scale(usual_spread(space), space.calibration.temperature)
+
+    def discover(self, table: pa.Table) -> Discovery:
+        """`table` holds every embedded mention of its words."""
+        vectors = vectors_of(table, self.space.dimension)
+        details = table.select(["id", "source", *Mention._fields])
+        labels = np.full((len(table), 2), None)
+        probabilities = np.ones(len(table), np.float32)
+        words, centres = [], {}
+        for word, rows in rows_by_concept(table).items():
+            own = details.take(rows).to_pylist()
+            mentions = [Mention(row["text"], row["start"], row["end"]) for row in own]
+            senses, probabilities[rows] = induce(
+                word, mentions, vectors[rows], self.tagger, self.scale, self.settings
+            )
+            for sense in senses:
+                labels[rows[sense.rows]] = sense.sense_id, sense.definition
+                members = vectors[rows[sense.rows]]
+                centres[Sense(word, sense.sense_id, sense.definition)] = (
+                    len(members),
+                    members.sum(0),
+                )
+            words.append(self._describe(word, own, mentions, vectors[rows], senses))
+        tagged = with_tags(table, labels[:, 0], labels[:, 1], probabilities)
+        return Discovery(tagged, words, self._vectors(centres))
+
+    def _describe(
+        self,
+        word: str,
+        rows: list[dict[str, Any]],
+        mentions: list[Mention],
+        vectors: np.ndarray,
+        senses: list[Induced],
+    ) -> Word:
+        members = [[mentions[row] for row in sense.rows] for sense in senses]
+        lemmas = forms.lemmas(self.language)
+        own_forms = {word.lower(), *(m.text[m.start : m.end].lower() for m in mentions)}
+        found = []
+        for sense, own, collocates in zip(
+            senses, members, self.collocates.of(members), strict=True
+        ):
+            examples = choose_examples([rows[row] for row in sense.rows], EXAMPLES)
+            closest = self._closest(word, own, vectors[sense.rows])
+            spans = [Mention(each.text, each.start, each.end) for each in examples]
+            guessed = substitutes.guess(self.space, spans) or self._related(word, closest)
+            stand_ins = substitutes.shown(guessed, own_forms | self.collocates.stop_words, lemmas)
+            telling = ", ".join(stand_ins[:WORDS_IN_LABEL])
+            near = ", ".join(collocates[:WORDS_IN_LABEL])
+            label = "; ".join(
+                filter(None, [telling and f"like {telling}", near and f"near {near}"])
+            )
+            found.append(
+                FoundSense(
+                    sense_id=sense.sense_id,
+                    definition=sense.definition,
+                    is_new=sense.is_new,
+                    label=sense.definition or label or sense.sense_id,
+                    count=len(own),
+                    share=len(own) / len(rows),
+                    examples=examples,
+                    collocates=collocates,
+                    substitutes=stand_ins,
+                    closest=closest,
+                )
+            )
+        noise = len(rows) - sum(map(len, members))
+        unexplained = Unexplained(count=noise, share=noise / len(rows))
+        return Word(concept=word, mentions=len(rows), senses=found, unexplained=unexplained)
+
+    def _closest(
+        self, word: str, mentions: Sequence[Mention], vectors: np.ndarray
+    ) -> list[Suggestion]:
+        if not (mentions and self.wordnet and self.wordnet.glossary.senses_of(word)):
+            return []
+        choices = [tuple(self.wordnet.glossary.in_any_case(word))] * len(mentions)
+        verdicts = self.wordnet.weigh_among(mentions, choices, vectors)
+        scores = np.mean([verdict.probabilities for verdict in verdicts], axis=0)
+        ranked = [(choices[0][n], float(scores[n])) for n in best_first(scores, SUGGESTIONS)]
+        return [
+            Suggestion(sense_id=s.sense_id, definition=str(s.definition), pos=s.pos, score=score)
+            for s, score in ranked
+            if score >= LEAST_LIKELY
+        ]
+
+    def _related(self, word: str, closest: list[Suggestion]) -> list[str]:
+        """For a model that cannot fill a blank, WordNet's synonyms and broader terms must do."""
+        glossary = self.wordnet and self.wordnet.glossary
+        best = glossary.sense(word, closest[0].sense_id) if glossary and closest else None
+        return list(best.related) if best else []
+
+    def _vectors(self, centres: dict[Sense, tuple[int, np.ndarray]]) -> pa.Table:
+        """The mean of each sense's mentions, or with none the vector of its definition."""
+        senses, counts = list(centres), np.array([count for count, _ in centres.values()], np.int64)
+        vectors = np.array([total for _, total in centres.values()], np.float32)
+        vectors = unit(vectors.reshape(len(senses), self.space.dimension))
+        unused = np.flatnonzero(counts == 0)
+        vectors[unused] = encode_senses(self.space, [senses[row] for row in unused])
+        labels = {
+            name: pa.array([getattr(sense, name) for sense in senses], pa.string())
+            for name in Sense._fields
+        }
+        return pa.table({**labels, "mention_count": counts, "embedding": to_column(vectors)})
