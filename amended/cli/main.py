@@ -13,6 +13,7 @@ from amended.errors import AmendedError, InputError
 COMMANDS = (
     "run",
     "tag",
+    "discover",
     "mine",
     "embed",
     "concepts",

@@ -7,6 +7,7 @@ from amended.cli import options
 
 if TYPE_CHECKING:
     from amended.cli.printing import Reply
+    from amended.pipeline.recipe import Recipe
     from amended.pipeline.run import Results
 
 
@@ -32,23 +33,28 @@ def add_parser(commands: options.Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> "Reply":
-    """Run the recipe, and end with its scores, some samples and where everything is."""
-    from amended.cli.printing import Reply
-    from amended.cli.stages import open_session
+    """Run the recipe that the arguments name."""
     from amended.pipeline.recipe_files import load_recipe
     from amended.pipeline.runtime.resources import Resources
 
     flags = options.given(Resources, arguments)
     overrides = options.assignments("--set", arguments.set)
     overrides |= {f"resources.{name}": str(value) for name, value in flags.items()}
-    recipe = load_recipe(arguments.recipe, overrides)
+    return run_and_show(load_recipe(arguments.recipe, overrides), arguments, arguments.train_only)
+
+
+def run_and_show(
+    recipe: "Recipe", arguments: argparse.Namespace, train_only: bool = False
+) -> "Reply":
+    """Run a recipe, and end with its scores, some samples and where everything is."""
+    from amended.cli.printing import Reply
+    from amended.cli.stages import open_session
+
     folder = arguments.out or f"runs/{recipe.name}"
     with open_session(recipe.resources, arguments.overwrite) as session:
         from amended.pipeline.run import REPORT, run_recipe
 
-        results = run_recipe(
-            session, recipe, arguments.data, folder, train_only=arguments.train_only
-        )
+        results = run_recipe(session, recipe, arguments.data, folder, train_only=train_only)
         blocks = _blocks(recipe.name, results)
     blocks += [
         f"Results: {results.folder}",
@@ -70,6 +76,7 @@ def _describe(results: "Results") -> dict[str, Any]:
 
 
 def _blocks(name: str, results: "Results") -> list[Any]:
+    from amended.cli.discoveries import discovery_blocks
     from amended.cli.printing import table
     from amended.cli.stages import score_blocks
     from amended.cli.teach import taught_blocks
@@ -85,7 +92,9 @@ def _blocks(name: str, results: "Results") -> list[Any]:
         blocks.append(table("Variants", ["variant", *metrics], rows))
     if "language-model" in results.stages:
         blocks += taught_blocks(results.stages["language-model"].manifest.details)
-    if "concepts" in results.stages:
+    if results.files:
+        blocks += discovery_blocks(results)
+    elif "concepts" in results.stages:
         rows = [
             [
                 sample["concept"],

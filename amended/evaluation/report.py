@@ -17,6 +17,7 @@ from amended.concepts.embeddings import count_mentions
 from amended.concepts.run import Loader, Run
 from amended.concepts.senses import EXAMPLES, SUMMARY
 from amended.data.records import Mention
+from amended.evaluation import report_discovery
 from amended.evaluation import report_overview as overview
 from amended.evaluation.report_charts import loss_charts
 from amended.storage import uris
@@ -38,11 +39,16 @@ def render(run_uri: str, sampled: list[dict[str, Any]] | None = None) -> str:
     stages = {name: each for name, each in manifests.items() if not name.startswith("variants/")}
     stored = uris.join(run, "recipe.yaml")
     recipe = overview.recipe_in_force(uris.read_bytes(stored)) if uris.exists(stored) else {}
-    words = _words(run) if "senses" in stages else []
+    discovery = report_discovery.variables(run)
+    words = _words(run) if "senses" in stages and not discovery["discovered"] else []
     _add_stray_examples(run, words[:WORDS_IN_DETAIL])
     counts = _mention_counts(run, stages)
     environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=jinja2.FunctionLoader(_resource),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
     environment.filters.update(label=overview.label, meaning=overview.meaning, terms=overview.terms)
     environment.tests["has"] = operator.contains
@@ -73,6 +79,7 @@ def render(run_uri: str, sampled: list[dict[str, Any]] | None = None) -> str:
         taught_words=_taught_words(run, stages),
         plots=_plots(run, stages),
         recipe=recipe and yaml.safe_dump(recipe, sort_keys=False, allow_unicode=True),
+        **discovery,
     )
 
 

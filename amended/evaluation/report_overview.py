@@ -30,7 +30,9 @@ STAGES = {
     "senses": StageTerms("gave the mentions their senses", "mentions", "mentions"),
     "tag": StageTerms("tagged the corpus", "documents", "tags"),
     "discover": StageTerms("discovered senses", "mentions", "mentions"),
-    "compare": StageTerms("compared the senses between corpora"),
+    "compare": StageTerms("compared the senses between corpora", "mentions", "words"),
+    "mine sides": StageTerms("found the words on each side", "sentences", "mentions"),
+    "read mentions": StageTerms("read the given mentions", "mentions", "mentions"),
     "compare cloze": StageTerms("compared the methods' answers", "questions", "questions"),
 }
 BENCHMARKS = {"coda21": "CoDA21", "wic-tsv": "WiC-TSV"}

@@ -5,11 +5,12 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, NonNegativeInt, StringConstraints, model_validator
 
 from amended.concepts.settings import ConceptSettings
+from amended.discovery.settings import MOST_SIDES, ComparisonSettings, DiscoverySettings
 from amended.encoders.settings import SpaceSettings
 from amended.mining.settings import MiningSettings
 from amended.pipeline.runtime.resources import Resources
 from amended.settings import Settings
-from amended.tagging.settings import TagSettings
+from amended.tagging.settings import DEFAULT_MODEL, TagSettings
 from amended.teaching.settings import ClozeSettings, TeachingSettings
 
 FORMAT_VERSION = 1
@@ -81,6 +82,17 @@ class EvaluateSettings(Settings):
         return {name: source for name, source in data.items() if source}
 
 
+def _with_stages_for_discovery(values: dict[str, Any]) -> dict[str, Any]:
+    """`compare` needs `discover`, and that needs `mine` and `embed`, so they go without saying."""
+    if values.get("compare") is None and values.get("discover") is None:
+        return values
+    has_corpus = isinstance(values.get("inputs"), dict) and values["inputs"].get("corpus")
+    implied: dict[str, Any] = {"discover": {}, "embed": {}} | ({"mine": {}} if has_corpus else {})
+    if values.get("train") is None and values.get("model") is None:
+        return implied | values | {"model": DEFAULT_MODEL}
+    return implied | values
+
+
 class Recipe(Settings):
     """A whole recipe, with `extends` and `--set` already applied."""
 
@@ -97,6 +109,8 @@ class Recipe(Settings):
     concepts: ConceptsSection | None = None
     senses: TagSettings | None = None
     tag: TagSettings | None = None
+    discover: DiscoverySettings | None = None
+    compare: ComparisonSettings | None = None
     evaluate: EvaluateSettings | None = None
     resources: Resources = Resources()
     variants: dict[Name, dict[str, Any]] = {}
@@ -104,18 +118,35 @@ class Recipe(Settings):
 
     @model_validator(mode="before")
     @classmethod
-    def _share_language(cls, values: Any) -> Any:
+    def _fill_in(cls, values: Any) -> Any:
+        if isinstance(values, dict):
+            values = _with_stages_for_discovery(values)
         match values:
             case {"inputs": {"language": language}, "mine": dict(mine)}:
                 return values | {"mine": {"language": language} | mine}
         return values
 
+    @property
+    def words(self) -> str | None:
+        """The table of the words to mine for. Discovery can take them from the glossary."""
+        return self.inputs.concepts or (self.inputs.glossary if self.discover else None)
+
+    @property
+    def sides(self) -> list[str]:
+        """The corpora or tables of mentions that `compare` looks at."""
+        return self.inputs.corpus if self.mine else self.inputs.mentions
+
     @model_validator(mode="after")
     def _check_needs(self) -> Self:
         inputs, has_model = self.inputs, self.train or self.model
         mentions = self.mine or inputs.mentions
+        is_divided = self.compare and (self.compare.by or 2 <= len(self.sides) <= MOST_SIDES)
         needs = [
-            (self.mine, inputs.corpus and inputs.concepts, "mine", "inputs.corpus and .concepts"),
+            (self.mine, inputs.corpus and self.words, "mine", "inputs.corpus and .concepts"),
+            (self.discover, mentions, "discover", "inputs.corpus or inputs.mentions"),
+            (self.discover, self.embed, "discover", "an embed section"),
+            (self.compare, self.discover, "compare", "a discover section"),
+            (self.compare, is_divided, "compare", f"2 to {MOST_SIDES} corpora, or compare.by"),
             (
                 self.train and not self.train.tagging,
                 mentions or inputs.pairs or inputs.definitions,
@@ -139,6 +170,8 @@ class Recipe(Settings):
         for section, met, name, need in needs:
             if section and not met:
                 raise ValueError(f"{name} needs {need}; to leave it out, set `{name}: null`")
+        if self.discover and inputs.examples and not inputs.glossary:
+            raise ValueError("inputs.examples need the inputs.glossary whose senses they name")
         if self.train and self.model:
             raise ValueError("give a model or a train section, not both; set the other to null")
         if not (self.train or any(section for section, *_ in needs)):

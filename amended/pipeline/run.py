@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from amended.concepts.settings import ConceptSettings
+from amended.discovery.publishing import publish
 from amended.errors import InputError
 from amended.evaluation import report
 from amended.pipeline.inputs import Inputs
@@ -15,12 +16,15 @@ from amended.pipeline.runtime.stage import Stage
 from amended.pipeline.runtime.work import load_space
 from amended.pipeline.stages.cloze import EvaluateCloze
 from amended.pipeline.stages.cloze_comparison import CompareCloze
+from amended.pipeline.stages.compare import Compare
 from amended.pipeline.stages.concepts import Concepts
+from amended.pipeline.stages.discover import Discover, SenseVectors
 from amended.pipeline.stages.embed import Embed
 from amended.pipeline.stages.evaluate import Evaluate
 from amended.pipeline.stages.mine import Mine
 from amended.pipeline.stages.properties import Properties
 from amended.pipeline.stages.senses import Senses
+from amended.pipeline.stages.sides import GivenMentions, MineSides
 from amended.pipeline.stages.tag import TagCorpus
 from amended.pipeline.stages.teach import Teach
 from amended.pipeline.stages.train import Train
@@ -28,6 +32,7 @@ from amended.pipeline.stages.train_tagger import TrainTagger
 from amended.storage import uris
 from amended.storage.manifest import Manifest, digest, is_output
 from amended.storage.outputs import LITTER
+from amended.tagging.settings import TagSettings
 
 RECIPE, REPORT = "recipe.yaml", "report.html"
 CLOZE = "evaluation/cloze"
@@ -39,8 +44,10 @@ def visit_stages(
     """The recipe's plan. `visit` takes a name and a stage, and gives the folder's URI."""
     sources, mined, model = recipe.inputs, [], recipe.model or ""
     inputs = inputs.with_columns(sources.columns, sources.language)
-    if recipe.mine and sources.concepts:
-        mined = [visit("mentions", Mine(inputs, sources.corpus, sources.concepts, recipe.mine))]
+    if recipe.mine and recipe.words:
+        mining = (inputs, sources.corpus, recipe.words, recipe.mine)
+        miner = MineSides(*mining, recipe.compare) if recipe.compare else Mine(*mining)
+        mined = [visit("mentions", miner)]
     if recipe.train and recipe.train.tagging:
         model = visit("model", TrainTagger(inputs, sources, recipe.train))
     elif recipe.train:
@@ -49,14 +56,29 @@ def visit_stages(
         taught = visit("language-model", Teach(inputs, sources.dictionary, recipe.teach))
     if train_only:
         return
+    if recipe.discover and not mined:
+        given = GivenMentions(inputs, sources.mentions, sources.concepts, recipe.compare)
+        mined = [visit("mentions", given)]
     if recipe.embed:
-        embeddings = visit("embeddings", Embed(inputs, mined or sources.mentions, model))
+        # The user's columns are for the user's tables.
+        reader = inputs.with_columns({}) if recipe.discover else inputs
+        embeddings = visit("embeddings", Embed(reader, mined or sources.mentions, model))
         if sources.pairs and recipe.embed.properties:
             visit("properties", Properties(inputs, sources.pairs, model, recipe.embed.properties))
     if each := recipe.concepts:
         strategy = ConceptSettings(**each.model_dump(exclude={"glossary"}))
         visit("concepts", Concepts(inputs, embeddings, strategy, sources.concepts, each.glossary))
-    if recipe.senses and sources.glossary:
+    if recipe.discover:
+        tables, tagging = (sources.glossary, sources.examples), recipe.senses or TagSettings()
+        sides = mined[0] if recipe.compare else None
+        found = visit(
+            "senses", Discover(inputs, embeddings, *tables, tagging, recipe.discover, sides)
+        )
+        if not recipe.concepts:
+            visit("concepts", SenseVectors(inputs, embeddings, found))
+        if sides:
+            visit("changes", Compare(inputs, sides, found))
+    elif recipe.senses and sources.glossary:
         senses = Senses(inputs, embeddings, sources.glossary, sources.examples, recipe.senses)
         visit("senses", senses)
     if recipe.tag and sources.glossary:
@@ -76,6 +98,8 @@ class Results:
     stages: dict[str, Finished] = field(default_factory=dict)
     variants: dict[str, "Results"] = field(default_factory=dict)
     samples: list[dict[str, Any]] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+    """The draft glossary and the table of changes, by their names in the folder."""
 
     def scores(self) -> dict[str, float]:
         """Every benchmark's metrics, as `coda21/accuracy_nouns`."""
@@ -136,6 +160,10 @@ class _Runner:
             uris.write_bytes(resolved, to_yaml(self.recipe).encode())
         visit_stages(self.recipe, inputs, train_only, self._run_stage)
         uris.write_bytes(resolved, to_yaml(self.recipe).encode())
+        if self.recipe.discover and not train_only:
+            outputs = {name: each.out for name, each in self.results.stages.items()}
+            folders = (self.results.folder, str(outputs["senses"]), outputs.get("changes"))
+            self.results.files = publish(*folders)
         return self.results
 
     def compare_cloze_answers(self) -> None:

@@ -25,11 +25,11 @@ from amended.tagging.tagger import Tagger
 class GlossaryTable(Table):
     """A glossary with all its columns."""
 
-    def __init__(self, inputs: Inputs, source: str) -> None:
+    def __init__(self, inputs: Inputs, source: str | None) -> None:
         super().__init__(inputs, source, "senses")
 
     def by_role(self) -> dict[str, Rows]:
-        return {"glossary": self.read(self.sources[0])}
+        return {"glossary": self.read(self.sources[0])} if self else {}
 
 
 class LabelledTable(Table):
@@ -56,7 +56,7 @@ class TaggerStage(Stage):
     """Whether a glossary's example that lacks its word is an error, and not just a warning."""
 
     def __init__(
-        self, inputs: Inputs, glossary: str, examples: str | None, tagging: TagSettings
+        self, inputs: Inputs, glossary: str | None, examples: str | None, tagging: TagSettings
     ) -> None:
         self.glossary = GlossaryTable(inputs, glossary)
         self.examples = LabelledTable(inputs, examples)
@@ -67,8 +67,8 @@ class TaggerStage(Stage):
 
     def check(self, planned: Container[str] = ()) -> list[str]:
         locations = super().check(planned)
-        glossary = self.senses
-        if self.examples:
+        glossary = self.senses if self.glossary else None
+        if glossary and self.examples:
             read_labels(self.examples.combined(), glossary, self.examples.sources[0])
         return locations
 
@@ -84,7 +84,7 @@ class TaggerStage(Stage):
         glossary = self.glossary.combined() if work and not work.in_process else self.senses
         examples = self.examples.combined() if self.examples else None
         settings = (self.inputs.language, self.tagging.threshold)
-        return partial(_tagger, self.model.reference, glossary, examples, *settings)
+        return partial(make_tagger, self.model.reference, glossary, examples, *settings)
 
     def keep_glossary(self, work: Work) -> Counter[str]:
         """Save what the tagger knew, for `serve`, and count the rows that its readers dropped."""
@@ -94,13 +94,14 @@ class TaggerStage(Stage):
         return work.account(self.glossary, self.examples)
 
 
-def _tagger(
+def make_tagger(
     model: ModelReference,
     glossary: Glossary | pa.Table,
     examples: pa.Table | None,
     language: str,
     threshold: float | None,
 ) -> Tagger:
+    """A tagger on a worker, with the model that the worker has loaded."""
     if not isinstance(glossary, Glossary):
         glossary = Glossary(glossary, language, strict=False)  # The driver has checked it.
     tagger = Tagger(glossary, load_space(model), examples, language, threshold)

@@ -18,11 +18,11 @@ from amended.mining.occurrences import Occurrence
 from amended.tagging import labels
 from amended.tagging.glossary import Glossary, Sense, TableLike
 from amended.tagging.scoring import Choices, Scorer, Verdict
+from amended.tagging.settings import DEFAULT_MODEL
 
 if TYPE_CHECKING:
     from amended.encoders.space import ConceptSpace
 
-DEFAULT_MODEL = "builtin:tagger"
 MENTIONS_AT_ONCE = 2048
 TEXTS_AT_ONCE = 1024
 _TRACE = 1e-12

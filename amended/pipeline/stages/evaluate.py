@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from amended.errors import InputError
-from amended.evaluation import coda21, sense_choice, tags, wic_tsv, wsd
+from amended.evaluation import change, coda21, sense_choice, tags, wic_tsv, wsd
 from amended.evaluation.scores import Scores
 from amended.models import ModelReference
 from amended.pipeline.inputs import Inputs, Model, Parsed, Table
@@ -22,7 +22,12 @@ from amended.tagging.tagger import DEFAULT_MODEL, Tagger
 
 PREDICTIONS, KEY_FILE = "predictions.parquet", "predictions.key.txt"
 # Each has `read`, which needs no model, and `evaluate(space, questions)`.
-BENCHMARKS: dict[str, Any] = {"coda21": coda21, "wic-tsv": wic_tsv, "sense-choice": sense_choice}
+BENCHMARKS: dict[str, Any] = {
+    "coda21": coda21,
+    "wic-tsv": wic_tsv,
+    "sense-choice": sense_choice,
+    "change": change,
+}
 
 
 class Evaluate(Stage):

@@ -1,0 +1,202 @@
+import csv
+import json
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet as pq
+import pytest
+
+from amended.concepts.run import Run
+from amended.discovery.results import read_changes, read_words
+from amended.serving.concept_space import ConceptSpaceService
+from amended.serving.contents import Contents, resolve
+from amended.storage.parquet import read_table
+from tests.discovery.topics import sentences, topic_of
+from tests.serving.hosts import hosted
+
+NOISE = "A bank of nothing in particular stood there."
+
+
+def write_texts(folder, lines, files=12):
+    Path(folder).mkdir()
+    for number in range(files):
+        Path(folder, f"{number}.txt").write_text("\n\n".join(lines[number::files]))
+
+
+def read_rows(name, delimiter=","):
+    with Path(name).open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file, delimiter=delimiter))
+
+
+@pytest.fixture
+def texts(amended_command):
+    lines = [*sentences("bank", money=30, river=15, flight=6), NOISE, *sentences("cat", pets=20)]
+    write_texts("texts", lines)
+    Path("words.txt").write_text("bank\ncat\nunicorn\n")
+
+
+def test_senses_are_found_and_the_draft_tags_them(amended_command, model, texts):
+    arguments = ("discover", "texts", "--concepts", "words.txt", "--model", model, "--out", "run")
+    bank, cat = amended_command(*arguments)["words"]
+    assert [(s["sense_id"], s["count"]) for s in bank["senses"]] == [
+        ("bank.1", 30),
+        ("bank.2", 15),
+        ("bank.3", 6),
+    ]
+    assert [sense["share"] for sense in cat["senses"]] == [1]
+    assert {topic_of(word) for word in bank["senses"][1]["collocates"]} == {"river"}
+    ids = {"money": "bank.1", "river": "bank.2", "flight": "bank.3", "pets": "cat.1", None: None}
+    mentions = read_table("run/senses").to_pylist()
+    assert [row["sense_id"] for row in mentions] == [ids[topic_of(r["text"])] for r in mentions]
+    assert topic_of(Run("run").examples("bank", 1, "bank.3")[0]["text"]) == "flight"
+    assert "bank.3" in Path("run/report.html").read_text()
+
+    tags = amended_command("tag", "texts", "--glossary", "run/glossary.tsv", "--model", model)
+    clear = [tag for tag in tags["tags"] if tag["text"] != NOISE]
+    assert [tag["sense_id"] for tag in clear] == [ids[topic_of(tag["text"])] for tag in clear]
+
+    # The draft explains the text, so with it as the glossary nothing is new.
+    again = ("discover", "texts", "--glossary", "run/glossary.tsv", "--model", model)
+    assert amended_command(*again, "--out", "again")["stages"]["senses"]["new_senses"] == 0
+    assert amended_command("run", "run/recipe.yaml", "--out", "run")["stages"]["senses"]["skipped"]
+
+
+def test_only_what_a_glossary_lacks_is_new_and_an_edited_draft_is_kept(
+    amended_command, model, texts
+):
+    Path("given.csv").write_text(
+        "Term,ID of owner,sense_id,Meaning\nbank,=7,bank.new1,a loan office\n"
+        "bank,8,edge,the shore\nbank,9,unused,a bench for whiskers\nyak,1,yak,a hairy ox\n"
+    )
+    arguments = ("discover", "texts", "--glossary", "given.csv", "--model", model, "--out", "run")
+    (bank,) = amended_command(*arguments)["words"]
+    assert [(s["sense_id"], s["is_new"], s["count"]) for s in bank["senses"]] == [
+        ("bank.new1", False, 30),
+        ("edge", False, 15),
+        ("bank.new2", True, 6),
+        ("unused", False, 0),
+    ]
+    draft = read_rows("run/glossary.tsv", "\t")
+    assert [(row["sense_id"], row["definition"], row["ID of owner"]) for row in draft] == [
+        ("bank.new1", "a loan office", "'=7"),
+        ("edge", "the shore", "8"),
+        ("unused", "a bench for whiskers", "9"),
+        *[("bank.new2", "", "")] * 5,
+        ("yak", "a hairy ox", "1"),
+    ]
+
+    edited = Path("run/glossary.tsv").read_text().replace("bank.new2", "bank.tilt")
+    Path("run/glossary.tsv").write_text(edited)
+    amended_command(*arguments)
+    assert not Path("run/glossary.new.tsv").exists()
+    amended_command(*arguments, "--min-mentions", 10, "--overwrite")
+    assert Path("run/glossary.tsv").read_text() == edited
+    assert len(read_rows("run/glossary.new.tsv", "\t")) == 4
+
+
+def test_two_corpora_are_sampled_apart_and_their_changes_named(amended_command, model):
+    cats, rare = sentences("cat", pets=30), sentences("yak", pets=3)
+    write_texts("old", sentences("bank", money=200, river=200) + cats + rare, 30)
+    write_texts("new", sentences("bank", 1, money=25, flight=25) + cats + rare, 30)
+    Path("words.txt").write_text("yak\ncat\nbank\nunicorn\n")
+    flags = ("--concepts", "words.txt", "--per-concept", 50, "--model", model, "--out", "run")
+    amended_command("compare", "old", "new/", *flags)
+
+    bank, cat, unicorn, yak = read_rows("run/changes.csv")
+    assert [(row["concept"], row["status"]) for row in (bank, cat, unicorn, yak)] == [
+        ("bank", "changed"),
+        ("cat", "stable"),
+        ("unicorn", "too few mentions"),
+        ("yak", "too few mentions"),
+    ]
+    assert (bank["mentions in old"], bank["mentions in new"]) == ("50", "50")
+    assert (topic_of(bank["gained_example"]), topic_of(bank["lost_example"])) == ("flight", "river")
+    assert float(bank["change"]) > 0.4 > 0.01 > float(cat["change"])
+    assert float(bank["p_value"]) < 0.001
+    assert (cat["p_value"], yak["p_value"], yak["change"]) == ("1", "", "")
+    ids = read_table("run/mentions")["id"]
+    assert len(ids.unique()) == len(ids)
+    page = Path("run/report.html").read_text()
+    assert "Shares in new" in page
+    assert "Gained:" in page
+
+    contents = resolve(Contents(run="run"))
+    with hosted(ConceptSpaceService(contents.model, contents.run, contents)) as server:
+        assert server.get("/v1/changes").json()["words"][0]["status"] == "changed"
+        (served,) = server.get("/v1/glossary?name=bank").json()["words"]
+        assert [sense["is_new"] for sense in served["senses"]] == [True] * 3
+
+
+@pytest.mark.parametrize("form", ["corpus.jsonl", "corpus.csv", "corpus.parquet", "mentions.csv"])
+def test_a_column_of_dates_is_gathered_into_periods(amended_command, model, form):
+    rows = [
+        {"text": f"{text[:-1]} <b>.", "Posted On": f"{year}-03-{day + 1:02}", "concept": "bank"}
+        for year in range(2000, 2020)
+        for day, text in enumerate(sentences("bank", year, money=3, flight=3 * (year >= 2010)))
+    ]
+    rows.append(rows[0] | {"Posted On": "n/a"})
+    if form.endswith("jsonl"):
+        Path(form).write_text("\n".join(map(json.dumps, rows)))
+    elif form.endswith("csv"):
+        pa.csv.write_csv(pa.Table.from_pylist(rows), form)
+    else:
+        pq.write_table(pa.Table.from_pylist(rows), form)
+    Path("words.txt").write_text("bank\n")
+    source = ["--mentions", form] if form.startswith("mentions") else [form]
+    flags = ("--concepts", "words.txt", "--model", model, "--out", "run")
+    assert "'year'" in amended_command("compare", *source, "--by", "year", *flags, exit_code=2)
+    reply = amended_command("compare", *source, "--by", "posted on", "--periods", 4, *flags)
+
+    assert reply["stages"]["mentions"]["rows"]["dropped"] == {"no usable value to compare by": 1}
+    changes = read_changes("run")
+    assert changes.sides == ["2000–2004", "2005–2009", "2010–2014", "2015–2019"]
+    assert [(sense.counts, sense.trend) for sense in changes.words[0].senses] == [
+        ([15, 15, 15, 15], None),
+        ([0, 0, 15, 15], "gained"),
+    ]
+    page = Path("run/report.html").read_text()
+    assert "over time" in page
+    assert "&lt;b&gt;." in page
+
+
+def test_words_that_are_nowhere_give_an_empty_run(amended_command, model, texts):
+    Path("words.txt").write_text("unicorn\n")
+    flags = ("--concepts", "words.txt", "--model", model, "--out", "run")
+    reply = amended_command("compare", "texts", "texts", *flags)
+    assert (reply["words"], reply["changes"]["sides"]) == ([], ["texts", "texts (2)"])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("discover --concepts words.txt", "a CORPUS or --mentions"),
+        ("discover texts", "--concepts or --glossary"),
+        ("discover texts --concepts words.txt --granularity 0", "granularity"),
+        ("discover --mentions words.txt --per-concept 5", "All of --mentions are used"),
+        ("compare texts --concepts words.txt", "two or more corpora"),
+        ("compare texts --concepts words.txt --by year", "has no columns"),
+        ("compare texts missing --concepts words.txt", "missing"),
+    ],
+)
+def test_mistakes_are_refused_before_any_work(amended_command, model, texts, arguments, message):
+    words = (*arguments.split(), "--model", model, "--out", "run")
+    assert message in amended_command(*words, exit_code=2)
+    assert not Path("run").exists()
+
+
+@pytest.mark.ray
+def test_ray_and_many_buckets_find_what_one_process_does(
+    amended_command, tiny_space, texts, ray_instance, monkeypatch
+):
+    write_texts("other", sentences("bank", 1, money=30) + sentences("cat", 1, pets=20))
+    flags = ("--concepts", "words.txt", "--model", tiny_space)
+    amended_command("compare", "texts", "other", *flags, "--out", "here")
+    monkeypatch.setattr("amended.pipeline.runtime.buckets.BYTES_PER_BUCKET", 8000)
+    amended_command("compare", "texts", "other", *flags, "--out", "ray", "--workers", 2)
+
+    assert len(list(Path("ray/senses").glob("part-*"))) > 1
+    here, there = ([[s.count for s in w.senses] for w in read_words(r)] for r in ("here", "ray"))
+    assert here == there
+    here, there = ([(w.concept, w.p_value) for w in read_changes(r).words] for r in ("here", "ray"))
+    assert here == there
