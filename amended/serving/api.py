@@ -2,16 +2,19 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
+from contextlib import aclosing
 from importlib.metadata import version
 from importlib.resources import files
 from typing import Annotated, Any, Protocol
 
 from fastapi import APIRouter, Depends, FastAPI, Query, Response
+from fastapi.responses import StreamingResponse
 from fastapi.security import HTTPBearer
 
+from amended.errors import AmendedError
 from amended.serving import replies, requests
-from amended.serving.errors import AbsentError, explain_errors
+from amended.serving.errors import AbsentError, explain_errors, response_to
 from amended.serving.guard import LimitBody, RequireToken
 
 logger = logging.getLogger(__name__)
@@ -27,6 +30,8 @@ PAGE_HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-cache",
 }
+# Or a reverse proxy would hold the events back until the last.
+STREAM_HEADERS = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
 PUBLIC_PATHS = {*PAGE_FILES, "/healthz", "/docs", "/openapi.json"}
 
 
@@ -36,8 +41,14 @@ class Backend(Protocol):
     async def answer(self, request: requests.Request) -> Any:
         """The reply to a request, or `InputError`."""
 
+    def stream(self, request: requests.Complete) -> AsyncGenerator[replies.CompletionChunk, None]:
+        """The reply in chunks. A bad request raises `InputError` before the first."""
+
     async def status(self) -> replies.Status:
         """What has been loaded."""
+
+    async def check(self) -> None:
+        """Return if the model is alive, however busy it is."""
 
 
 def create_api(
@@ -111,6 +122,10 @@ def create_api(
     @v1.post("/completions", response_model=replies.Completions)
     async def completions(request: requests.Complete) -> Any:
         """The text that follows a prompt, which may use newly defined words."""
+        if request.stream and language_model:
+            chunks = language_model.stream(request)
+            events = _events(await anext(chunks), chunks, request.stream_options.include_usage)
+            return StreamingResponse(events, media_type="text/event-stream", headers=STREAM_HEADERS)
         return await ask_language_model(request)
 
     @api.get("/page/status", include_in_schema=False)
@@ -126,8 +141,8 @@ def create_api(
 
     @api.get("/healthz", responses={503: {"model": replies.Error}})
     async def health() -> dict[str, str]:
-        """200 while every model is loaded and can take a request."""
-        await statuses()
+        """200 while every model is loaded and alive, however busy it is."""
+        await asyncio.gather(*(each.check() for each in (space, language_model) if each))
         return {"status": "ok"}
 
     api.include_router(v1)
@@ -143,6 +158,25 @@ def _asking(
         raise AbsentError(f"This server has no {what}. Serve a run that has one, or give {flag}.")
 
     return backend.answer if backend else absent
+
+
+async def _events(
+    first: replies.CompletionChunk,
+    rest: AsyncGenerator[replies.CompletionChunk, None],
+    with_usage: bool,
+) -> AsyncIterator[str]:
+    """OpenAI's server-sent events. The status has been sent, so a failure is an event too."""
+    async with aclosing(rest):
+        try:
+            yield f"data: {first.model_dump_json()}\n\n"
+            async for chunk in rest:
+                if chunk.choices or with_usage:
+                    yield f"data: {chunk.model_dump_json()}\n\n"
+            yield "data: [DONE]\n\n"
+        except Exception as error:
+            if not isinstance(error, AmendedError):
+                logger.exception("A stream failed.")
+            yield f"data: {bytes(response_to(error).body).decode()}\n\n"
 
 
 def _page_file(name: str) -> Callable[[], Awaitable[Response]]:

@@ -2,6 +2,8 @@
 
 import asyncio
 import os
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,8 +19,9 @@ from amended.serving.api import create_api
 from amended.serving.contents import Contents, resolve
 from amended.serving.errors import UnavailableError
 from amended.serving.guard import token_digest
-from amended.serving.replies import Status
-from amended.serving.requests import Request
+from amended.serving.replies import CompletionChunk, Status
+from amended.serving.requests import Complete, Request
+from amended.serving.turns import Turns
 
 API, SPACE, LANGUAGE_MODEL = "api", "concept-space", "language-model"
 MAX_BATCH_SIZE = {SPACE: 32, LANGUAGE_MODEL: 8}
@@ -26,7 +29,9 @@ MAX_QUEUED_REQUESTS = 64
 # Far more than the models admit, so that it is the API that refuses, in JSON, and not Ray's proxy.
 MAX_API_REQUESTS = 1024
 SECONDS_TO_ANSWER = 120
-SECONDS_TO_REPORT_STATUS = 5
+SECONDS_TO_REPORT_STATUS = 3
+# Shorter, so that Serve knows of a replica's death by the time that its silence is in question.
+SECONDS_BETWEEN_HEALTH_CHECKS = 1
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,7 @@ class Scale:
 
 
 class ModelReplica:
-    """Hands whatever has arrived to a model as one batch."""
+    """Hands the short requests that have arrived to a model as one batch; long ones take turns."""
 
     def __init__(self, role: str, model: str, contents: Contents, threads: int | None) -> None:
         keep_replica_to_loopback()
@@ -60,6 +65,7 @@ class ModelReplica:
             if role == SPACE
             else LanguageModelService(model)
         )
+        self.turns = Turns()
 
     async def reconfigure(self, config: dict[str, int]) -> None:
         """Serve calls this with `user_config`, at the start and whenever that changes."""
@@ -69,16 +75,26 @@ class ModelReplica:
         return self.service.status
 
     async def answer(self, request: Request) -> Any:
-        reply = await self._answer(request)
+        if self.service.is_short(request):
+            reply = await self._answer(request)
+        else:  # Serve cancels this call when the client hangs up, which ends the work.
+            (reply,) = await self.turns.run(self.service.answer, [request])
         # A bad request travels back as a value; only real failures are logged and counted.
         if isinstance(reply, Exception) and not isinstance(reply, InputError | ReplacedError):
             raise reply
         return reply
 
+    async def stream(self, request: Complete) -> AsyncIterator[CompletionChunk | InputError]:
+        try:
+            async for chunk in self.turns.iterate(self.service.stream(request)):
+                yield chunk
+        except InputError as error:
+            yield error
+
     # No waiting: a lone request starts at once, and a batch forms while the model is busy.
     @serve.batch(batch_wait_timeout_s=0)
     async def _answer(self, batch: list[Request]) -> list[Any]:
-        return await asyncio.to_thread(self.service.answer, batch)
+        return await self.turns.run(self.service.answer, batch)
 
 
 class RemoteModel:
@@ -86,28 +102,73 @@ class RemoteModel:
 
     def __init__(self, handle: DeploymentHandle) -> None:
         self.name = handle.deployment_name.replace("-", " ")
-        self._answer, self._status = handle.answer, handle.status
+        self._handle, self._answer, self._status = handle, handle.answer, handle.status
+        self._stream = handle.options(method_name="stream", stream=True)
+        self._loaded: Status | None = None
 
     async def answer(self, request: Request) -> Any:
-        reply = await self._wait(self._answer.remote(request), SECONDS_TO_ANSWER)
-        if isinstance(reply, InputError | ReplacedError):
-            raise reply
-        return reply
+        async with self._waiting(SECONDS_TO_ANSWER, response := self._answer.remote(request)):
+            return _unless_refused(await response)
+
+    async def stream(self, request: Complete) -> AsyncGenerator[CompletionChunk, None]:
+        response: Any = self._stream.remote(request)
+        try:
+            while True:
+                async with self._waiting(SECONDS_TO_ANSWER, response):
+                    chunk = await anext(response, None)
+                if chunk is None:
+                    return
+                yield _unless_refused(chunk)
+        except (GeneratorExit, asyncio.CancelledError):
+            response.cancel()
+            raise
 
     async def status(self) -> Status:
-        return await self._wait(self._status.remote(), SECONDS_TO_REPORT_STATUS)
+        await self.check()
+        if self._loaded is None:
+            raise self._overloaded()
+        return self._loaded
 
-    async def _wait(self, response: Any, seconds: float) -> Any:
+    async def check(self) -> None:
+        """The question waits in line with the requests, so without an answer Serve is asked."""
+        try:
+            async with self._waiting(SECONDS_TO_REPORT_STATUS, response := self._status.remote()):
+                self._loaded = await response
+        except UnavailableError:
+            if not await asyncio.to_thread(self._has_running_replica):
+                raise self._not_running() from None
+
+    def _has_running_replica(self) -> bool:
+        application = serve.status().applications.get(self._handle.app_name)
+        deployment = (
+            application.deployments.get(self._handle.deployment_name) if application else None
+        )
+        return deployment is not None and "RUNNING" in deployment.replica_states
+
+    @asynccontextmanager
+    async def _waiting(self, seconds: float, response: Any) -> AsyncIterator[None]:
         try:
             async with asyncio.timeout(seconds):
-                return await response
+                yield
         except BackPressureError:
-            raise UnavailableError(f"The {self.name} is overloaded. Try again soon.") from None
+            raise self._overloaded() from None
         except (TimeoutError, ray.exceptions.RayActorError, DeploymentUnavailableError):
             response.cancel()
-            raise UnavailableError(
-                f"The {self.name} is starting, restarting or too busy. Try again soon."
-            ) from None
+            raise self._not_running() from None
+
+    def _overloaded(self) -> UnavailableError:
+        return UnavailableError(f"The {self.name} is overloaded. Try again soon.")
+
+    def _not_running(self) -> UnavailableError:
+        return UnavailableError(
+            f"The {self.name} is starting, restarting or too busy. Try again soon."
+        )
+
+
+def _unless_refused(reply: Any) -> Any:
+    if isinstance(reply, InputError | ReplacedError):
+        raise reply
+    return reply
 
 
 @serve.ingress()
@@ -153,6 +214,7 @@ def _model_deployment(role: str, scale: Scale) -> serve.Deployment:
         # One batch runs while the next one forms.
         max_ongoing_requests=2 * batch,
         max_queued_requests=MAX_QUEUED_REQUESTS,
+        health_check_period_s=SECONDS_BETWEEN_HEALTH_CHECKS,
         autoscaling_config={
             "min_replicas": scale.min_replicas,
             "max_replicas": scale.max_replicas,

@@ -272,6 +272,13 @@ class Cloze(Request):
     """Words and their definitions, which hold for this request only."""
 
 
+class StreamOptions(Request):
+    """OpenAI's options for a stream."""
+
+    include_usage: bool = False
+    """Send one more chunk, with the usage and no choices."""
+
+
 class Complete(OpenAiRequest):
     """OpenAI's request for a completion, plus `words`."""
 
@@ -282,7 +289,6 @@ class Complete(OpenAiRequest):
         "logit_bias": {},
         "n": 1,
         "presence_penalty": 0,
-        "stream": False,
     }
 
     prompt: list[AnyText] = Field(min_length=1, max_length=MAX_PROMPTS)
@@ -294,5 +300,8 @@ class Complete(OpenAiRequest):
     top_p: float = Field(default=1, ge=0, le=1)
     seed: int | None = None
     stop: list[Stop] = Field(default=[], max_length=MAX_STOPS)
+    stream: bool = False
+    """Send the text as it is written, in server-sent events."""
+    stream_options: StreamOptions = StreamOptions()
 
     _listed = field_validator("prompt", "stop", mode="before")(_as_list)

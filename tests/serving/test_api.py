@@ -172,6 +172,25 @@ def test_completions_are_the_librarys(server, language_model):
     assert stopped["choices"][0]["text"] == text.partition(text[-1])[0]
 
 
+def test_a_stream_adds_up_to_the_whole_completion(server):
+    create = server.openai().completions.create
+    asked = {"model": "", "prompt": ["We glorp", "A"], "max_tokens": 12, "seed": 3}
+    asked["extra_body"] = {"words": WORDS}
+    whole = create(**asked)
+    *chunks, last = create(**asked, stream=True, stream_options={"include_usage": True})
+    assert (last.choices, last.usage) == ([], whole.usage)
+    assert len({chunk.id for chunk in chunks}) == 1
+    for choice in whole.choices:
+        own = [chunk.choices[0] for chunk in chunks if chunk.choices[0].index == choice.index]
+        assert "".join(each.text for each in own) == choice.text
+        assert [each.finish_reason for each in own] == [None] * 12 + [choice.finish_reason]
+    plain = server.post("/v1/completions", json={"prompt": "We", "stream": True})
+    assert plain.headers["content-type"].startswith("text/event-stream")
+    assert plain.text.endswith('"usage":null}\n\ndata: [DONE]\n\n')
+    with pytest.raises(openai.BadRequestError, match="room for 255"):
+        create(model="", prompt=["We", " soup" * 300], stream=True)
+
+
 @pytest.mark.parametrize(
     ("field", "harmless", "unsupported"),
     [

@@ -1,6 +1,7 @@
 """`amended serve` as a real process. One server answers every test, and the last one stops it."""
 
 import contextlib
+import http.client
 import ipaddress
 import json
 import math
@@ -20,6 +21,7 @@ from amended.serving.application import MAX_QUEUED_REQUESTS
 from tests.servers import ROOT, free_port, kill_tree, wait_until
 from tests.serving.hosts import TOKEN, Client, refusal
 from tests.serving.test_api import *  # noqa: F403
+from tests.serving.test_api import WORDS
 from tests.serving.test_page import test_every_panel_opens_with_the_apis_answer  # noqa: F401
 
 pytestmark = pytest.mark.slow
@@ -76,6 +78,7 @@ def test_everything_listens_on_loopback(server):
 def test_overload_is_refused_at_once_and_spares_the_other_model(server):
     body, surplus = {"prompt": "We", "max_tokens": 1}, 40
     stalled = replica(server, "language-model")
+    assert server.get("/healthz").status_code == 200
     with ThreadPoolExecutor(MAX_QUEUED_REQUESTS + 2 * surplus) as pool:
         stalled.suspend()
         try:
@@ -88,6 +91,8 @@ def test_overload_is_refused_at_once_and_spares_the_other_model(server):
                 assert "overloaded" in refusal(future.result(), 503)
                 assert future.result().headers["Retry-After"] == "1"
             assert server.ask("embeddings", input="dog")
+            for path in ("/healthz", "/v1/models"):  # Being busy is not being dead.
+                assert server.get(path).status_code == 200
         finally:
             stalled.resume()
     statuses = [future.result().status_code for future in sent]
@@ -95,10 +100,30 @@ def test_overload_is_refused_at_once_and_spares_the_other_model(server):
     assert statuses.count(200) >= MAX_QUEUED_REQUESTS
 
 
+@pytest.mark.parametrize("stream", [False, True])
+def test_long_requests_let_a_short_one_pass_and_stop_when_their_clients_hang_up(server, stream):
+    model = replica(server, "language-model")
+
+    def is_computing():
+        return model.cpu_percent(interval=1) > 30
+
+    body = {"prompt": ["We"] * 8, "max_tokens": 250, "temperature": 0, "stream": stream}
+    headers = {"Authorization": f"Bearer {TOKEN}", "Content-Type": "application/json"}
+    with contextlib.ExitStack() as connections:
+        for _ in range(15):  # Over a minute of work.
+            connection = http.client.HTTPConnection(server.base_url.host, server.base_url.port)
+            connections.callback(connection.close)
+            connection.request("POST", "/v1/completions", json.dumps(body), headers)
+        wait_until(is_computing, seconds=10)
+        assert server.ask("completions", prompt="We", max_tokens=1)
+        assert is_computing()
+    wait_until(lambda: not is_computing(), seconds=8)
+
+
 def test_the_documented_metrics_exist_and_show_batches(server):
     with ThreadPoolExecutor(16) as pool:
         list(pool.map(lambda _: server.ask("embeddings", input="dog"), range(64)))
-        list(pool.map(lambda _: server.ask("completions", prompt="We", max_tokens=4), range(64)))
+        list(pool.map(lambda _: server.ask("cloze", text="A ___.", words=WORDS), range(64)))
     url = re.search(r"Metrics: (\S+)", server.errors.read_text())[1]
     documented = set(re.findall(r"`(ray_serve_\w+)`", (ROOT / "docs/serving.md").read_text()))
     assert documented

@@ -1,15 +1,19 @@
 """Batches, handed to the models directly so that what shares a batch is certain."""
 
+import hashlib
 import shutil
 from unittest import mock
 
 import numpy as np
+import openai
 import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from amended.concepts.embeddings import unit
+from amended.encoders.assembly import span_space
+from amended.encoders.layout import Source, SpanLayout
 from amended.errors import InputError
 from amended.serving.batches import in_groups, isolated
 from amended.serving.concept_space import ConceptSpaceService, flatten
@@ -128,6 +132,35 @@ def test_a_failure_of_ours_is_a_500_that_reveals_nothing(space_service):
     broken = mock.patch.object(space_service.space, "encode_names", side_effect=OSError("/private"))
     with broken, hosted(space_service) as server:
         assert "private" not in refusal(server.post("/v1/embeddings", json={"input": "a"}), 500)
+
+
+def test_a_stream_that_fails_halfway_says_so_and_reveals_nothing(language_service):
+    def failing(request, stream=language_service.stream):
+        yield next(stream(request))
+        raise OSError("/private")
+
+    broken = mock.patch.object(language_service, "stream", failing)
+    with broken, hosted(language_model=language_service) as server:
+        client = openai.OpenAI(base_url=f"{server.url}/v1", api_key="none")
+        chunks = client.completions.create(model="", prompt="We", stream=True)
+        assert next(chunks).choices
+        with pytest.raises(openai.APIError, match=r"^The server failed to answer\."):
+            next(chunks)
+
+
+def test_a_token_may_end_in_any_letter(space_service):
+    token = "мех".encode()  # In Latin-1, its last byte is a line break.
+    with hosted(space_service, digest=hashlib.sha256(token).digest()) as server:
+        for sent, status in [(token, 200), (token[:-1], 401)]:
+            headers = {"Authorization": b"Bearer " + sent}
+            assert server.get("/v1/models", headers=headers).status_code == status
+
+
+def test_a_space_that_only_reads_spans_gives_embeddings(tiny_backbone, tmp_path):
+    layout = SpanLayout(layers={"sentence-encoder": [1]}, hidden_size=8, topic_share=0.15)
+    span_space([Source(name=str(tiny_backbone))], layout).save(tmp_path)
+    (reply,) = ConceptSpaceService(str(tmp_path)).answer([Embed(input="dog")])
+    assert reply.usage.total_tokens > 0
 
 
 def test_the_map_keeps_the_distances_of_points_that_lie_on_a_plane():
