@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -13,6 +14,7 @@ import pyarrow.compute as pc
 
 from amended import models
 from amended.concepts.embeddings import unit, vectors_of
+from amended.concepts.finding import find_words
 from amended.concepts.glossary import Sense, encode_senses
 from amended.concepts.search import VectorIndex
 from amended.concepts.senses import SUMMARY
@@ -92,7 +94,8 @@ class Run:
 
     def spelt_like(self, concept: str) -> list[str]:
         """Up to three of the run's concepts that may have been meant, likeliest first."""
-        wanted, lower = " ".join(concept.lower().split()), pc.utf8_lower(self._names)
+        wanted = re.sub(r"^\W+|\W+$", "", " ".join(concept.lower().split()))  # Pasted quotes.
+        lower = pc.utf8_lower(self._names)
         # A slip seldom spoils both ends of a word, or changes its length by much.
         is_near = pc.and_(
             pc.or_(pc.starts_with(lower, wanted[:1]), pc.ends_with(lower, wanted[-1:])),
@@ -137,8 +140,11 @@ class Run:
         return self.search(self.vector(concept, sense_id), k, without=concept)
 
     def word(self, definition: str, k: int = 10) -> list[Row]:
-        """The concepts that a definition describes."""
-        return self.concepts.search(self.space.encode_definitions([definition])[0], k)
+        """The words that a description fits, each once, with its best sense.
+
+        The `score` is a mean of two cosines, less the handicaps that `finding` names.
+        """
+        return find_words(self.space, self.concepts, self._tagged_senses, definition, k)
 
     def properties(self, concept: str, k: int = 10, sense_id: str | None = None) -> list[Row]:
         """The concept's likeliest properties."""

@@ -113,7 +113,7 @@ class ConceptSpaceService:
                 return [ToEncode("mention", request.mention)]
             case Search():
                 self._run_with("concepts")
-                kinds: list[Kind] = ["name", "definition", "mention"]
+                kinds: list[Kind] = ["name", "mention"]
                 return [
                     ToEncode(k, _text(getattr(request, k))) for k in kinds if getattr(request, k)
                 ]
@@ -144,7 +144,9 @@ class ConceptSpaceService:
             case ListChanges():
                 return self.reviewer.changes(request)
             case Search():
-                hits = self._run_with("concepts").search(vectors[0], request.k)
+                run, k = self._run_with("concepts"), request.k
+                text = request.definition
+                hits = run.word(text, k) if text else run.search(vectors[0], k)
                 return replies.Hits(model=self.version, concepts=[replies.Hit(**h) for h in hits])
         assert isinstance(request, LookUp)
         return self._look_up(request)

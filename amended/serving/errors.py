@@ -110,6 +110,8 @@ def _in_plain_words(problem: Mapping[str, Any], field: str) -> str:
             items = _ITEMS.get(field, field)
             return f"Give at most {limits['max_length']:,} {items}; there are {len(given):,}."
         case "string_too_long":
+            items, _, number = field.rpartition(".")
+            field = f"Item {int(number) + 1} of {items}" if number.isdecimal() else field
             return f"{field} has {len(given):,} characters; the limit is {limits['max_length']:,}."
         case "greater_than_equal":
             return f"{field} must be at least {limits['ge']:g}."

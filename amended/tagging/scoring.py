@@ -22,8 +22,10 @@ Choices = tuple[Sense, ...]
 
 def choices_among(word: str, definitions: Sequence[str]) -> Choices:
     """Bare definitions as a word's senses. One given twice would halve its own probability."""
-    distinct = dict.fromkeys(" ".join(each.split()) for each in definitions)
-    return tuple(Sense(word, each, each) for each in distinct)
+    distinct: dict[str, str] = {}
+    for each in (" ".join(each.split()) for each in definitions):
+        distinct.setdefault(each.casefold().rstrip(" .;,"), each)
+    return tuple(Sense(word, each, each) for each in distinct.values())
 
 
 class Verdict(NamedTuple):

@@ -41,8 +41,9 @@ def test_examples_are_the_mentions_nearest_to_the_name(folder):
     run = Run(str(folder), ToySpace())
     assert column(run.examples("BANK", k=2), "text") == ["bank 4", "bank 0"]
     assert run.examples("cat") == []
-    with pytest.raises(InputError, match=r"no mention of 'banc'\. Did you mean 'bank'"):
-        run.examples("banc")
+    for slip in ("banc", "“Bank”,"):
+        with pytest.raises(InputError, match=rf"no mention of '{slip}'\. Did you mean 'bank'"):
+            run.examples(slip)
 
 
 def test_each_sense_has_its_own_answers(tmp_path):

@@ -80,7 +80,7 @@ def test_replies_name_the_version_and_a_request_cannot_choose_a_model(server, ti
 
 
 def test_verify_is_the_librarys(server, library):
-    definitions = ["a bank for money", "the edge of a river", " a bank  for money ", "bank"]
+    definitions = ["a bank for money", "the edge of a river", " A bank  for money. ", "bank"]
     reply = server.ask("verify", **SPAN, definitions=definitions)
     tagger = Tagger({"bank": definitions[:2] + definitions[3:]}, library.space)
     (verdict,) = tagger.weigh([MENTION], ["bank"])
@@ -100,12 +100,12 @@ def test_tags_are_the_librarys(server, library):
 
 def test_search_by_name_definition_or_mention(server, library):
     space = library.space
-    for question, vectors in [
-        ({"name": "dog"}, space.encode_names(["dog"])),
-        ({"definition": "a red fruit"}, space.encode_definitions(["a red fruit"])),
-        ({"mention": SPAN}, space.encode_mentions([MENTION])),
+    for question, hits in [
+        ({"name": "dog"}, library.search(space.encode_names(["dog"])[0], 3)),
+        ({"definition": "a red fruit"}, library.word("a red fruit", 3)),
+        ({"mention": SPAN}, library.search(space.encode_mentions([MENTION])[0], 3)),
     ]:
-        expected = near(library.search(vectors[0], 3), "concept", "sense_id", "definition", "score")
+        expected = near(hits, "concept", "sense_id", "definition", "score")
         assert server.ask("search", **question, k=3)["concepts"] == expected
     everything = server.ask("search", name="dog", k=requests.MAX_K)["concepts"]
     assert len(everything) == library.concepts.labels.num_rows
@@ -216,7 +216,7 @@ LONG = "a" * (requests.MAX_TEXT_CHARACTERS + 1)
 BAD_REQUESTS = [
     ("embeddings", {"input": []}, "input is empty"),
     ("embeddings", {"input": ["dog"] * (requests.MAX_INPUTS + 1)}, "at most 256 inputs"),
-    ("embeddings", {"input": ["dog", LONG]}, "1 has 8,193 characters; the limit is 8,192"),
+    ("embeddings", {"input": ["dog", LONG]}, "^Item 2 of input has 8,193 characters; the limit"),
     ("embeddings", {"input": ["dog", " \n"]}, r"input\.1: the text is empty"),
     ("embeddings", {"input": "\ud800"}, r"input\.0 must be valid unicode"),
     ("embeddings", {"input": "dog", "\ud800": 1}, "unicode"),
