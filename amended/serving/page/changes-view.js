@@ -39,12 +39,13 @@ export async function changesView(root, parameters, view) {
 }
 
 function card(change, word, sides) {
-  const senses = change.senses
-    .map((sense) => {
-      const number = numberOf(word, sense.sense_id);
-      const label = number ? describe(word.senses[number - 1]) : sense.label;
-      return { ...sense, number, label, isRejected: sense.sense_id !== null && !number };
-    })
+  const found = change.senses.map((sense) => {
+    const number = numberOf(word, sense.sense_id);
+    const label = number ? describe(word.senses[number - 1]) : sense.label;
+    return { ...sense, number, label, isRejected: sense.sense_id !== null && !number };
+  });
+  const senses = [...Map.groupBy(found, (sense) => sense.number || sense).values()]
+    .map((same) => same.reduce(merged))
     .sort((a, b) => (a.number || Infinity) - (b.number || Infinity));
   const odds = (name, value) =>
     value != null && `${name} ${value < 0.001 ? "< 0.001" : `= ${value.toFixed(3)}`}`;
@@ -79,6 +80,18 @@ function card(change, word, sides) {
     ),
     senses.map((sense) => evidence(sense, sides)),
   );
+}
+
+/** Two senses that the user made one. It was gained or lost only if both were. */
+function merged(one, other) {
+  const sum = (field) => one[field].map((value, side) => value + other[field][side]);
+  return {
+    ...one,
+    counts: sum("counts"),
+    shares: sum("shares"),
+    examples: one.examples.map((some, side) => [...some, ...other.examples[side]]),
+    trend: one.trend === other.trend ? one.trend : null,
+  };
 }
 
 function share(sense, side) {

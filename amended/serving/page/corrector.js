@@ -74,7 +74,8 @@ export function corrector(list, { movesOn = false } = {}) {
         button(".plain.close", "Close", close),
       ),
       movesOn && quotation(line.mention),
-      choicesOf(line).map((choice) => {
+      !line.senses.length && quiet("This word has no senses to choose from yet."),
+      (line.senses.length ? choicesOf(line) : []).map((choice) => {
         const isChosen = choice.number === verdict.number;
         return button(
           ".choice",
@@ -127,7 +128,7 @@ export function corrector(list, { movesOn = false } = {}) {
     if (/^\d$/.test(plain))
       return () => choose(choicesOf(current.line).find((each) => each.number === Number(plain)));
     const forward = target.matches(":dir(rtl)") ? -1 : 1;
-    const open = () => $('[aria-pressed="true"]', panel).focus();
+    const open = () => ($('[aria-pressed="true"]', panel) ?? $("input", panel)).focus();
     const accept = movesOn ? () => choose(verdictOn(current.line)) : open;
     const inList = {
       arrowdown: () => go(1),

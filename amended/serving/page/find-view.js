@@ -4,6 +4,7 @@ import { address, recall, remember } from "./address.js";
 import { answer } from "./answer.js";
 import { post, server } from "./api.js";
 import { element, field, form, link } from "./dom.js";
+import { withWordings } from "./glossary.js";
 import { cosine, heading, notice, ownText, ranking } from "./parts.js";
 
 export function findView(root, parameters, view) {
@@ -17,10 +18,10 @@ export function findView(root, parameters, view) {
     const { concepts } = await post("v1/search", { definition: input.value }, signal);
     if (!concepts.length) return notice("This run has no concepts.");
     return ranking(
-      concepts.map(({ concept, sense_id: sense, score, definition }) => [
+      (await withWordings(concepts)).map(({ concept, sense_id: sense, score, wording }) => [
         link(address("word", { name: concept, sense }), concept),
         score,
-        definition,
+        wording,
       ]),
       cosine,
     );

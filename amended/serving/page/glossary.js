@@ -41,6 +41,17 @@ export function describe(sense) {
   return sense.definition ?? (isRenamed ? null : sense.label) ?? sense.sense_id;
 }
 
+/** The run's senses, each with the `wording` that the glossary now has for it, if it has any. */
+export function withWordings(senses) {
+  return Promise.all(
+    senses.map(async (sense) => {
+      const word = sense.sense_id && (await lookUp(sense.concept));
+      const known = word && word.senses.find((each) => each.key === sense.sense_id);
+      return { ...sense, wording: describe(known || sense) };
+    }),
+  );
+}
+
 /** Give the undefined senses of some tags the labels that the glossary has for them. */
 export async function addLabels(tags) {
   await Promise.all(

@@ -6,7 +6,7 @@ import { element, link } from "./dom.js";
 import { cosine } from "./parts.js";
 
 const drawn = (tag) => document.createElementNS("http://www.w3.org/2000/svg", tag);
-const wording = (neighbour) => neighbour.definition ?? neighbour.sense_id ?? "";
+const wording = (neighbour) => neighbour.wording ?? "";
 
 /** What tells a neighbour from the other senses of its word: its definition, from where they differ. */
 function gloss(neighbour, neighbours) {

@@ -5,7 +5,7 @@ import { answer } from "./answer.js";
 import { get } from "./api.js";
 import { assign, element, link } from "./dom.js";
 import { numberOf } from "./edits.js";
-import { describe, lookUp } from "./glossary.js";
+import { describe, lookUp, withWordings } from "./glossary.js";
 import { neighbourMap } from "./map.js";
 import { badge, cosine, notice, quiet, quotation, tab } from "./parts.js";
 import { didYouMean, wordHeading } from "./word-heading.js";
@@ -32,6 +32,7 @@ export async function wordView(root, { name, sense: asked, by }, view) {
     const found = shown
       ? await get("v1/concepts", { name, sense_id: shown.sense_id }, signal)
       : whole;
+    found.neighbours = await withWordings(found.neighbours);
     return [
       !whole.concept && notice("The run does not have this word, so this goes by its name alone."),
       senses.length &&
@@ -50,9 +51,10 @@ export async function wordView(root, { name, sense: asked, by }, view) {
 
 /** One of the run's senses, in the words that the user has since given it. */
 function senseLink(word, name, sense, index, isShown) {
-  const isInGlossary = word.entry.senses.some((each) => each.sense_id === sense.sense_id);
-  const number = isInGlossary ? numberOf(word, sense.sense_id) : index + 1;
-  const text = describe((isInGlossary && word.senses[number - 1]) || sense);
+  const given = word.entry.senses.find((each) => each.sense_id === sense.sense_id);
+  const number = given ? numberOf(word, sense.sense_id) : index + 1;
+  const own = given && word.senses.find((each) => each.key === sense.sense_id);
+  const text = describe(own ?? given ?? sense);
   const href = address("word", { name, sense: sense.sense_id });
   return assign(
     tab(
@@ -60,7 +62,7 @@ function senseLink(word, name, sense, index, isShown) {
       isShown,
       badge(number),
       element("bdi", text),
-      !number && element("span.flag", "rejected"),
+      given && !own && element("span.flag", number ? "merged" : "rejected"),
     ),
     { className: "sense" },
   );

@@ -56,6 +56,15 @@ def test_a_line_can_found_a_new_sense(page, tagged):
     expect(page.locator(".choice")).to_have_count(2)
 
 
+def test_a_word_with_no_senses_has_no_verdict_and_asks_for_a_definition(page, tagged):
+    visit(page, tagged, "senses?name=canoe")
+    click(page, "Reject")
+    visit(page, tagged, "review?name=canoe")
+    press(page, "Space")
+    expect(page.get_by_label("New sense")).to_be_focused()
+    expect(page.locator(".chooser")).not_to_contain_text("%")
+
+
 def test_one_senses_lines_have_an_address(page, tagged):
     visit(page, tagged, "review?name=bank")
     click(page, RIVER, "link")

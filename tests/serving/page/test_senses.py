@@ -62,6 +62,18 @@ def test_what_changed_is_shown_with_sentences_and_in_the_users_words(page, compa
     expect(cell.locator("summary").last).to_contain_text("rejected")
 
 
+def test_merged_senses_are_one_in_what_changed_and_marked_in_explore(page, compared):
+    visit(page, compared, "senses?name=cell")
+    card = page.locator(".sense-card").last
+    card.get_by_label("merge it into").select_option("cell.new1")
+    card.get_by_role("button", name="Merge").click()
+    visit(page, compared, "changes")
+    expect(page.locator("summary .number")).to_have_text(["100% → 50%", "0% → 50%"])
+    expect(page.locator("summary .flag")).to_have_count(0)
+    visit(page, compared, "word?name=cell")
+    expect(page.locator(".senses .flag")).to_have_text(["merged"])
+
+
 def test_a_users_tags_follow_their_sense_through_a_rename_and_a_merge(page, tagged):
     visit(page, tagged, "review?name=bank")
     press(page, "2")

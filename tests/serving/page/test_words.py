@@ -67,6 +67,11 @@ def test_a_description_finds_a_word_that_links_to_its_entry(page, tagged):
     expect(page.get_by_label("Description")).to_have_value("a small boat that you paddle")
     expect(page.locator(".ranking a").first).to_have_text("canoe")
 
+    visit(page, tagged, "senses?name=canoe")
+    page.get_by_label("Definition", exact=True).fill("a dugout")
+    visit(page, tagged, "find")
+    expect(page.locator(".ranking li").first).to_contain_text("a dugout")
+
 
 def test_markup_is_a_word_like_any_other(page, server):
     visit(page, server)
