@@ -66,6 +66,20 @@ def make_causal_backbone(folder, family="gpt2"):
     return Path(folder)
 
 
+def memorise(folder, texts, steps=60):
+    """Train the backbone in a folder until it recites the texts."""
+    tokenizer = PreTrainedTokenizerFast.from_pretrained(folder)
+    model = AutoModelForCausalLM.from_pretrained(folder).eval()
+    rows = [torch.tensor([[0, *tokenizer(text).input_ids, 0]]) for text in texts]
+    optimizer = torch.optim.Adam(model.parameters(), 1e-2)
+    for _ in range(steps):
+        optimizer.zero_grad()
+        sum(model(ids, labels=ids).loss for ids in rows).backward()
+        optimizer.step()
+    model.save_pretrained(folder)
+    return folder
+
+
 def make_language_model(folder, family="gpt2"):
     """A model of 256 positions that has no new word yet, and learns them without training."""
     with tempfile.TemporaryDirectory() as backbone:

@@ -34,7 +34,7 @@ def add_parser(commands: options.Commands) -> None:
     parser.add_argument("--min-votes", type=int, metavar="N", help="drop entries with fewer votes")
     parser.add_argument("--block-list", metavar="TABLE", help="drop entries that hold these words")
     parser.add_argument(
-        "--replace", action="store_true", help="redefine words that the model already has"
+        "--replace", action="store_true", help="redefine words that the model has or understands"
     )
     options.add_columns(parser)
     options.add_data(parser)
@@ -90,13 +90,31 @@ def evaluate(arguments: argparse.Namespace) -> "Reply":
 
 
 def taught_blocks(details: dict[str, Any]) -> list[Any]:
-    """What a `teach` stage added, and the choices that the model then made among those words."""
+    """What a `teach` stage added and skipped, and what the model then made of the words."""
     from amended.cli.printing import table
 
+    blocks: list[Any] = []
+    if samples := [sample for sample in details["samples"] if "choice" in sample]:
+        rows = [[sample["text"], sample["word"], sample["choice"]] for sample in samples]
+        title = f"Filling blanks, with a choice of {len(details['samples'])} new words"
+        blocks.append(table(title, ["example", "word", "chosen"], rows))
+    if answers := details.get("answers"):
+        rows = [
+            [
+                each["word"],
+                each["before"],
+                "(left alone)" if each["after"] is None else each["after"],
+            ]
+            for each in answers
+        ]
+        blocks.append(table("Asked what each word means", ["word", "before", "after"], rows))
+    skipped = details.get("skipped_because", {})
+    blocks += [f"Skipped ({reason}): {', '.join(words)}" for reason, words in skipped.items()]
+    if unnamed := details.get("words_skipped", 0) - sum(map(len, skipped.values())):
+        blocks.append(f"_skipped.parquet, in the model's folder, names {unnamed:,} more.")
+    if any(reason.startswith("the model already") for reason in skipped):
+        blocks.append("Pass --replace to redefine words that the model has or understands.")
     summary = f"Added {details['words_added']:,} words, with the {details['method']} method."
     for phase, why in details.get("unchanged", {}).items():
         summary += f"\nThe steps of its {phase} phase changed nothing: {why}."
-    samples = [sample for sample in details["samples"] if "choice" in sample]
-    rows = [[sample["text"], sample["word"], sample["choice"]] for sample in samples]
-    title = f"Filling blanks, with a choice of {len(details['samples'])} new words"
-    return [*([table(title, ["example", "word", "chosen"], rows)] if rows else []), summary]
+    return [*blocks, summary]

@@ -10,7 +10,7 @@ from amended.errors import InputError
 from amended.teaching.settings import MethodName
 
 FILE = "amended.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class ModelCard(BaseModel):
@@ -24,6 +24,8 @@ class ModelCard(BaseModel):
     adapter_reduction: int | None = None
     words: dict[str, str] = {}
     """The learnt words in the order of their tokens, with their definitions."""
+    inflections: dict[str, list[str]] = {}
+    """Each word's inflections that have tokens, which follow its own. Version 1 has none."""
 
     @classmethod
     def read(cls, folder: Path) -> "ModelCard":

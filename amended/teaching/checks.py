@@ -1,7 +1,7 @@
 """What may be taught, and how long a text may be."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from amended.errors import InputError
 from amended.teaching.headwords import BLANK, clean, identity, without_headword
@@ -22,6 +22,12 @@ def check_text(text: object, what: str) -> None:
         raise InputError(f"{what} has {len(text):,} characters; at most {MAX_TEXT_CHARACTERS:,}.")
     if _SURROGATE.search(text):
         raise InputError(f"{what} is not valid Unicode; it has a lone surrogate.")
+
+
+def listed(words: Sequence[str], most: int = 20) -> str:
+    """Some words for a message."""
+    more = f" and {len(words) - most:,} more" if len(words) > most else ""
+    return ", ".join(map(repr, words[:most])) + more
 
 
 def word_problem(word: str) -> str | None:

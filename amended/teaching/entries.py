@@ -11,10 +11,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from amended.errors import InputError
 from amended.teaching import headwords
-from amended.teaching.checks import MAX_TEXT_CHARACTERS, word_problem
+from amended.teaching.checks import MAX_TEXT_CHARACTERS, MAX_WORD_CHARACTERS, word_problem
 from amended.teaching.headwords import BLANK
-from amended.teaching.settings import SplitSettings
+from amended.teaching.settings import TUNED_ON_DEFINITIONS, SplitSettings, TeachingSettings
 from amended.training.stored import SortedRows
 
 ENTRIES = pa.schema(
@@ -29,6 +30,9 @@ ENTRIES = pa.schema(
 COLUMNS = ["concept", "definition", "example", "votes"]
 CONTEXT_CHARACTERS = 200
 WORDS_PER_PART = 10_000
+FEWEST_EXAMPLES = {name: Counter(validation=1) for name in TUNED_ON_DEFINITIONS} | {
+    "in-context": Counter(train=2, validation=2)
+}
 
 _TOKEN = re.compile(r"\w+|[^\w\s]")
 Row = dict[str, Any]
@@ -40,6 +44,8 @@ class Account:
 
     dropped: Counter[str] = field(default_factory=Counter)
     unused_examples: Counter[str] = field(default_factory=Counter)
+    skipped: dict[str, str] = field(default_factory=dict)
+    """The words of which no row is left, each with a reason."""
 
 
 def in_parts(
@@ -69,6 +75,24 @@ def in_parts(
             yield table.filter(pc.is_in(table["place"], wanted))
 
 
+def check_size(dictionary: Iterable[pa.Table], settings: TeachingSettings) -> None:
+    """Refuse a dictionary that is too small for its method even before cleaning."""
+    method, wanted = settings.method, FEWEST_EXAMPLES.get(settings.method)
+    if not wanted:
+        return
+    found = Counter[str]()
+    for piece in dictionary:
+        for word in piece.filter(pc.field("example").is_valid())["concept"]:
+            found[split_at(headwords.place(word.as_py(), settings.split.seed), settings.split)] += 1
+            if not wanted - found:
+                return
+    raise InputError(
+        f"Too few entries for the {method} method, which validates on the examples of "
+        f"{settings.split.validation_share:.0%} of the words: it has {found['validation']} of "
+        f"those, and {found['train']} to train on. The default method needs no examples."
+    )
+
+
 class Cleaner:
     """Cleans any rows, as long as all those of one word come together."""
 
@@ -84,8 +108,12 @@ class Cleaner:
         for row in dictionary.select(COLUMNS).to_pylist():
             if reason := self._problem(row):
                 account.dropped[reason] += 1
+                word = headwords.clean((row["concept"] or "")[: 2 * MAX_WORD_CHARACTERS])
+                account.skipped.setdefault(word, reason)
             else:
                 by_word.setdefault(headwords.identity(row["word"]), []).append(row)
+        skipped = account.skipped.items()
+        account.skipped = {w: why for w, why in skipped if headwords.identity(w) not in by_word}
         entries = [row for rows in by_word.values() for row in self._best_meaning(rows, account)]
         return pa.Table.from_pylist(entries, ENTRIES), account
 

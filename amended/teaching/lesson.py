@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections import Counter
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, Self
@@ -16,11 +17,14 @@ from amended.errors import InputError
 from amended.models import ModelReference
 from amended.storage import uris
 from amended.storage.parquet import part_uri, write_table
+from amended.teaching.asking import explanations
 from amended.teaching.card import ModelCard
+from amended.teaching.checks import listed
 from amended.teaching.entries import definitions_of, digests_of, examples_in
 from amended.teaching.methods import method_named
 from amended.teaching.model import BASE_TOKENIZER, LanguageModel, load_language_model
 from amended.teaching.network import Network
+from amended.teaching.review import Review
 from amended.teaching.settings import TeachingSettings
 from amended.teaching.vocabulary import Vocabulary
 from amended.training.objective import Objective, Phase
@@ -34,6 +38,8 @@ MIN_GENERATOR_EXAMPLES = 1000
 # Every worker holds its share of these. The report validates on 12,500.
 MAX_VALIDATION_ROWS = 20_000
 SAMPLES = 6
+HAS_WORD = "the model already has the word"
+UNDERSTANDS_WORD = "the model already understands the word"
 
 
 class Lesson:
@@ -42,10 +48,17 @@ class Lesson:
     The entries stay in Parquet files under `folder`, and are only ever read a block at a time.
     """
 
-    def __init__(self, settings: TeachingSettings, parts: Iterable[pa.Table], folder: str) -> None:
+    def __init__(
+        self,
+        settings: TeachingSettings,
+        parts: Iterable[pa.Table],
+        folder: str,
+        review: Review | None = None,
+    ) -> None:
         self.settings, self.folder, self.method_name = settings, folder, settings.method
-        self.samples_uri = uris.join(folder, "samples.json")
+        self.review, self.trials_uri = review or Review(), uris.join(folder, "trials.json")
         self.words_added = self.rows_kept = 0
+        self.dropped, self.skipped = Counter[str](), dict[str, str]()
         if settings.model:
             taught = ModelReference.pin(settings.model).folder()
             card = ModelCard.read(taught)
@@ -57,7 +70,10 @@ class Lesson:
         if not len(self.entries):
             raise InputError("No entry of the dictionary is left after cleaning and filtering.")
         if settings.add_words and not self.words_added:
-            raise InputError("The model already has every word. Pass --replace to redefine them.")
+            raise InputError(
+                f"The model already has or understands every word: {listed(list(self.skipped))}. "
+                "Pass --replace to redefine them."
+            )
         if self.method_name == "generator" and not settings.model:
             self._fall_back_if_small()
         self.phases = [] if settings.model else method_named(self.method_name).phases(self)
@@ -111,7 +127,7 @@ class Lesson:
         return self.model.method.objective(phase, self)
 
     def save(self, folder: Path) -> None:
-        """Add the words, write the model, and leave a few of its choices at `samples_uri`."""
+        """Add the words, write the model, and leave what it now says of them at `trials_uri`."""
         model, words = self.model, self.words()
         if self.settings.model:
             model.network = model.method.teach(words, model.network)
@@ -121,7 +137,8 @@ class Lesson:
             seen = (examples_in(block, "train", "validation") for block in self.entries)
             model.seen = np.concatenate([np.unique(digests_of(block)) for block in seen])
         model.write(folder)
-        uris.write_bytes(self.samples_uri, json.dumps(self._samples()).encode())
+        trials = {"samples": self._samples(), "answers": self._answers()}
+        uris.write_bytes(self.trials_uri, json.dumps(trials).encode())
 
     def _store(self, parts: Iterable[pa.Table], vocabulary: Vocabulary) -> StoredRows:
         """A shuffled block for each part, with its rows' order and whether their word is added."""
@@ -129,7 +146,10 @@ class Lesson:
         generator = np.random.default_rng(settings.split.seed)
         for part in parts:
             words = part["word"].unique().to_pylist() if settings.add_words else []
-            added = [word for word in words if settings.replace or not vocabulary.has(word)]
+            skipped = {word: why for word in words if (why := self._why_not(word, vocabulary))}
+            added = [word for word in words if word not in skipped]
+            self.skipped |= skipped
+            self.dropped.update(filter(None, map(skipped.get, part["word"].to_pylist())))
             marks = pc.is_in(part["word"], pa.array(added, pa.string()))
             self.words_added += len(added)
             self.rows_kept += len(part.filter(marks) if settings.add_words else part)
@@ -139,6 +159,11 @@ class Lesson:
             write_table(uri, part.take(generator.permutation(len(part))))
             files[uri] = len(part)
         return StoredRows.of(files)
+
+    def _why_not(self, word: str, vocabulary: Vocabulary) -> str | None:
+        if not self.settings.replace and vocabulary.has(word):
+            return HAS_WORD
+        return UNDERSTANDS_WORD if word in self.review.understood else None
 
     def _fall_back_if_small(self) -> None:
         examples = self.first(MIN_GENERATOR_EXAMPLES, lambda block: examples_in(block, "train"))
@@ -150,6 +175,13 @@ class Lesson:
                 "see --model.",
                 *(len(examples), MIN_GENERATOR_EXAMPLES),
             )
+
+    def _answers(self) -> list[dict[str, str | None]]:
+        """What the model said of each reviewed word, and says now if it was taught the word."""
+        before = self.review.answers
+        taught = [word for word in before if word not in self.skipped]
+        after = dict(zip(taught, explanations(self.model.network, taught), strict=True))
+        return [{"word": word, "before": before[word], "after": after.get(word)} for word in before]
 
     def _samples(self) -> list[dict[str, Any]]:
         """A few new words, and which of them the model puts in examples that no phase had."""

@@ -15,8 +15,8 @@ from amended.models import ModelReference
 from amended.pretrained import load_model
 from amended.storage import uris
 from amended.storage.manifest import MANIFEST
-from amended.teaching.card import FILE, ModelCard
-from amended.teaching.checks import check_text, checked_definitions
+from amended.teaching.card import FILE, FORMAT_VERSION, ModelCard
+from amended.teaching.checks import check_text, checked_definitions, listed
 from amended.teaching.generation import Completion, complete
 from amended.teaching.likelihood import answer
 from amended.teaching.methods import ENCODER, WEIGHTS, Method, load_weights, method_named
@@ -47,8 +47,9 @@ class LanguageModel:
         """Add words from their definitions, with no training. If one is refused, none is added."""
         words = checked_definitions(words)
         if not replace and (known := [word for word in words if self.network.vocabulary.has(word)]):
-            listed = ", ".join(map(repr, known[:5])) + (", ..." if len(known) > 5 else "")
-            raise InputError(f"The model already has {listed}. Pass replace=True to redefine.")
+            raise InputError(
+                f"The model already has {listed(known)}. Pass replace=True to redefine."
+            )
         self.network = self.method.teach(words, self.network)
 
     def score(
@@ -113,7 +114,8 @@ class LanguageModel:
         self.method.network.vocabulary.standalone().save_pretrained(folder / BASE_TOKENIZER)
         self.method.save(folder)
         save_file({"digests": self.seen}, folder / SEEN)
-        card = self.card.model_copy(update={"words": network.vocabulary.words})
+        learnt = {"words": network.vocabulary.words, "inflections": network.vocabulary.inflections}
+        card = self.card.model_copy(update=learnt | {"format_version": FORMAT_VERSION})
         (folder / FILE).write_text(card.model_dump_json(indent=2), encoding="utf-8")
 
     def for_call(self, words: Mapping[str, str] | None) -> Network:
@@ -137,8 +139,8 @@ class LanguageModel:
             if mode == "token":
                 questions.append(with_tokens(vocabulary, cloze, words))
             elif self.card.method == "in-context":
-                listed = [(word, vocabulary.words[word]) for word in words]
-                questions.append(listed_prompt(vocabulary, text, listed))
+                entries = [(word, vocabulary.words[word]) for word in words]
+                questions.append(listed_prompt(vocabulary, text, entries))
                 network = self.method.network  # It was tuned with no new tokens.
             else:
                 questions += [after_definition(vocabulary, cloze, word) for word in words]
@@ -149,7 +151,8 @@ def load_language_model(model: str | os.PathLike[str]) -> LanguageModel:
     """Open a taught model: a folder, an s3:// URI or `models:/NAME@ALIAS`."""
     folder = ModelReference.pin(model).folder()
     card, base = ModelCard.read(folder), Vocabulary.read(str(folder / BASE_TOKENIZER))
-    weights, vocabulary = load_model(AutoModelForCausalLM, str(folder)), base.with_words(card.words)
+    weights = load_model(AutoModelForCausalLM, str(folder))
+    vocabulary = base.with_words(card.words, card.inflections)
     new = [table.detach()[base.base_size :].clone() for table in tables_of(weights)]
     if len(new[0]) != len(vocabulary.forms):
         raise InputError(f"{folder}: the weights do not match the words in {FILE}.")

@@ -18,7 +18,8 @@ from transformers.activations import NewGELUActivation
 from amended.errors import InputError
 from amended.hardware import attention_kernels, default_device, has_bfloat16
 from amended.pretrained import load_model, quiet
-from amended.teaching.vocabulary import Vocabulary, forms_of
+from amended.teaching.inflections import ENDINGS, inflections_of
+from amended.teaching.vocabulary import Vocabulary
 
 # Models with no position table, or that do not say how long it is.
 DEFAULT_MAX_TOKENS = 2048
@@ -77,19 +78,29 @@ class Network(nn.Module):
         other.new, other.vocabulary = new, vocabulary or self.vocabulary
         return other
 
-    def with_words(self, words: Mapping[str, str], vectors: Vectors, shifts: Tensor) -> "Network":
+    def with_words(
+        self,
+        words: Mapping[str, str],
+        vectors: Vectors,
+        shifts: Tensor,
+        endings: Vectors | None = None,
+    ) -> "Network":
         """This model with some more words, from their definitions and a row for each.
 
-        A word's forms differ by their output's shift: (after a space?, as given?, width).
+        A word's forms differ by their output's shift: (after a space?, as given?, width). With
+        `endings`, which has a shift for each of `ENDINGS`, its inflections get tokens too.
         """
+        offered = {word: self._inflections(word) if endings else {} for word in words}
+        vocabulary = self.vocabulary.with_words(words, offered)
         forms = {
-            form: (number, form[0] == " ", form.lstrip(" ") == word)
+            form: (number, form[0] == " ", form.lstrip(" ") == each, offered[word].get(each, -1))
             for number, word in enumerate(words)
-            for form in forms_of(word)
+            for form, each in vocabulary.forms_of(word).items()
         }
-        number, spaced, as_given = torch.tensor(list(forms.values()), dtype=torch.long).T
+        number, spaced, as_given, ending = torch.tensor(list(forms.values()), dtype=torch.long).T
         added = vectors.inputs[number], vectors.outputs[number] + shifts[spaced, as_given]
-        vocabulary = self.vocabulary.with_words(words)
+        for table, moves in zip(added, endings or (), strict=False):
+            table[ending >= 0] += moves[ending[ending >= 0]]
         latest = {form: row for row, form in enumerate([*self.vocabulary.forms, *forms])}
         order = [latest[form] for form in vocabulary.forms]
         rows = (torch.cat(pair)[order] for pair in zip(self.new, added, strict=True))
@@ -168,6 +179,16 @@ class Network(nn.Module):
             self.model.save_pretrained(folder, state_dict=weights)
         config.save_pretrained(folder)
         self.vocabulary.standalone().save_pretrained(folder)
+
+    def _inflections(self, word: str) -> dict[str, int]:
+        """Spellings with their endings' numbers. Teaching "evene" must leave "evening" alone."""
+        is_token = self.vocabulary.base_token
+        redefined = is_token(word) is not None
+        return {
+            spelling: ENDINGS.index(ending)
+            for spelling, ending in inflections_of(word).items()
+            if redefined or is_token(spelling) is None
+        }
 
     def _probe(self) -> Tensor:
         return torch.linspace(0, self.base_size - 1, 8, device=self.device).long()[None]

@@ -68,7 +68,7 @@ class TeachingSettings(Settings):
     block_list: str | None = None
     """A table of words and phrases. An entry that holds one anywhere is dropped."""
     replace: bool = False
-    """Whether words that the model already has get the dictionary's meaning, or are skipped."""
+    """Whether words that the model has or understands get the dictionary's meaning too."""
     add_words: bool = True
     """Whether the saved model has the dictionary's words, or is only ready to learn words."""
     max_words: PositiveInt | None = None

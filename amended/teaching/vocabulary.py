@@ -1,7 +1,8 @@
 """New words as tokens: where they match, and a tokenizer file that matches them by itself.
 
 A word has one token for each way it is written: with or without the space before it, and as
-given, capitalised or in capitals. So decoding gives back exactly the text that was encoded.
+given, capitalised or in capitals. So do its inflections, but for capitals. Decoding therefore gives
+back exactly the text that was encoded.
 
 The tokenizers library cannot do this alone. Its `single_word` flag rejects a token that starts
 with a space whenever a word precedes it, and forgets "glorp" once "glorp it" has failed to match
@@ -39,10 +40,13 @@ class Vocabulary:
         self.base_size = len(tokenizer)
         self.words: dict[str, str] = {}
         """The new words as they were given, with their definitions."""
+        self.inflections: dict[str, list[str]] = {}
+        """For each new word, those of its inflections that have tokens."""
         self.forms: list[str] = []
         """The text of each new token, in the order of their ids."""
         self._ids: dict[str, int] = {}
         self._given: dict[str, str] = {}
+        self._inflected: dict[str, str] = {}
         self._longest = 0
         self._backend = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
         self._backend.no_truncation()
@@ -68,20 +72,36 @@ class Vocabulary:
         start = self.tokenizer.bos_token_id
         return self.tokenizer.eos_token_id if start is None else start
 
-    def with_words(self, words: Mapping[str, str]) -> "Vocabulary":
-        """A copy with some more words. One that it has already keeps its place, and is replaced."""
+    def with_words(
+        self, words: Mapping[str, str], inflections: Mapping[str, Iterable[str]] | None = None
+    ) -> "Vocabulary":
+        """A copy with some more words. One that it has already keeps its place, and is replaced.
+
+        A spelling belongs to the word that it is, or else to the first word that it inflects.
+        """
         other = copy.copy(self)
         other._given = self._given | {identity(word): word for word in words}
         definitions = self.words | dict(words)
         other.words = {word: definitions[word] for word in other._given.values()}
-        # The tokens that there are can stay, unless a word was replaced by another spelling.
-        kept = self.forms if self.words.keys() <= other.words.keys() else []
+        other._share_out(words, inflections or {})
+        # The tokens that there are can stay, unless a word's spellings have changed.
+        same = all(other.inflections.get(word) == own for word, own in self.inflections.items())
+        kept = self.forms if same else []
         fresh = [word for word in other.words if not kept or word not in self.words]
-        forms = [form for word in fresh for form in forms_of(word)]
+        forms = [form for word in fresh for form in other.forms_of(word)]
         ids = {form: token for token, form in enumerate(forms, self.base_size + len(kept))}
         other.forms, other._ids = kept + forms, (self._ids if kept else {}) | ids
         other._longest = max([self._longest, *map(len, forms)])
         return other
+
+    def forms_of(self, word: str) -> dict[str, str]:
+        """The text of each of a new word's tokens, with the word or inflection that it writes."""
+        # Never lower case: teaching "Apple" must leave the fruit alone.
+        title = " ".join(map(_capitalised, word.split(" ")))
+        written = dict.fromkeys([word, _capitalised(word), title, word.upper()], word)
+        for inflection in self.inflections[word]:
+            written |= dict.fromkeys([inflection, _capitalised(inflection)], inflection)
+        return {space + text: each for text, each in written.items() for space in (" ", "")}
 
     def find(self, word: str) -> str | None:
         """A new word as it was given, from whatever case it is written in."""
@@ -162,6 +182,19 @@ class Vocabulary:
             **self.tokenizer.special_tokens_map,
         )
 
+    def _share_out(self, words: Mapping[str, str], offered: Mapping[str, Iterable[str]]) -> None:
+        """Settle whose inflection each spelling is, in a copy that has just got these words."""
+        owners = {k: w for k, w in self._inflected.items() if w in self.words and w not in words}
+        own = {word: [] if word in words else self.inflections[word] for word in self.words}
+        for word in words:
+            if owner := owners.pop(identity(word), None):
+                own[owner] = [each for each in own[owner] if identity(each) != identity(word)]
+            for spelling in offered.get(word, ()):
+                if not self.find(spelling) and identity(spelling) not in owners:
+                    owners[identity(spelling)] = word
+                    own[word].append(spelling)
+        self.inflections, self._inflected = own, owners
+
     def _matches(self, text: str) -> Iterator[tuple[int, int]]:
         """Spans of new words: whole words only, leftmost first, then longest."""
         if not self.forms:
@@ -180,12 +213,8 @@ class Vocabulary:
                     break
 
 
-def forms_of(word: str) -> list[str]:
-    """The texts of a word's tokens."""
-    # Never lower case: teaching "Apple" must leave the fruit alone.
-    title = " ".join(part[0].upper() + part[1:] for part in word.split(" "))
-    spellings = dict.fromkeys([word, word[0].upper() + word[1:], title, word.upper()])
-    return [space + spelling for spelling in spellings for space in (" ", "")]
+def _capitalised(text: str) -> str:
+    return text[0].upper() + text[1:]
 
 
 def _any_of(spellings: Iterable[str]) -> str:

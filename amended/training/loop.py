@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,9 @@ class Monitor:
     """Watches training and keeps its checkpoints. This one does neither."""
 
     checkpoint_seconds = math.inf
+
+    def on_preparing(self, phase: str, done: int, total: int) -> None:
+        """Called whenever an objective reports on its work before the first step."""
 
     def on_step(self, phase: str, step: int, steps: int) -> None:
         """Called on every worker after each optimiser step."""
@@ -81,6 +85,7 @@ class _PhaseTrainer:
         self.name, self.settings, self.progress = phase.name, phase.settings, state.progress
         self.device = default_device()
         self.mixed_precision = objective.mixed_precision and has_bfloat16(self.device)
+        vars(objective)["report"] = partial(monitor.on_preparing, phase.name)
         self.rows, self.validation = objective.eval().prepare(phase.train, phase.validation)
         self.validation = objective.load(self.validation, training=False)
         self.batch_size = math.ceil(self.settings.batch_size / distributed.world_size())

@@ -6,9 +6,16 @@ from pyarrow import csv, parquet
 from amended.cli.teach import taught_blocks
 from amended.data import pieces
 from amended.pipeline.recipe_files import load_recipe, variants_of
-from amended.teaching import entries
+from amended.pipeline.stages import teach
+from amended.teaching import entries, review
+from amended.teaching.asking import ANSWER_TOKENS, NONSENSE
 from amended.teaching.model import load_language_model
-from tests.tiny_language_model import make_causal_backbone, make_dictionary, make_language_model
+from tests.tiny_language_model import (
+    make_causal_backbone,
+    make_dictionary,
+    make_language_model,
+    memorise,
+)
 
 
 @pytest.mark.slow
@@ -17,10 +24,10 @@ def test_a_recipe_trains_on_two_workers_and_compares_methods(
 ):
     csv.write_csv(make_dictionary(1500), tmp_path / "words.csv")
     make_causal_backbone(tmp_path / "causal")
-    teach = {"backbone": "causal", "encoder": str(tiny_backbone), "add_words": False}
+    section = {"backbone": "causal", "encoder": str(tiny_backbone), "add_words": False}
     recipe = {
         "inputs": {"dictionary": "words.csv"},
-        "teach": teach | {"split": {"test_share": 0.1}, "training": {"max_steps": 4}},
+        "teach": section | {"split": {"test_share": 0.1}, "training": {"max_steps": 4}},
         "evaluate": {"cloze": {"data": "words.csv", "questions": 100, "method": "token"}},
         "variants": {"gaussian": {"teach": {"method": "gaussian"}}},
     }
@@ -50,6 +57,44 @@ def test_teach_adds_filtered_words_to_a_taught_model(amended_command, tmp_path):
         "the model already has the word",
     ]
     assert reply["rows"] == {"read": 5, "written": 1, "dropped": dict.fromkeys(reasons, 1)}
+    skipped = {reasons[0]: ["fleem"], reasons[1]: ["snerd"], reasons[3]: ["ghost"]}
+    assert reply["skipped_because"] == skipped
+
+
+def test_a_word_that_the_model_understands_is_left_alone_without_replace(amended_command, tmp_path):
+    texts = ["The word glorp means to eat soup", f"The word {NONSENSE} means a red bird"]
+    memorise(make_causal_backbone(tmp_path / "causal"), texts)
+    (tmp_path / "words.csv").write_text("word,definition\nglorp,to eat soup\nfleem,money\n")
+    command = ["teach", "words.csv", "--backbone", "causal", "--method", "token-mean", "--out"]
+    reply = amended_command(*command, "careful")
+    assert list(load_language_model(tmp_path / "careful").words) == ["fleem"]
+    assert reply["rows"]["dropped"] == {"the model already understands the word": 1}
+    assert "Skipped (the model already understands the word): glorp" in taught_blocks(reply)
+    glorp, fleem = reply["answers"]
+    assert glorp == {"word": "glorp", "before": "to eat soup", "after": None}
+    model = load_language_model(tmp_path / "careful")
+    after = model.generate("The word fleem means", temperature=0, max_tokens=ANSWER_TOKENS)
+    assert fleem["after"] == after.strip()
+
+    reply = amended_command(*command, "replaced", "--replace")
+    assert list(load_language_model(tmp_path / "replaced").words) == ["glorp", "fleem"]
+    assert (reply["words_skipped"], reply["answers"][0]["before"]) == (0, "to eat soup")
+
+    (tmp_path / "words.csv").write_text("word,definition\nglorp,to eat soup\n")
+    assert "understands every word: 'glorp'" in amended_command(*command, "none", exit_code=2)
+
+
+def test_words_beyond_those_shown_are_reviewed_and_named(amended_command, tmp_path, monkeypatch):
+    make_language_model(tmp_path / "base")
+    monkeypatch.setattr(teach, "WORDS_SHOWN", 2)
+    monkeypatch.setattr(teach, "WORDS_PER_REVIEW", 2)
+    monkeypatch.setattr(review, "familiarity", lambda _, words: ["zq0" not in w for w in words])
+    csv.write_csv(make_dictionary(7), tmp_path / "words.csv")
+    reply = amended_command("teach", "words.csv", "--model", "base", "--out", "taught")
+    assert [each["word"] for each in reply["answers"]] == ["zq0", "zq1"]
+    assert "_skipped.parquet, in the model's folder, names 4 more." in taught_blocks(reply)
+    named = parquet.read_table(tmp_path / "taught/_skipped.parquet")["word"].to_pylist()
+    assert named == [f"zq{number}" for number in range(1, 7)]
 
 
 def test_parquet_in_many_pieces_teaches_what_one_csv_does(amended_command, tmp_path, monkeypatch):
@@ -75,10 +120,10 @@ def test_parquet_in_many_pieces_teaches_what_one_csv_does(amended_command, tmp_p
 def test_teaching_in_which_no_step_beat_the_start_says_so(amended_command, tmp_path):
     csv.write_csv(make_dictionary(60), tmp_path / "words.csv")
     make_causal_backbone(tmp_path / "causal")
-    teach = {"method": "gaussian-tuned", "backbone": "causal", "split": {"validation_share": 0.2}}
+    section = {"method": "gaussian-tuned", "backbone": "causal", "split": {"validation_share": 0.2}}
     recipe = {
         "inputs": {"dictionary": "words.csv"},
-        "teach": teach | {"training": {"max_steps": 1, "learning_rate": 10}},
+        "teach": section | {"training": {"max_steps": 1, "learning_rate": 10}},
     }
     (tmp_path / "tiny.yaml").write_text(yaml.safe_dump(recipe))
     details = amended_command("run", "tiny.yaml", "--out", "run")["stages"]["language-model"]
@@ -92,12 +137,16 @@ def test_teaching_in_which_no_step_beat_the_start_says_so(amended_command, tmp_p
         ("teach words.csv --out o --model base --method noise", "has its own method"),
         ("teach words.csv --out o --model builtin:small", "not a language model"),
         ("teach words.csv --out o --backbone base", "no config.json"),
+        ("teach words.csv --out o --backbone causal --method adapters", "Too few entries"),
+        ("teach words.csv --out o --backbone causal --method in-context", "Too few entries"),
         ("teach missing.csv --out o", "missing.csv"),
         ("evaluate cloze words.csv --model base", "has no examples"),
     ],
 )
 def test_bad_input_is_refused_before_ray_starts(amended_command, tmp_path, arguments, message):
     (tmp_path / "words.csv").write_text("word,definition\nglorp,to eat\n")
+    (tmp_path / "causal").mkdir()
+    (tmp_path / "causal/config.json").write_text("{}")
     (tmp_path / "base").mkdir()
     (tmp_path / "base/amended.json").write_text('{"kind": "language-model", "method": "noise"}')
     assert message in amended_command(*arguments.split(), exit_code=2)

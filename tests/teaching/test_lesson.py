@@ -11,11 +11,12 @@ from amended.errors import InputError
 from amended.evaluation import cloze
 from amended.teaching import entries, headwords
 from amended.teaching.lesson import Lesson
+from amended.teaching.methods import generator
 from amended.teaching.model import load_language_model
 from amended.teaching.network import Network
 from amended.teaching.settings import TeachingSettings
 from amended.training import stored
-from amended.training.loop import train
+from amended.training.loop import Monitor, train
 from tests.tiny_language_model import PROSE, make_causal_backbone, make_dictionary
 
 SPLIT = {"validation_share": 0.1, "test_share": 0.2}
@@ -175,6 +176,16 @@ def test_the_generator_fits_the_same_from_many_blocks_as_from_one(plan, monkeypa
     assert blocks == 3
     assert expected.abs().max() > 1e-3
     torch.testing.assert_close(found, expected, atol=1e-6, rtol=1e-3)
+
+
+def test_the_closed_form_fit_reports_its_progress(plan, monkeypatch):
+    monkeypatch.setattr(generator, "ROWS_PER_CHUNK", 300)
+    lesson, monitor, heard = plan(make_dictionary(1600), add_words=False), Monitor(), []
+    monitor.on_preparing = lambda phase, done, total: heard.append((phase, done / total))
+    train(lesson.start(), lesson.phases[:1], monitor)
+    phases, shares = zip(*heard, strict=True)
+    assert phases == ("outputs",) * 4
+    assert 0 == shares[0] < shares[1] < shares[2] < shares[3] == 1
 
 
 def test_the_baselines_draw_from_their_distributions(plan, tmp_path):

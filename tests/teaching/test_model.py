@@ -145,9 +145,8 @@ def test_bad_texts_are_refused(model, text, message):
 
 def test_prompt_mode_reads_the_definition(model):
     scores, network = model.score(TEXT, list(WORDS), mode="prompt"), model.network
-    model.network = network.with_rows(
-        network.new, network.vocabulary.with_words({"glorp": "money"})
-    )
+    redefined = network.vocabulary.with_words({"glorp": "money"}, network.vocabulary.inflections)
+    model.network = network.with_rows(network.new, redefined)
     changed = model.score(TEXT, list(WORDS), mode="prompt")
     assert changed[0] != pytest.approx(scores[0], abs=1e-3)
     assert changed[1:] == pytest.approx(scores[1:], abs=1e-3)
@@ -248,7 +247,7 @@ def test_a_model_can_be_saved_over_itself(model, tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ('{"format_version": 2}', "Upgrade"),
+        ('{"format_version": 3}', "Upgrade"),
         ('{"format_version": 1}', "not a language model"),
         ("{", "damaged"),
     ],

@@ -89,6 +89,9 @@ class Trainee(Monitor):
                 uris.copy_folder(folder, self.staging)
             uris.write_bytes(self.progress, state.progress.model_dump_json().encode())
 
+    def on_preparing(self, phase: str, done: int, total: int) -> None:
+        self.tell("step", done, total, f"prepare {phase}")
+
     def on_step(self, phase: str, step: int, steps: int) -> None:
         self.tell("step", step, steps, f"train {phase}")
 

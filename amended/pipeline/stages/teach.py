@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -22,6 +22,10 @@ from amended.teaching.settings import TeachingSettings
 
 if TYPE_CHECKING:
     from amended.teaching.lesson import Lesson
+    from amended.teaching.review import Review
+
+SKIPPED = "_skipped.parquet"
+WORDS_PER_REVIEW, WORDS_SHOWN = 50, 200
 
 
 class TaughtModel(Model):
@@ -57,6 +61,11 @@ class Teach(Stage):
             described | {"training": self.teaching.schedule.model_dump()} | self.inputs.settings()
         )
 
+    def check(self, planned: Container[str] = ()) -> list[str]:
+        locations = super().check(planned)
+        entries.check_size(self.dictionary.pieces(), self.teaching)
+        return locations
+
     def build(self, work: Work) -> Outcome:
         from amended.teaching.lesson import Lesson
         from amended.teaching.methods import method_named
@@ -65,8 +74,10 @@ class Teach(Stage):
         model = self.model.reference.uri if self.model else None
         teaching = self.teaching.model_copy(update={"model": model, **self._folders()})
         account, outcome = entries.Account(), Outcome()
-        parts = entries.without_shared_examples(self._clean(work, account), account)
-        lesson = Lesson(teaching, parts, uris.join(work.scratch, "lesson"))
+        files = self._clean(work, account)
+        review = _review(work, teaching, files) if teaching.add_words else None
+        parts = entries.without_shared_examples(map(read_table, files), account)
+        lesson = Lesson(teaching, parts, uris.join(work.scratch, "lesson"), review)
         if lesson.phases:
             from amended.pipeline.runtime.fit import fit
 
@@ -75,20 +86,20 @@ class Teach(Stage):
         else:
             work.call("teach", partial(_save_untrained, lesson, work.staging))
 
-        account.dropped["the model already has the word"] = len(lesson.entries) - lesson.rows_kept
         read = sum(rows.read for rows in self.dictionary.by_role().values())
-        dropped = work.account(self.dictionary) + account.dropped
+        dropped = work.account(self.dictionary) + account.dropped + lesson.dropped
         details = {
             "method": lesson.method_name,
             "words_added": lesson.words_added,
             "unused_examples": dict(+account.unused_examples),
-            "samples": json.loads(uris.read_bytes(lesson.samples_uri)),
+            **json.loads(uris.read_bytes(lesson.trials_uri)),
+            **_record_skipped(work, lesson.skipped | account.skipped),
         }
         rows = RowCounts(read=read, written=lesson.rows_kept, dropped=dropped)
         return Outcome(rows, outcome.metrics, outcome.details | details)
 
-    def _clean(self, work: Work, account: entries.Account) -> Iterator[pa.Table]:
-        """Have workers clean the rows, with all those of one word in one task."""
+    def _clean(self, work: Work, account: entries.Account) -> dict[str, int]:
+        """Have workers clean the rows into files, and give each file's number of words."""
         teaching, tasks = self.teaching, dict[str, list[str]]()
         left_out = sum(len(rows.table) for rows in self.dictionary.by_role().values())
         for part in entries.in_parts(self.dictionary.pieces(), teaching.split, teaching.max_words):
@@ -103,7 +114,8 @@ class Teach(Stage):
         for counts in results.values():
             account.dropped.update(counts["dropped"])
             account.unused_examples.update(counts["unused_examples"])
-        return (read_table(clean) for _, clean in tasks.values())
+            account.skipped |= counts["skipped"]
+        return {clean: results[name]["words"] for name, (_, clean) in tasks.items()}
 
     def _folders(self) -> dict[str, str]:
         given = {"backbone": self.backbone, "encoder": self.encoder}
@@ -115,11 +127,56 @@ class EntryCleaner:
 
     def __init__(self, teaching: TeachingSettings, blocked: list[str]) -> None:
         self.cleaner = entries.Cleaner(teaching.split, teaching.min_votes, blocked)
+        self.adds_words = teaching.add_words
 
-    def __call__(self, files: list[str]) -> dict[str, dict[str, int]]:
+    def __call__(self, files: list[str]) -> dict[str, Any]:
         table, account = self.cleaner(read_table(files[0]))
         write_table(files[1], table)
-        return {name: dict(counts) for name, counts in vars(account).items()}
+        if not self.adds_words:
+            account.skipped.clear()
+        return vars(account) | {"words": len(table["word"].unique())}
+
+
+class WordReviewer:
+    """Asks the model about some of a file's words."""
+
+    def __init__(self, teaching: TeachingSettings) -> None:
+        from amended.teaching.review import Reviewer
+
+        self.reviewer = Reviewer(teaching)
+
+    def __call__(self, task: tuple[str, int, bool]) -> dict[str, Any]:
+        file, first, with_answers = task
+        words = list(entries.definitions_of(read_table(file)).items())
+        review = self.reviewer(dict(words[first : first + WORDS_PER_REVIEW]), with_answers)
+        return {"understood": sorted(review.understood), "answers": review.answers}
+
+
+def _review(work: Work, teaching: TeachingSettings, files: Mapping[str, int]) -> "Review":
+    from amended.teaching.review import Review
+
+    review, tasks, words = Review(), dict[str, tuple[str, int, bool]](), 0
+    for file, count in files.items():
+        for first in range(0, count, WORDS_PER_REVIEW):
+            if words + first < WORDS_SHOWN or not teaching.replace:
+                tasks[str(words + first)] = file, first, words + first < WORDS_SHOWN
+        words += count
+    for result in work.map("review", partial(WordReviewer, teaching), tasks).values():
+        review.understood.update(result["understood"])
+        review.answers |= result["answers"]
+    return review
+
+
+def _record_skipped(work: Work, skipped: Mapping[str, str]) -> dict[str, Any]:
+    """Store every skipped word, and give as many for each reason as a terminal can show."""
+    by_reason: dict[str, list[str]] = {}
+    for word, reason in skipped.items():
+        by_reason.setdefault(reason, []).append(word)
+    if skipped:
+        table = pa.table({"word": list(skipped), "reason": list(skipped.values())})
+        write_table(uris.join(work.staging, SKIPPED), table)
+    shown = {reason: words[:WORDS_SHOWN] for reason, words in by_reason.items()}
+    return {"words_skipped": len(skipped), "skipped_because": shown}
 
 
 def _save_untrained(lesson: "Lesson", staging: str) -> None:

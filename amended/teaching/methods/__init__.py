@@ -70,6 +70,10 @@ class Method(nn.Module):
         """An input and an output vector for each definition, whatever the others are."""
         raise NotImplementedError
 
+    def endings(self) -> Vectors | None:
+        """How each of `ENDINGS` moves a word's vectors. The report's methods have none."""
+        return None
+
     @torch.no_grad()
     def teach(self, words: Mapping[str, str], network: Network) -> Network:
         """A copy of the network that also has these words, made from their definitions."""
@@ -78,7 +82,7 @@ class Method(nn.Module):
         texts = list(words.values())
         parts = [self(texts[n : n + WORDS_AT_ONCE]) for n in range(0, len(texts), WORDS_AT_ONCE)]
         vectors = Vectors(*map(torch.cat, zip(*parts, strict=True)))
-        return network.with_words(words, vectors, self.form_shifts)
+        return network.with_words(words, vectors, self.form_shifts, self.endings())
 
     @staticmethod
     def phases(lesson: "Lesson") -> list["Phase"]:

@@ -33,7 +33,7 @@ from amended.training.settings import TrainingSettings
 COMPONENTS, INPUT_COMPONENTS = 384, 64
 TOKEN_FEATURE_WEIGHT = 0.6
 TOKENS_BEFORE, TOKENS_AFTER = 24, 16
-ROWS_PER_CHUNK = 4096
+ROWS_PER_CHUNK = 1024
 TUNING_ROWS, TYPICAL_DEFINITIONS = 1024, 512
 # Each validation runs the frozen model, and few parameters depend on it.
 OUTPUT_VALIDATION_ROWS, INPUT_VALIDATION_ROWS = 512, 128
@@ -187,6 +187,7 @@ class OutputObjective(_FrozenModelObjective):
     @torch.no_grad()
     def prepare(self, train: TrainingRows, validation: pa.Table) -> tuple[pa.Table, pa.Table]:
         generator = self.generator
+        self.report(0, len(train))
         generator.measure()
         counts = torch.zeros_like(generator.rarity, dtype=torch.long)
         for chunk in _chunks(train):
@@ -218,12 +219,15 @@ class OutputObjective(_FrozenModelObjective):
     def _solve(self, chunks: Iterator[pa.Table], rows: int) -> None:
         generator, width = self.generator, self.generator.width
         sums, products = (torch.zeros((), dtype=torch.double, device=self.network.device),) * 2
+        done = 0
         for chunk in chunks:
             reading, states = self._observe(chunk)
             texts = [text.replace(BLANK, "") for text in chunk["text"].to_pylist()]
             topics = generator.token_means(texts)[:, 0]
             joint = torch.cat([reading.features, states, topics, reading.tokens[:, 1]], 1).double()
             sums, products = sums + joint.sum(dim=0), products + joint.T @ joint[:, :-width]
+            done += len(chunk)
+            self.report(done, rows)
         count = rows * distributed.world_size()
         mean = distributed.total(sums) / count
         covariance = (distributed.total(products) / count - mean.outer(mean[:-width]))[:-width]

@@ -15,6 +15,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from amended.teaching.inflections import ending_shifts
 from amended.teaching.methods import Method
 from amended.teaching.network import Network, Vectors
 from amended.teaching.settings import MAX_DEFINITION_TOKENS, TeachingSettings
@@ -25,7 +26,7 @@ logger = logging.getLogger(__name__)
 PROBABILITY_AFTER_SPACE, PROBABILITY_WITHOUT_SPACE = 2e-6, 3e-7
 # No single word gets more, however unusual its definition.
 MAX_PROBABILITY = 1e-5
-OTHER_CASE_PENALTY = 2.0
+OTHER_CASE_PENALTY = INFLECTION_PENALTY = 2.0
 SAMPLED_TEXTS, SAMPLED_TOKENS = 32, 48
 
 
@@ -90,6 +91,9 @@ class TokenMean(Method):
         self.measure()
         self.calibrate(self.ordinary.texts)
         return super().finish(words)
+
+    def endings(self) -> Vectors:
+        return self._endings
 
     @cached_property
     def ordinary(self) -> OrdinaryText:
@@ -173,6 +177,15 @@ class TokenMean(Method):
         self.form_shifts.zero_()
         self.form_shifts[0] += bases[1] - bases[0]
         self.form_shifts[:, 0] -= OTHER_CASE_PENALTY / self.network.logit_scale * self.constant
+
+    @cached_property
+    def _endings(self) -> Vectors:
+        texts = self.network.vocabulary.base_texts()
+        inputs, outputs = (ending_shifts(texts, table) for table in self.tables)
+        rows = self.output_base + functional.pad(outputs, (0, 0, 1, 0))
+        totals = self._log_probabilities(rows).logsumexp(dim=0)
+        excess = totals[1:] - totals[0] + INFLECTION_PENALTY
+        return Vectors(inputs, outputs - excess[:, None] / self.network.logit_scale * self.constant)
 
     def _log_probabilities(self, rows: Tensor) -> Tensor:
         return self.network.finish(self.ordinary_states @ rows.T) - self.log_normalisers[:, None]
