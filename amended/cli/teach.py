@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from amended.cli.printing import Reply
 
 METHODS = (
-    "generator (default), token-mean, or the report's noise, gaussian, noise-tuned, "
+    "generator (default), token-mean, distillation, or the report's noise, gaussian, noise-tuned, "
     "gaussian-tuned, adapters, predictor and in-context"
 )
 
@@ -29,8 +29,11 @@ def add_parser(commands: options.Commands) -> None:
     options.add_output(parser, "the folder for the language model")
     start = parser.add_mutually_exclusive_group()
     start.add_argument("--backbone", help="a Hugging Face causal model (default: GPT-2)")
-    start.add_argument("--model", help="a taught model to add the words to, with no training")
+    start.add_argument("--model", help="a taught model to add the words to")
     parser.add_argument("--method", metavar="NAME", help=METHODS)
+    parser.add_argument(
+        "--mentions", metavar="TABLE", help="sentences that use the words, for distillation"
+    )
     parser.add_argument("--min-votes", type=int, metavar="N", help="drop entries with fewer votes")
     parser.add_argument("--block-list", metavar="TABLE", help="drop entries that hold these words")
     parser.add_argument(
@@ -115,6 +118,8 @@ def taught_blocks(details: dict[str, Any]) -> list[Any]:
     if any(reason.startswith("the model already") for reason in skipped):
         blocks.append("Pass --replace to redefine words that the model has or understands.")
     summary = f"Added {details['words_added']:,} words, with the {details['method']} method."
+    if count := details.get("words_with_examples"):
+        summary += f" It had examples of {count:,}."
     for phase, why in details.get("unchanged", {}).items():
         summary += f"\nThe steps of its {phase} phase changed nothing: {why}."
     return [*blocks, summary]

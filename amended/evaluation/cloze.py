@@ -84,7 +84,7 @@ def network_for(model: LanguageModel, words: dict[str, str]) -> Network:
     """The model with just these words: as they were tuned, or else from their definitions."""
     method, learnt = model.method, model.network
     if model.card.method not in TUNED_ON_DEFINITIONS:
-        return method.teach(words, method.network)
+        return method.learn(words, method.network)
     vectors = learnt.vectors_of([learnt.vocabulary.find(word) or word for word in words])
     return method.network.with_words(words, vectors, method.form_shifts)
 

@@ -3,9 +3,9 @@
 import json
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +17,7 @@ from amended.errors import InputError
 from amended.models import ModelReference
 from amended.storage import uris
 from amended.storage.parquet import part_uri, write_table
+from amended.teaching import headwords
 from amended.teaching.asking import explanations
 from amended.teaching.card import ModelCard
 from amended.teaching.checks import listed
@@ -31,13 +32,16 @@ from amended.training.objective import Objective, Phase
 from amended.training.settings import TrainingSettings
 from amended.training.stored import StoredRows, store_rows
 
+if TYPE_CHECKING:
+    from amended.teaching.methods.distillation import Distillation
+
 logger = logging.getLogger(__name__)
 
 # With fewer, the correlations are mostly chance.
 MIN_GENERATOR_EXAMPLES = 1000
 # Every worker holds its share of these. The report validates on 12,500.
 MAX_VALIDATION_ROWS = 20_000
-SAMPLES = 6
+SAMPLES, EXAMPLES_PER_WORD = 6, 8
 HAS_WORD = "the model already has the word"
 UNDERSTANDS_WORD = "the model already understands the word"
 
@@ -58,6 +62,7 @@ class Lesson:
         self.settings, self.folder, self.method_name = settings, folder, settings.method
         self.review, self.trials_uri = review or Review(), uris.join(folder, "trials.json")
         self.words_added = self.rows_kept = 0
+        self.examples, self.distilled = dict[str, list[str]](), dict[str, list[float]]()
         self.dropped, self.skipped = Counter[str](), dict[str, str]()
         if settings.model:
             taught = ModelReference.pin(settings.model).folder()
@@ -110,6 +115,22 @@ class Lesson:
         added = pa.concat_tables(block.filter(block["added"]) for block in self.entries)
         return definitions_of(added.sort_by("row"))
 
+    def gather_examples(self, mentions: Iterable[pa.Table] = ()) -> None:
+        """For `distillation`: a few texts for each word, first the dictionary's, then mentions."""
+        found: dict[str, list[str]] = {word: [] for word in self.words()}
+        words = {headwords.identity(word): word for word in found}
+        for block in self.entries:
+            rows = examples_in(block.filter(block["added"]), "train", "validation").sort_by("row")
+            for row in rows.to_pylist():
+                found[row["word"]].append(row["text"])
+        for piece in mentions:
+            for row in piece.select(["concept", "text"]).to_pylist():
+                word = words.get(headwords.identity(row["concept"]))
+                if word and len(found[word]) < EXAMPLES_PER_WORD:
+                    text = headwords.blanked(row["text"], word)
+                    found[word] += [text] if text and text not in found[word] else []
+        self.examples = {word: texts[:EXAMPLES_PER_WORD] for word, texts in found.items() if texts}
+
     def start(self) -> Self:
         """Load the model. The lesson is then a course for the training loop."""
         if self.settings.model:
@@ -121,24 +142,40 @@ class Lesson:
             card.adapter_reduction = self.settings.adapter_reduction
         torch.manual_seed(self.settings.schedule.seed)
         self.model = LanguageModel(method_named(card.method)(network, self.settings), card)
+        if card.method == "distillation":
+            self.model.method.finish({})  # Its words start from the calibrated `token-mean`.
         return self
 
     def objective(self, phase: str) -> Objective:
         return self.model.method.objective(phase, self)
 
+    def distil(self, words: Mapping[str, str]) -> dict[str, list[float]]:
+        """Some words' input vectors, which `save` expects to find in `distilled`."""
+        inputs = self._distillation.train_inputs(words, self.examples)
+        return dict(zip(words, inputs.tolist(), strict=True))
+
     def save(self, folder: Path) -> None:
         """Add the words, write the model, and leave what it now says of them at `trials_uri`."""
         model, words = self.model, self.words()
-        if self.settings.model:
-            model.network = model.method.teach(words, model.network)
+        if self.distilled:
+            inputs = model.network.new.inputs.new_tensor([self.distilled[word] for word in words])
+            with_outputs = self._distillation.with_outputs
+            model.network = with_outputs(words, inputs, self.examples, model.network)
+        elif self.settings.model:
+            model.network = model.method.learn(words, model.network)
         else:
             model.network = model.method.finish(words)
-        if self.phases:
+        if self.phases or self.examples:
             seen = (examples_in(block, "train", "validation") for block in self.entries)
-            model.seen = np.concatenate([np.unique(digests_of(block)) for block in seen])
+            digests = [np.unique(digests_of(block)) for block in seen]
+            model.seen = np.concatenate([model.seen, *digests])
         model.write(folder)
         trials = {"samples": self._samples(), "answers": self._answers()}
         uris.write_bytes(self.trials_uri, json.dumps(trials).encode())
+
+    @property
+    def _distillation(self) -> "Distillation":
+        return cast("Distillation", self.model.method)
 
     def _store(self, parts: Iterable[pa.Table], vocabulary: Vocabulary) -> StoredRows:
         """A shuffled block for each part, with its rows' order and whether their word is added."""
@@ -185,7 +222,8 @@ class Lesson:
 
     def _samples(self) -> list[dict[str, Any]]:
         """A few new words, and which of them the model puts in examples that no phase had."""
-        unseen = pc.field("added") & ((pc.field("split") == "test") | (not self.phases))
+        is_trained = bool(self.phases or self.examples)
+        unseen = pc.field("added") & ((pc.field("split") == "test") | (not is_trained))
         rows = self.first(100, lambda block: block.filter(unseen).sort_by("row"))
         entries = rows.select(["word", "definition", "text"]).to_pylist()
         samples = list({entry["word"]: entry for entry in entries}.values())[:SAMPLES]

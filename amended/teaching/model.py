@@ -44,13 +44,13 @@ class LanguageModel:
         return dict(self.network.vocabulary.words)
 
     def learn(self, words: Mapping[str, str], *, replace: bool = False) -> None:
-        """Add words from their definitions, with no training. If one is refused, none is added."""
+        """Add words from their definitions. If one is refused, none is added."""
         words = checked_definitions(words)
         if not replace and (known := [word for word in words if self.network.vocabulary.has(word)]):
             raise InputError(
                 f"The model already has {listed(known)}. Pass replace=True to redefine."
             )
-        self.network = self.method.teach(words, self.network)
+        self.network = self.method.learn(words, self.network)
 
     def score(
         self, text: str, words: Sequence[str] | Mapping[str, str], *, mode: Mode = "token"
@@ -158,7 +158,7 @@ def load_language_model(model: str | os.PathLike[str]) -> LanguageModel:
         raise InputError(f"{folder}: the weights do not match the words in {FILE}.")
     network = Network(weights, base)
     reduction = card.model_dump(include={"adapter_reduction"}, exclude_none=True)
-    settings = TeachingSettings(encoder=str(folder / ENCODER), **reduction)
+    settings = TeachingSettings(method=card.method, encoder=str(folder / ENCODER), **reduction)
     taught = LanguageModel(method_named(card.method)(network, settings), card)
     taught.method.requires_grad_(False).restore(folder)
     taught.network = network.with_rows(Vectors(*(t.to(network.device) for t in new)), vocabulary)

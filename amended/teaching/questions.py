@@ -46,13 +46,17 @@ def with_tokens(vocabulary: Vocabulary, cloze: Cloze, words: Sequence[str]) -> Q
 
 def after_definition(vocabulary: Vocabulary, cloze: Cloze, word: str) -> Question:
     """The whole text with one word's token in every blank, given that word's definition."""
-    opening, definition, closing = (
-        vocabulary.base_ids("", text)[1:]
-        for text in (" means", f" {vocabulary.words[word]}", "\nExample:\n")
-    )
     bare, spaced = vocabulary.token_ids(word)
-    prompt = [vocabulary.start_id, bare, *opening, *definition[:MAX_DEFINITION_TOKENS], *closing]
+    prompt = definition_prompt(vocabulary, bare, vocabulary.words[word])
     return prompt, [cloze.prefix[1:] + cloze.filled(bare, spaced)]
+
+
+def definition_prompt(vocabulary: Vocabulary, token: int, definition: str) -> list[int]:
+    """A word's token and its definition, up to where an example starts."""
+    opening, meaning, closing = (
+        vocabulary.base_ids("", text)[1:] for text in (" means", f" {definition}", "\nExample:\n")
+    )
+    return [vocabulary.start_id, token, *opening, *meaning[:MAX_DEFINITION_TOKENS], *closing]
 
 
 def listed_prompt(vocabulary: Vocabulary, text: str, entries: Sequence[Sequence[str]]) -> Question:

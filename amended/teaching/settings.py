@@ -10,6 +10,7 @@ from amended.training.settings import TrainingSettings
 MethodName = Literal[
     "generator",
     "token-mean",
+    "distillation",
     "noise",
     "gaussian",
     "noise-tuned",
@@ -21,6 +22,8 @@ MethodName = Literal[
 Mode = Literal["token", "prompt"]
 GPT2 = "openai-community/gpt2"
 MAX_DEFINITION_TOKENS = 64
+# Enough for a processor's matrix products to run at full speed.
+WORDS_PER_SHARD = 8
 TUNED_ON_DEFINITIONS: tuple[MethodName, ...] = ("noise-tuned", "gaussian-tuned", "adapters")
 
 # The report's settings (section 5.3). It stops on the validation loss and names no batch size.
@@ -28,6 +31,7 @@ _FINE_TUNING = {"epochs": 10, "batch_size": 32, "learning_rate": 3e-4, "weight_d
 _TRAINING: dict[MethodName, dict[str, Any]] = {
     "generator": {"epochs": 1, "max_steps": 300, "batch_size": 16, "learning_rate": 0.05}
     | {"weight_decay": 0.0, "warmup_share": 0.02},
+    "distillation": {"max_steps": 30, "learning_rate": 0.4},
     **dict.fromkeys(TUNED_ON_DEFINITIONS, _FINE_TUNING | {"patience": 1}),
     "predictor": {"epochs": 12, "batch_size": 32, "learning_rate": 5e-5, "patience": 1},
     "in-context": {"epochs": 10, "batch_size": 32, "learning_rate": 5e-5, "weight_decay": 0.1}
@@ -60,13 +64,15 @@ class TeachingSettings(Settings):
     backbone: str = GPT2
     """Any Hugging Face causal language model."""
     model: str | None = None
-    """An already taught MODEL to add the words to, with no training."""
+    """An already taught MODEL to add the words to, by its own method."""
     encoder: str | None = None
     """Reads definitions. By default all-MiniLM-L6-v2, and BERT-base for `predictor`."""
     min_votes: int | None = None
     """Drop entries with fewer votes. Entries that have no count are kept."""
     block_list: str | None = None
     """A table of words and phrases. An entry that holds one anywhere is dropped."""
+    mentions: str | None = None
+    """A table of sentences that use the words, which `distillation` takes as more examples."""
     replace: bool = False
     """Whether words that the model has or understands get the dictionary's meaning too."""
     add_words: bool = True
@@ -91,6 +97,8 @@ class TeachingSettings(Settings):
             raise ValueError("a taught model has its own method and backbone; leave those out")
         if not self.add_words and (self.model or self.method in TUNED_ON_DEFINITIONS):
             raise ValueError("add_words cannot be false here: adding the words is all that it does")
+        if self.mentions and not self.model and self.method != "distillation":
+            raise ValueError("only the distillation method uses mentions")
         return self
 
     @property

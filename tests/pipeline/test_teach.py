@@ -1,14 +1,17 @@
 import pyarrow as pa
 import pytest
+import torch
 import yaml
 from pyarrow import csv, parquet
 
 from amended.cli.teach import taught_blocks
 from amended.data import pieces
+from amended.errors import InputError
 from amended.pipeline.recipe_files import load_recipe, variants_of
 from amended.pipeline.stages import teach
 from amended.teaching import entries, review
 from amended.teaching.asking import ANSWER_TOKENS, NONSENSE
+from amended.teaching.lesson import Lesson
 from amended.teaching.model import load_language_model
 from tests.tiny_language_model import (
     make_causal_backbone,
@@ -160,3 +163,49 @@ def test_each_variant_of_the_report_gets_its_own_methods_settings():
     assert (tuned.learning_rate, tuned.weight_decay) == (3e-4, 0.1)
     assert (clipped.learning_rate, clipped.weight_decay, clipped.max_gradient_norm) == (5e-5, 0, 1)
     assert variants["in-context"].teach.schedule.max_gradient_norm is None
+
+
+def distillation_recipe(folder):
+    make_causal_backbone(folder / "causal")
+    csv.write_csv(make_dictionary(10).select(["concept", "definition"]), folder / "words.csv")
+    (folder / "uses.csv").write_text("concept,text\nzq9,We eat zq9 with a dog.\ncat,A cat.\n")
+    section = {"method": "distillation", "backbone": "causal", "mentions": "uses.csv"}
+    recipe = {
+        "inputs": {"dictionary": "words.csv"},
+        "teach": section | {"training": {"max_steps": 2}},
+    }
+    (folder / "tiny.yaml").write_text(yaml.safe_dump(recipe))
+
+
+def inputs_of(folder):
+    return load_language_model(folder).network.new.inputs
+
+
+def test_distillation_uses_mentions_and_resumes_by_shard(amended_command, tmp_path, monkeypatch):
+    distillation_recipe(tmp_path)
+    shards, distil = [], Lesson.distil
+
+    def failing_once(lesson, words):
+        shards.append(list(words))
+        if len(shards) == 2:
+            raise InputError("Stopped.")
+        return distil(lesson, words)
+
+    monkeypatch.setattr(Lesson, "distil", failing_once)
+    amended_command("run", "tiny.yaml", "--out", "run", exit_code=2)
+    details = amended_command("run", "tiny.yaml", "--out", "run")["stages"]["language-model"]
+    assert shards[1:] == [["zq8", "zq9"]] * 2
+    assert taught_blocks(details)[-1].endswith("distillation method. It had examples of 1.")
+    model = load_language_model(tmp_path / "run/language-model")
+    start = model.method(list(model.words.values())).inputs
+    assert (model.network.vectors_of(model.words).inputs != start).any(dim=1).all()
+
+
+@pytest.mark.slow
+def test_two_workers_distil_what_one_process_does(ray_instance, amended_command, tmp_path):
+    distillation_recipe(tmp_path)
+    amended_command("run", "tiny.yaml", "--out", "here")
+    amended_command("run", "tiny.yaml", "--out", "ray", "--workers", 2)
+    assert "started on Ray" in amended_command.log
+    here, on_ray = (inputs_of(tmp_path / run / "language-model") for run in ("here", "ray"))
+    torch.testing.assert_close(on_ray, here, atol=1e-3, rtol=0)

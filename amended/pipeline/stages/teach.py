@@ -1,5 +1,6 @@
 """Teach a dictionary's words to a causal language model."""
 
+import copy
 import json
 import tempfile
 from collections.abc import Container, Mapping, Sequence
@@ -12,13 +13,13 @@ import pyarrow as pa
 from amended.errors import InputError
 from amended.pipeline.inputs import Backbones, Inputs, Model, StreamedTable, Table
 from amended.pipeline.runtime.stage import Outcome, Stage
-from amended.pipeline.runtime.work import Work
+from amended.pipeline.runtime.work import Work, Worker
 from amended.storage import uris
 from amended.storage.manifest import RowCounts
 from amended.storage.parquet import part_uri, read_table, write_table
 from amended.teaching import entries
 from amended.teaching.card import ModelCard
-from amended.teaching.settings import TeachingSettings
+from amended.teaching.settings import WORDS_PER_SHARD, TeachingSettings
 
 if TYPE_CHECKING:
     from amended.teaching.lesson import Lesson
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 SKIPPED = "_skipped.parquet"
 WORDS_PER_REVIEW, WORDS_SHOWN = 50, 200
+SMALL_TO_DISTIL = 4096  # Bytes: about fifty words, which take minutes.
 
 
 class TaughtModel(Model):
@@ -49,13 +51,16 @@ class Teach(Stage):
         self.dictionary = StreamedTable(inputs, dictionaries, "dictionary")
         # `--column` describes the dictionary.
         self.block_list = Table(inputs.with_columns({}), teaching.block_list, "concepts")
+        self.mentions = StreamedTable(inputs.with_columns({}), teaching.mentions, "mentions")
         self.model = TaughtModel(inputs, teaching.model)
         self.backbone = Backbones(inputs, None if teaching.model else teaching.backbone)
         self.encoder = Backbones(inputs, None if teaching.model else teaching.encoder)
         self.inputs, self.teaching = inputs, teaching
+        if teaching.method == "distillation":
+            self.small_size = SMALL_TO_DISTIL
 
     def settings(self) -> dict[str, Any]:
-        left_out = {"model", "block_list", *self._folders()}
+        left_out = {"model", "block_list", "mentions", *self._folders()}
         described = self.teaching.model_dump(mode="json", exclude=left_out)
         return (
             described | {"training": self.teaching.schedule.model_dump()} | self.inputs.settings()
@@ -84,6 +89,11 @@ class Teach(Stage):
             costly = method_named(lesson.method_name).tunes_whole_model
             outcome = fit(work, lesson.start, lesson.phases, whole_models=costly)
         else:
+            if lesson.method_name == "distillation":
+                lesson.gather_examples(self.mentions.pieces())
+                _distil(work, lesson)
+            elif self.mentions:
+                raise InputError(f"{teaching.model} uses no mentions; only distillation does.")
             work.call("teach", partial(_save_untrained, lesson, work.staging))
 
         read = sum(rows.read for rows in self.dictionary.by_role().values())
@@ -91,6 +101,7 @@ class Teach(Stage):
         details = {
             "method": lesson.method_name,
             "words_added": lesson.words_added,
+            "words_with_examples": len(lesson.examples),
             "unused_examples": dict(+account.unused_examples),
             **json.loads(uris.read_bytes(lesson.trials_uri)),
             **_record_skipped(work, lesson.skipped | account.skipped),
@@ -165,6 +176,19 @@ def _review(work: Work, teaching: TeachingSettings, files: Mapping[str, int]) ->
         review.understood.update(result["understood"])
         review.answers |= result["answers"]
     return review
+
+
+def _distil(work: Work, lesson: "Lesson") -> None:
+    """Have workers train the words' input vectors, a few words to a task."""
+    words = list(lesson.words().items())
+    starts = range(0, len(words), WORDS_PER_SHARD)
+    tasks = {str(first): dict(words[first : first + WORDS_PER_SHARD]) for first in starts}
+    for vectors in work.map("distil", partial(_distiller, lesson), tasks).values():
+        lesson.distilled |= vectors
+
+
+def _distiller(lesson: "Lesson") -> Worker:
+    return copy.copy(lesson).start().distil  # The driver's own lesson stays free of weights.
 
 
 def _record_skipped(work: Work, skipped: Mapping[str, str]) -> dict[str, Any]:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 METHODS: dict[MethodName, str] = {
     "generator": "generator:Generator",
     "token-mean": "token_mean:TokenMean",
+    "distillation": "distillation:Distillation",
     "noise": "baselines:Noise",
     "gaussian": "baselines:Gaussian",
     "noise-tuned": "fine_tuning:NoiseTuned",
@@ -83,6 +84,10 @@ class Method(nn.Module):
         parts = [self(texts[n : n + WORDS_AT_ONCE]) for n in range(0, len(texts), WORDS_AT_ONCE)]
         vectors = Vectors(*map(torch.cat, zip(*parts, strict=True)))
         return network.with_words(words, vectors, self.form_shifts, self.endings())
+
+    def learn(self, words: Mapping[str, str], network: Network) -> Network:
+        """The same for words that are to be kept, and so may take seconds each."""
+        return self.teach(words, network)
 
     @staticmethod
     def phases(lesson: "Lesson") -> list["Phase"]:

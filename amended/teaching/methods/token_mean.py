@@ -102,7 +102,7 @@ class TokenMean(Method):
     def outputs(self, meanings: Tensor) -> Tensor:
         """Output vectors from what their definitions add, lowered where a word is too common."""
         rows = self.output_base + meanings
-        means = self._log_probabilities(rows).logsumexp(dim=0) - math.log(len(self.ordinary_states))
+        means = self.log_probabilities(rows).logsumexp(dim=0) - math.log(len(self.ordinary_states))
         excess = (means - math.log(MAX_PROBABILITY)).clamp(min=0)
         return rows - excess[:, None] / self.network.logit_scale * self.constant
 
@@ -139,7 +139,7 @@ class TokenMean(Method):
         inputs, ordinary, states = self.tables.inputs, self.ordinary, self.ordinary.states
         self.set_rarity(ordinary.token_probabilities)
         self.table_means.copy_(torch.stack([table.mean(dim=0) for table in self.tables]))
-        self.input_base.copy_(inputs[self._word_tokens()[0]].mean(dim=0))
+        self.input_base.copy_(inputs[self.word_tokens()[0]].mean(dim=0))
         self.input_radius.copy_((inputs - self.table_means[0]).norm(dim=1).mean())
         self.typical_state.copy_(states.mean(dim=0))
         # The least-squares solution of `states @ constant = 1`, by Sherman and Morrison's formula.
@@ -165,9 +165,9 @@ class TokenMean(Method):
         shifted = shifts[:, None] * (self.ordinary_states @ self.constant)  # (shifts, states)
         bases = []
         targets = PROBABILITY_AFTER_SPACE, PROBABILITY_WITHOUT_SPACE
-        for tokens, target in zip(self._word_tokens(), targets, strict=True):
+        for tokens, target in zip(self.word_tokens(), targets, strict=True):
             base = self.tables.outputs[tokens].mean(dim=0)
-            shares = self._log_probabilities(base + meanings)
+            shares = self.log_probabilities(base + meanings)
             means = (shares.logsumexp(dim=1) + shifted).logsumexp(dim=1).exp() / shares.numel()
             if means.min() > target:  # `constant` is only nearly so, hence also the search.
                 logger.warning("In this model a new word's probability stays at %.0e.", means.min())
@@ -183,14 +183,15 @@ class TokenMean(Method):
         texts = self.network.vocabulary.base_texts()
         inputs, outputs = (ending_shifts(texts, table) for table in self.tables)
         rows = self.output_base + functional.pad(outputs, (0, 0, 1, 0))
-        totals = self._log_probabilities(rows).logsumexp(dim=0)
+        totals = self.log_probabilities(rows).logsumexp(dim=0)
         excess = totals[1:] - totals[0] + INFLECTION_PENALTY
         return Vectors(inputs, outputs - excess[:, None] / self.network.logit_scale * self.constant)
 
-    def _log_probabilities(self, rows: Tensor) -> Tensor:
+    def log_probabilities(self, rows: Tensor) -> Tensor:
+        """Of tokens with these output rows, after each ordinary state."""
         return self.network.finish(self.ordinary_states @ rows.T) - self.log_normalisers[:, None]
 
-    def _word_tokens(self) -> list[list[int]]:
+    def word_tokens(self) -> list[list[int]]:
         """The tokens that start a word after a space, and those that start a line."""
         texts = self.network.vocabulary.base_texts()
         spaced = [i for i, text in enumerate(texts) if text[:1] == " " and text[1:].isalpha()]
