@@ -58,6 +58,15 @@ def test_the_language_model_knows_its_words_and_learns_more(stored, expected):
     assert scores == pytest.approx(expected["scores"], rel=0.01)
 
 
+def test_a_distilled_language_model_keeps_its_inflections():
+    folder = Path(__file__).parent / "fixtures" / "language-model-2"
+    model = amended.load_language_model(folder / "model")
+    expected = json.loads((folder / "expected.json").read_text())
+    assert model.network.vocabulary.encode("Snerdling glorps") == expected["ids"]
+    scores = model.score("We ___ and glorped.", ["glorp", "snerdle"])
+    assert scores == pytest.approx(expected["scores"], rel=1e-4)
+
+
 def test_the_run_answers_questions_and_its_recipe_and_report_open(stored):
     run = Run(str(stored / "run"))
     assert run.model == str(stored / "run" / "model")
