@@ -86,7 +86,7 @@ class Distillation(TokenMean):
             for drills in filter(None, (asked, used, shown)):
                 self._loss(drills[step % len(drills)], Vectors(inputs, start.outputs)).backward()
             # The first gradients are far larger than later ones, and Adam would remember them.
-            inputs.grad = functional.normalize(inputs.grad)  # type: ignore[arg-type]
+            inputs.grad = functional.normalize(inputs.grad)
             optimizer.step()
         return inputs.detach()
 
@@ -137,7 +137,7 @@ class Distillation(TokenMean):
         # Every word gets the same draws, so that its texts do not depend on its place in a shard.
         generator = torch.Generator().manual_seed(int(self.seed))
         draws = torch.rand(WRITTEN_TOKENS, len(uses), generator=generator).to(teacher.device)
-        states, written = [], []
+        states, written = list[Tensor](), list[Tensor]()
         for draw in draws.repeat_interleave(len(tokens), dim=1):
             if written:
                 present = functional.pad(present, (0, 1), value=True)

@@ -153,8 +153,8 @@ class OutputFit:
         def loss() -> Tensor:
             optimizer.zero_grad()
             logits = seen.states @ self._at_limit(start + moves @ basis).T
-            logits = [torch.cat(others)[:, None], finish(logits), finish(logits + bare)]
-            total = functional.cross_entropy(torch.cat(logits, dim=1), targets, reduction="sum")
+            choices = [torch.cat(others)[:, None], finish(logits), finish(logits + bare)]
+            total = functional.cross_entropy(torch.cat(choices, 1), targets, reduction="sum")
             total = total + RIDGE * moves.square().sum()
             total.backward()
             return total.detach()
