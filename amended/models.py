@@ -10,6 +10,7 @@ from amended.encoders import builtin
 from amended.errors import InputError
 from amended.storage import models, uris
 from amended.storage.manifest import Manifest, find_manifest, fingerprint
+from amended.teaching import builtin as builtin_gpt2
 
 if TYPE_CHECKING:
     from amended.encoders.space import ConceptSpace
@@ -26,6 +27,8 @@ class ModelReference:
     def pin(cls, model: str | os.PathLike[str]) -> "ModelReference":
         """Fix a built-in model's version, an alias's target, or a relative path."""
         model = os.fspath(model)
+        if model == builtin_gpt2.NAME:
+            return cls(builtin_gpt2.VERSION, "builtin")
         if model.startswith("builtin:"):
             return cls(model if "@" in model else builtin.pinned(model), "builtin")
         if model.startswith(models.REGISTRY_SCHEME):
@@ -48,6 +51,11 @@ class ModelReference:
         )
 
     @property
+    def is_builtin_gpt2(self) -> bool:
+        """The other built-in models are concept spaces."""
+        return self.uri == builtin_gpt2.VERSION
+
+    @property
     def locations(self) -> list[str]:
         """Its folder, if it is named by one."""
         return [self.uri] if self.kind == "stored" else []
@@ -66,11 +74,15 @@ class ModelReference:
     def check(self) -> None:
         """Refuse a model that is unfinished, damaged or out of reach, without loading it."""
         self.identity()
-        if self.kind == "builtin":
+        if self.is_builtin_gpt2:
+            builtin_gpt2.check_available()
+        elif self.kind == "builtin":
             builtin.check_available(builtin.pinned(self.uri))
 
     def folder(self) -> Path:
         """A local folder, which is assembled or downloaded once per machine."""
+        if self.is_builtin_gpt2:
+            return builtin_gpt2.folder()
         if self.kind == "builtin":
             return builtin.folder(builtin.pinned(self.uri))
         if self.kind == "registered":
@@ -81,6 +93,8 @@ class ModelReference:
 def load(model: str | os.PathLike[str]) -> "ConceptSpace":
     """Open a folder, an s3:// URI, `models:/NAME@ALIAS`, or one such as `builtin:small`."""
     reference = ModelReference.pin(model)
+    if reference.is_builtin_gpt2:
+        raise InputError(f"{model} is a language model, for `teach` and `load_language_model`.")
     folder = reference.folder()
     pretrained.import_libraries()
     from amended.encoders.space import ConceptSpace  # Importing PyTorch takes seconds.

@@ -4,8 +4,9 @@ python benchmarks/taught_words.py slang --data data --work /tmp/slang
 python benchmarks/taught_words.py recent --data data --work /tmp/recent
 
 `slang` is Urban Dictionary's test words. `recent` is the model-written recent_words.tsv, in which
-each sentence calls for its word. Every word gets a made-up spelling, and teaching sees only its
-definition. Finished steps are kept under --work, so the same command goes on where it stopped.
+each sentence calls for its word; `recent-development` is its like, for choosing settings on.
+Every word gets a made-up spelling, and teaching sees only its definition.
+Finished steps are kept under --work, so the same command goes on where it stopped.
 """
 
 import argparse
@@ -24,19 +25,21 @@ from scipy.special import comb
 
 from amended.data import catalogue
 from amended.encoders.backbone import Backbone
+from amended.encoders.space import inference_dtype
 from amended.evaluation.cloze import make_quiz
 from amended.teaching import asking
 from amended.teaching.card import ModelCard
 from amended.teaching.inflections import inflections_of
 from amended.teaching.likelihood import answer, last_states, pad
 from amended.teaching.methods.distillation import Distillation
-from amended.teaching.methods.token_mean import OrdinaryText
+from amended.teaching.methods.token_mean import TokenMean
 from amended.teaching.model import LanguageModel
 from amended.teaching.network import Network
 from amended.teaching.questions import Cloze, with_tokens
 from amended.teaching.settings import WORDS_PER_SHARD, TeachingSettings
 
 JUDGE = "sentence-transformers/all-mpnet-base-v2"
+RECENT = {"recent": "recent_words.tsv", "recent-development": "recent_words_development.tsv"}
 ROWS = ("untaught", "token-mean", "distillation", "prompt")
 CHOICES, SENTENCES, RESAMPLES = 10, 80, 5000
 ORDINARY_WORDS = "table river hurry jealous umbrella gossip lantern borrow mango sturdy kayak sulk"
@@ -50,13 +53,14 @@ class Trial:
         self.folder.mkdir(parents=True, exist_ok=True)
         self.base = Network.read(arguments.backbone)
         self.method = Distillation(self.base, TeachingSettings(method="distillation"))
-        (state, ordinary), self.start_up = self.timed("calibration", self._calibrate)
-        self.method.load_state_dict(state)
-        self.method.ordinary = OrdinaryText(*ordinary)
+        self.method.lower_precision()
+        self.start_up = self._calibrate("calibration", self.method)
+        baseline = TokenMean(self.base, TeachingSettings(method="token-mean"))
+        self._calibrate("baseline", baseline)
         definitions, self.texts = self.kept("words", lambda: self._read(arguments))
         self.words = dict(zip(made_up(len(definitions)), definitions, strict=True))
         self.networks = dict.fromkeys(ROWS, self.base)
-        self.networks["token-mean"] = self.method.teach(self.words, self.base)
+        self.networks["token-mean"] = baseline.teach(self.words, self.base)
         self.networks["distillation"], self.teaching = self._distil()
 
     def kept(self, name: str, work: Callable[[], Any]) -> Any:
@@ -144,13 +148,14 @@ class Trial:
             "made-up words that would be taken as understood": f"{mistaken} of {len(shares)}",
         }
 
-    def _calibrate(self) -> tuple[dict, tuple]:
-        self.method.finish({})
-        return self.method.state_dict(), tuple(self.method.ordinary)
+    def _calibrate(self, name: str, method: TokenMean) -> float:
+        weights, taken = self.timed(name, lambda: (method.finish({}), method.own_weights())[1])
+        method.load_state_dict(weights, strict=False)
+        return taken
 
     def _read(self, arguments: argparse.Namespace) -> tuple[list[str], list[str]]:
-        if arguments.set == "recent":
-            path = str(Path(__file__).with_name("recent_words.tsv"))
+        if arguments.set in RECENT:
+            path = str(Path(__file__).with_name(RECENT[arguments.set]))
             table = catalogue.load(path, "dictionary", None).table[: arguments.words]
             return table["definition"].to_pylist(), table["example"].to_pylist()
         model = LanguageModel(self.method, ModelCard(method="distillation"))
@@ -189,26 +194,25 @@ def chance_of_winning(own: torch.Tensor, scores: torch.Tensor, choices: int) -> 
 
 
 def describe(name: str, results: dict[str, np.ndarray]) -> str:
-    """A line of percentages with 95% intervals, from resampling the words."""
+    """A line of percentages with their standard errors, from resampling the words."""
     count = len(results["prompt"])
     draws = np.random.default_rng(0).integers(count, size=(RESAMPLES, count))
     # The first row of the samples is the words as they are.
     means = {row: np.append(each.mean(), each[draws].mean(1)) for row, each in results.items()}
     gap = np.maximum(means["prompt"] - means["token-mean"], 1e-3)
     means["gap closed"] = (means["distillation"] - means["token-mean"]) / gap
-    cells = [
-        "{} {:.0f} ({:.0f} to {:.0f})".format(row, 100 * m[0], *100 * np.percentile(m, [2.5, 97.5]))
-        for row, m in means.items()
-    ]
+    # Half the middle 68%, since a share of a narrow gap has long tails.
+    errors = {row: np.ptp(np.percentile(m, [16, 84])) / 2 for row, m in means.items()}
+    cells = [f"{row} {100 * m[0]:.0f} ± {100 * errors[row]:.0f}" for row, m in means.items()]
     return f"{name}, {count} words: {'; '.join(cells)}"
 
 
 def main() -> None:
     """Print the measures, and write every answer to answers.json under --work."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("set", choices=["slang", "recent"])
+    parser.add_argument("set", choices=["slang", *RECENT])
     parser.add_argument("--backbone", default="HuggingFaceTB/SmolLM2-135M-Instruct")
-    parser.add_argument("--words", type=int, default=24)
+    parser.add_argument("--words", type=int, default=40)
     parser.add_argument("--data", default="data")
     parser.add_argument("--work", required=True)
     arguments = parser.parse_args()
@@ -221,14 +225,15 @@ def main() -> None:
     def measured(name: str, measure: Callable[..., Any], *given: Any) -> dict[str, Any]:
         return {row: trial.kept(f"{name}-{row}", lambda: measure(row, *given)) for row in ROWS}  # noqa: B023
 
-    judge = Backbone.load(JUDGE, torch.float32, 64)
+    judge = Backbone.load(JUDGE, inference_dtype(), 64)
 
     def vectors(texts: list[str]) -> torch.Tensor:
         return torch.nn.functional.normalize(judge.read(texts, "{text}", ["sentence"])).cpu()
 
     inflected = [[*inflections_of(word)][number % 3] for number, word in enumerate(words)]
     said, truths = {"definition": definitions}, vectors(definitions)
-    for name, spellings in [("meaning", words), ("inflected", inflected)]:
+    is_slang = arguments.set == "slang"
+    for name, spellings in [("meaning", words), ("inflected", inflected)][: 1 if is_slang else 2]:
         answers = measured(name, trial.answers, spellings)
         said |= {f"{name}, {row}": texts for row, texts in answers.items()}
         near = {row: vectors(texts) @ truths.T for row, texts in answers.items()}
@@ -241,13 +246,15 @@ def main() -> None:
     by_word = {word: {key: said[key][n] for key in said} for n, word in enumerate(words)}
     (trial.folder / "answers.json").write_text(json.dumps(by_word, indent=1))
 
-    ranks = measured("ranks", trial.ranks)
-    print(describe("in the first ten", {row: (each < 10).numpy() for row, each in ranks.items()}))
-    print("median rank:", {row: int(each.median()) + 1 for row, each in ranks.items()})
-    scores = measured("cloze", trial.cloze)
-    for choices in (2, 5):
-        right = {row: chance_of_winning(s[:, 0], s, choices) for row, s in scores.items()}
-        print(describe(f"cloze with {choices} choices", right))
+    if is_slang:
+        scores = measured("cloze", trial.cloze)
+        for choices in (2, 5):
+            right = {row: chance_of_winning(s[:, 0], s, choices) for row, s in scores.items()}
+            print(describe(f"cloze with {choices} choices", right))
+    else:
+        ranks = measured("ranks", trial.ranks)
+        print(describe("in the first ten", {r: (each < 10).numpy() for r, each in ranks.items()}))
+        print("median rank:", {row: int(each.median()) + 1 for row, each in ranks.items()})
     for name, found in trial.kept("side-effects", trial.side_effects).items():
         print(f"{name}: {found}")
 

@@ -9,8 +9,9 @@ if TYPE_CHECKING:
     from amended.cli.printing import Reply
 
 METHODS = (
-    "generator (default), token-mean, distillation, or the report's noise, gaussian, noise-tuned, "
-    "gaussian-tuned, adapters, predictor and in-context"
+    "generator, distillation, token-mean, or the report's noise, gaussian, noise-tuned, "
+    "gaussian-tuned, adapters, predictor and in-context (default: chosen for the model and the "
+    "dictionary's size)"
 )
 
 
@@ -21,7 +22,7 @@ def add_parser(commands: options.Commands) -> None:
         "teach",
         run,
         "teach a dictionary's words to a language model",
-        "amended teach jargon.csv --model runs/slang/language-model --out my-gpt2",
+        "amended teach jargon.csv --out my-gpt2",
     )
     parser.add_argument(
         "dictionary", metavar="DICTIONARY", help="words, definitions and any examples"
@@ -51,7 +52,7 @@ def add_benchmark(benchmarks: options.Commands) -> None:
         "cloze",
         evaluate,
         "choose which unseen word fills the blank in a dictionary's example",
-        "amended evaluate cloze urban --model runs/slang/language-model",
+        "amended evaluate cloze urban --model builtin:gpt2",
     )
     options.add_benchmark(parser)
     parser.add_argument("--method", metavar="NAME", help="only `token` or `prompt` (default: both)")
@@ -118,6 +119,8 @@ def taught_blocks(details: dict[str, Any]) -> list[Any]:
     if any(reason.startswith("the model already") for reason in skipped):
         blocks.append("Pass --replace to redefine words that the model has or understands.")
     summary = f"Added {details['words_added']:,} words, with the {details['method']} method."
+    if start := details.get("started_from"):
+        summary = f"{summary[:-1]} of {start}."
     if count := details.get("words_with_examples"):
         summary += f" It had examples of {count:,}."
     for phase, why in details.get("unchanged", {}).items():

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, cast
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import safetensors.torch
 import torch
 from scipy.special import softmax
 
@@ -61,16 +62,11 @@ class Lesson:
     ) -> None:
         self.settings, self.folder, self.method_name = settings, folder, settings.method
         self.review, self.trials_uri = review or Review(), uris.join(folder, "trials.json")
+        self.calibration_uri = uris.join(folder, "calibration.safetensors")
         self.words_added = self.rows_kept = 0
         self.examples, self.distilled = dict[str, list[str]](), dict[str, list[float]]()
         self.dropped, self.skipped = Counter[str](), dict[str, str]()
-        if settings.model:
-            taught = ModelReference.pin(settings.model).folder()
-            card = ModelCard.read(taught)
-            vocabulary = Vocabulary.read(str(taught / BASE_TOKENIZER)).with_words(card.words)
-            self.method_name = card.method
-        else:
-            vocabulary = Vocabulary.read(settings.backbone)
+        vocabulary = self._open_model() if settings.model else Vocabulary.read(settings.backbone)
         self.entries = self._store(parts, vocabulary)
         if not len(self.entries):
             raise InputError("No entry of the dictionary is left after cleaning and filtering.")
@@ -81,7 +77,7 @@ class Lesson:
             )
         if self.method_name == "generator" and not settings.model:
             self._fall_back_if_small()
-        self.phases = [] if settings.model else method_named(self.method_name).phases(self)
+        self.phases = [] if self.settings.model else method_named(self.method_name).phases(self)
 
     def phase(
         self,
@@ -142,15 +138,24 @@ class Lesson:
             card.adapter_reduction = self.settings.adapter_reduction
         torch.manual_seed(self.settings.schedule.seed)
         self.model = LanguageModel(method_named(card.method)(network, self.settings), card)
-        if card.method == "distillation":
-            self.model.method.finish({})  # Its words start from the calibrated `token-mean`.
+        if card.method == "distillation" and uris.exists(self.calibration_uri):
+            weights = safetensors.torch.load(uris.read_bytes(self.calibration_uri))
+            self.model.method.load_state_dict(weights, strict=False)
         return self
 
     def objective(self, phase: str) -> Objective:
         return self.model.method.objective(phase, self)
 
+    def calibrate(self) -> None:
+        """For `distillation`: measure the model, once for all the workers that `start` later."""
+        self._distillation.lower_precision()
+        self._distillation.finish({})
+        weights = safetensors.torch.save(self._distillation.own_weights())
+        uris.write_bytes(self.calibration_uri, weights)
+
     def distil(self, words: Mapping[str, str]) -> dict[str, list[float]]:
         """Some words' input vectors, which `save` expects to find in `distilled`."""
+        self._distillation.lower_precision()
         inputs = self._distillation.train_inputs(words, self.examples)
         return dict(zip(words, inputs.tolist(), strict=True))
 
@@ -202,15 +207,21 @@ class Lesson:
             return HAS_WORD
         return UNDERSTANDS_WORD if word in self.review.understood else None
 
+    def _open_model(self) -> Vocabulary:
+        """The vocabulary of the taught model that the lesson adds to, whose method it takes."""
+        folder = ModelReference.pin(str(self.settings.model)).folder()
+        card = ModelCard.read(folder)
+        self.method_name = card.method
+        return Vocabulary.read(str(folder / BASE_TOKENIZER)).with_words(card.words)
+
     def _fall_back_if_small(self) -> None:
         examples = self.first(MIN_GENERATOR_EXAMPLES, lambda block: examples_in(block, "train"))
         if len(examples) < MIN_GENERATOR_EXAMPLES:
-            self.method_name = "token-mean"
+            self.settings = self.settings.without_training(self.words_added)
+            self.method_name = self.settings.method
             logger.info(
-                "teach: %d training examples are too few for a generator (%d), so the words start "
-                "from their definitions' tokens. A generator that was trained earlier does better: "
-                "see --model.",
-                *(len(examples), MIN_GENERATOR_EXAMPLES),
+                "teach: using %s, since %d examples are too few to train a generator on (%d).",
+                *(self.settings.model or self.method_name, len(examples), MIN_GENERATOR_EXAMPLES),
             )
 
     def _answers(self) -> list[dict[str, str | None]]:

@@ -15,6 +15,7 @@ from amended.models import ModelReference
 from amended.pretrained import load_model
 from amended.storage import uris
 from amended.storage.manifest import MANIFEST
+from amended.teaching import builtin
 from amended.teaching.card import FILE, FORMAT_VERSION, ModelCard
 from amended.teaching.checks import check_text, checked_definitions, listed
 from amended.teaching.generation import Completion, complete
@@ -148,10 +149,12 @@ class LanguageModel:
 
 
 def load_language_model(model: str | os.PathLike[str]) -> LanguageModel:
-    """Open a taught model: a folder, an s3:// URI or `models:/NAME@ALIAS`."""
-    folder = ModelReference.pin(model).folder()
+    """Open a taught model: a folder, an s3:// URI, `models:/NAME@ALIAS` or `builtin:gpt2`."""
+    reference = ModelReference.pin(model)
+    folder = reference.folder()
     card, base = ModelCard.read(folder), Vocabulary.read(str(folder / BASE_TOKENIZER))
-    weights = load_model(AutoModelForCausalLM, str(folder))
+    source = builtin.BACKBONE if reference.is_builtin_gpt2 else (str(folder),)
+    weights = load_model(AutoModelForCausalLM, *source)
     vocabulary = base.with_words(card.words, card.inflections)
     new = [table.detach()[base.base_size :].clone() for table in tables_of(weights)]
     if len(new[0]) != len(vocabulary.forms):

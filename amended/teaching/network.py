@@ -59,10 +59,10 @@ class Network(nn.Module):
         self._check_logits()
 
     @classmethod
-    def read(cls, backbone: str) -> "Network":
+    def read(cls, backbone: str, revision: str | None = None) -> "Network":
         """A hub name or a folder, as a model that has been taught nothing."""
-        vocabulary = Vocabulary.read(backbone)
-        return cls(load_model(AutoModelForCausalLM, backbone), vocabulary)
+        vocabulary = Vocabulary.read(backbone, revision)
+        return cls(load_model(AutoModelForCausalLM, backbone, revision), vocabulary)
 
     @property
     def tables(self) -> Vectors:
@@ -87,8 +87,9 @@ class Network(nn.Module):
     ) -> "Network":
         """This model with some more words, from their definitions and a row for each.
 
-        A word's forms differ by their output's shift: (after a space?, as given?, width). With
-        `endings`, which has a shift for each of `ENDINGS`, its inflections get tokens too.
+        A word's forms differ by their output's shift: (after a space?, as given?, width), for all
+        words or for each. With `endings`, which has a shift for each of `ENDINGS`, its inflections
+        get tokens too.
         """
         offered = {word: self._inflections(word) if endings else {} for word in words}
         vocabulary = self.vocabulary.with_words(words, offered)
@@ -98,7 +99,8 @@ class Network(nn.Module):
             for form, each in vocabulary.forms_of(word).items()
         }
         number, spaced, as_given, ending = torch.tensor(list(forms.values()), dtype=torch.long).T
-        added = vectors.inputs[number], vectors.outputs[number] + shifts[spaced, as_given]
+        shifts = shifts.expand(len(words), -1, -1, -1)[number, spaced, as_given]
+        added = vectors.inputs[number], vectors.outputs[number] + shifts
         for table, moves in zip(added, endings or (), strict=False):
             table[ending >= 0] += moves[ending[ending >= 0]]
         latest = {form: row for row, form in enumerate([*self.vocabulary.forms, *forms])}

@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from amended.settings import Settings
+from amended.teaching import builtin
 from amended.training.settings import TrainingSettings
 
 MethodName = Literal[
@@ -24,6 +25,8 @@ GPT2 = "openai-community/gpt2"
 MAX_DEFINITION_TOKENS = 64
 # Enough for a processor's matrix products to run at full speed.
 WORDS_PER_SHARD = 8
+# Unless it is asked for by name. This many take hours on a few cores.
+MAX_WORDS_TO_DISTIL = 1000
 TUNED_ON_DEFINITIONS: tuple[MethodName, ...] = ("noise-tuned", "gaussian-tuned", "adapters")
 
 # The report's settings (section 5.3). It stops on the validation loss and names no batch size.
@@ -31,7 +34,7 @@ _FINE_TUNING = {"epochs": 10, "batch_size": 32, "learning_rate": 3e-4, "weight_d
 _TRAINING: dict[MethodName, dict[str, Any]] = {
     "generator": {"epochs": 1, "max_steps": 300, "batch_size": 16, "learning_rate": 0.05}
     | {"weight_decay": 0.0, "warmup_share": 0.02},
-    "distillation": {"max_steps": 30, "learning_rate": 0.4},
+    "distillation": {"max_steps": 24, "learning_rate": 0.4},
     **dict.fromkeys(TUNED_ON_DEFINITIONS, _FINE_TUNING | {"patience": 1}),
     "predictor": {"epochs": 12, "batch_size": 32, "learning_rate": 5e-5, "patience": 1},
     "in-context": {"epochs": 10, "batch_size": 32, "learning_rate": 5e-5, "weight_decay": 0.1}
@@ -60,7 +63,7 @@ class TeachingSettings(Settings):
     """How a dictionary's words get into a causal language model."""
 
     method: MethodName = "generator"
-    """Ours is `generator`; with too few examples it becomes `token-mean`, which needs none."""
+    """With too few examples to train a `generator`, see `without_training`."""
     backbone: str = GPT2
     """Any Hugging Face causal language model."""
     model: str | None = None
@@ -97,9 +100,25 @@ class TeachingSettings(Settings):
             raise ValueError("a taught model has its own method and backbone; leave those out")
         if not self.add_words and (self.model or self.method in TUNED_ON_DEFINITIONS):
             raise ValueError("add_words cannot be false here: adding the words is all that it does")
-        if self.mentions and not self.model and self.method != "distillation":
+        if self.mentions and not self.model and self.method not in ("distillation", "generator"):
             raise ValueError("only the distillation method uses mentions")
         return self
+
+    @property
+    def distils_if_small(self) -> bool:
+        """Whether a dictionary that is too small to train on is distilled."""
+        is_ready = self.backbone in (GPT2, "gpt2") and not (self.encoder or self.mentions)
+        is_default = self.method == "generator" and not self.model
+        return self.method == "distillation" or (is_default and not is_ready)
+
+    def without_training(self, words: int) -> Self:
+        """The default for so many words, where there are too few examples to train a generator."""
+        # The other keys were meant for the generator.
+        training = {key: value for key, value in self.training.items() if key == "seed"}
+        if not self.distils_if_small:
+            return self.model_copy(update={"model": builtin.VERSION, "training": training})
+        method = "distillation" if self.mentions or words <= MAX_WORDS_TO_DISTIL else "token-mean"
+        return self.model_copy(update={"method": method, "training": training})
 
     @property
     def schedule(self) -> TrainingSettings:

@@ -57,9 +57,9 @@ class Vocabulary:
         [self._slot_id] = self._backend.encode(_SLOT, add_special_tokens=False).ids
 
     @classmethod
-    def read(cls, location: str) -> "Vocabulary":
+    def read(cls, location: str, revision: str | None = None) -> "Vocabulary":
         """The tokenizer of a hub name or a folder."""
-        tokenizer = load_tokenizer(location)
+        tokenizer = load_tokenizer(location, revision)
         if not isinstance(tokenizer, PreTrainedTokenizerFast):
             raise InputError(f"{location} has no tokenizer.json, which new words are added to.")
         if tokenizer.bos_token_id is None and tokenizer.eos_token_id is None:

@@ -139,6 +139,7 @@ def test_teaching_in_which_no_step_beat_the_start_says_so(amended_command, tmp_p
         ("teach words.csv --out o --method magic", "'generator', 'token-mean'"),
         ("teach words.csv --out o --model base --method noise", "has its own method"),
         ("teach words.csv --out o --model builtin:small", "not a language model"),
+        ("teach words.csv --out o --method noise --mentions words.csv", "only the distillation"),
         ("teach words.csv --out o --backbone base", "no config.json"),
         ("teach words.csv --out o --backbone causal --method adapters", "Too few entries"),
         ("teach words.csv --out o --backbone causal --method in-context", "Too few entries"),
@@ -165,14 +166,14 @@ def test_each_variant_of_the_report_gets_its_own_methods_settings():
     assert variants["in-context"].teach.schedule.max_gradient_norm is None
 
 
-def distillation_recipe(folder):
+def distillation_recipe(folder, encoder):
     make_causal_backbone(folder / "causal")
     csv.write_csv(make_dictionary(10).select(["concept", "definition"]), folder / "words.csv")
     (folder / "uses.csv").write_text("concept,text\nzq9,We eat zq9 with a dog.\ncat,A cat.\n")
-    section = {"method": "distillation", "backbone": "causal", "mentions": "uses.csv"}
+    section = {"backbone": "causal", "encoder": str(encoder), "mentions": "uses.csv"}
     recipe = {
         "inputs": {"dictionary": "words.csv"},
-        "teach": section | {"training": {"max_steps": 2}},
+        "teach": section | {"method": "distillation", "training": {"max_steps": 2}},
     }
     (folder / "tiny.yaml").write_text(yaml.safe_dump(recipe))
 
@@ -181,8 +182,10 @@ def inputs_of(folder):
     return load_language_model(folder).network.new.inputs
 
 
-def test_distillation_uses_mentions_and_resumes_by_shard(amended_command, tmp_path, monkeypatch):
-    distillation_recipe(tmp_path)
+def test_distillation_uses_mentions_and_resumes_by_shard(
+    amended_command, tiny_backbone, tmp_path, monkeypatch
+):
+    distillation_recipe(tmp_path, tiny_backbone)
     shards, distil = [], Lesson.distil
 
     def failing_once(lesson, words):
@@ -202,8 +205,10 @@ def test_distillation_uses_mentions_and_resumes_by_shard(amended_command, tmp_pa
 
 
 @pytest.mark.slow
-def test_two_workers_distil_what_one_process_does(ray_instance, amended_command, tmp_path):
-    distillation_recipe(tmp_path)
+def test_two_workers_distil_what_one_process_does(
+    ray_instance, amended_command, tiny_backbone, tmp_path
+):
+    distillation_recipe(tmp_path, tiny_backbone)
     amended_command("run", "tiny.yaml", "--out", "here")
     amended_command("run", "tiny.yaml", "--out", "ray", "--workers", 2)
     assert "started on Ray" in amended_command.log

@@ -18,13 +18,15 @@ TEMPLATE = f"{END}user\n{{{{ messages[0].content }}}}{END}assistant\n"
 
 
 @pytest.fixture(scope="module", params=["plain", "chat"])
-def method(request, tmp_path_factory):
+def method(request, tmp_path_factory, tiny_backbone):
     folder = make_causal_backbone(tmp_path_factory.mktemp("causal"))
     if request.param == "chat":
         tokenizer = AutoTokenizer.from_pretrained(folder)
         tokenizer.chat_template = TEMPLATE
         tokenizer.save_pretrained(folder)
-    settings = TeachingSettings(method="distillation", training={"max_steps": 12})
+    settings = TeachingSettings(
+        method="distillation", encoder=str(tiny_backbone), training={"max_steps": 12}
+    )
     method = distillation.Distillation(Network.read(str(folder)), settings)
     method.finish({})
     return method
@@ -78,12 +80,22 @@ def test_a_word_is_said_where_its_example_has_it(method, taught):
 
 def test_many_words_in_several_groups_take_little_from_ordinary_text(method, monkeypatch):
     monkeypatch.setattr(distillation, "WORDS_PER_FIT", 40)
+    monkeypatch.setattr(output_fit, "MAX_SHARE", 40 * output_fit.MAX_PROBABILITY)
     words = {f"word{number}": f"a tool {number}" for number in range(80)}
     network = method.with_outputs(words, method(list(words.values())).inputs, {}, method.network)
     assert list(network.vocabulary.words) == list(words)
-    states = sample_ordinary_text(method.network, seed=1).states
+    states = sample_ordinary_text(method.network, 1, *method.SAMPLE).states
     share = network.logits(states).softmax(dim=1)[:, network.base_size :].sum(dim=1).mean()
-    assert output_fit.MAX_SHARE / 2 < share < 0.02
+    assert output_fit.MAX_SHARE / 2 < share < 6 * output_fit.MAX_SHARE
+
+
+def test_the_word_map_leads_from_a_word_to_its_own_rows(method):
+    texts, tokens = method.network.vocabulary.base_texts(), method.word_tokens()[0]
+    tokens = [token for token in tokens if len(texts[token]) > 3 and texts[token].islower()]
+    mapped = method.mapped(method.sentences([texts[token].strip() for token in tokens]))[:, 0]
+    rows = method.tables.inputs[tokens]
+    nearest = (mapped @ torch.nn.functional.normalize(rows - rows.mean(dim=0)).T).argmax(dim=1)
+    assert (nearest == torch.arange(len(tokens))).float().mean() > 0.5
 
 
 def test_a_saved_model_distils_what_it_learns_but_not_words_for_one_call(method, taught, tmp_path):

@@ -1,5 +1,7 @@
 """Every method, from a dictionary through the training loop to cloze scores."""
 
+import shutil
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,7 +11,7 @@ from safetensors.torch import load_file
 
 from amended.errors import InputError
 from amended.evaluation import cloze
-from amended.teaching import entries, headwords
+from amended.teaching import entries, headwords, packing
 from amended.teaching.lesson import Lesson
 from amended.teaching.methods import generator
 from amended.teaching.model import load_language_model
@@ -202,8 +204,7 @@ def test_the_baselines_draw_from_their_distributions(plan, tmp_path):
 
 def test_a_few_words_need_no_examples_and_more_can_be_added(plan, tmp_path):
     dictionary = make_dictionary(20).set_column(2, "example", [[None] * 20])
-    made = plan(dictionary[:10])
-    assert (made.method_name, made.phases) == ("token-mean", [])
+    made = plan(dictionary[:10], method="token-mean")
     first, _ = taught(made, tmp_path / "first")
     settings = TeachingSettings(model=str(tmp_path / "first"))
     cleaned = entries.Cleaner(settings.split)(dictionary)[0]
@@ -216,6 +217,45 @@ def test_a_few_words_need_no_examples_and_more_can_be_added(plan, tmp_path):
     )
     with pytest.raises(InputError, match="--replace"):
         Lesson(settings, [cleaned[:10]], str(tmp_path / "fewer"))
+
+
+def test_a_small_dictionary_is_distilled_on_a_schedule_of_that_method(plan, monkeypatch):
+    made = plan(make_dictionary(20), training={"max_steps": 300, "seed": 3})
+    assert (made.method_name, made.phases) == ("distillation", [])
+    usual = TeachingSettings(method="distillation", training={"seed": 3})
+    assert made.settings.schedule == usual.schedule
+    monkeypatch.setattr("amended.teaching.settings.MAX_WORDS_TO_DISTIL", 19)
+    assert plan(make_dictionary(20)).method_name == "token-mean"
+
+
+@pytest.mark.parametrize(
+    ("given", "model", "method"),
+    [
+        ({}, "builtin:gpt2@1", "generator"),
+        ({"backbone": "gpt2"}, "builtin:gpt2@1", "generator"),
+        ({"mentions": "uses.csv"}, None, "distillation"),
+        ({"encoder": "another"}, None, "distillation"),
+        ({"backbone": "openai-community/gpt2-large"}, None, "distillation"),
+    ],
+)
+def test_only_plain_gpt2_starts_from_the_built_in_generator(given, model, method):
+    settings = TeachingSettings(**given).without_training(words=10)
+    assert (settings.model, settings.method) == (model, method)
+
+
+def test_a_packed_generator_gives_the_vectors_that_it_gave(plan, backbone, tiny_backbone, tmp_path):
+    made = plan(make_dictionary(1600), add_words=False, training={"max_steps": 2})
+    model, _ = taught(made, tmp_path)
+    packed, folder = tmp_path / "packed.safetensors", tmp_path / "unpacked"
+    packing.pack(tmp_path, packed)
+    packing.unpack(packed, (backbone, None), (str(tiny_backbone), None), folder)
+    for name in ("config.json", "model.safetensors"):
+        shutil.copy(tmp_path / name, folder)
+    unpacked, definitions = load_language_model(folder), ["is soup", "is a dog"]
+    torch.testing.assert_close(
+        unpacked.method(definitions), model.method(definitions), atol=0.05, rtol=0
+    )
+    assert np.array_equal(unpacked.seen, model.seen)
 
 
 def test_a_trained_method_refuses_too_few_entries(plan):

@@ -34,7 +34,7 @@ class TaughtModel(Model):
     """A MODEL that has to be a taught language model."""
 
     def read(self, source: str) -> None:
-        if self.reference.kind == "builtin":
+        if self.reference.kind == "builtin" and not self.reference.is_builtin_gpt2:
             raise InputError(f"{source} is not a language model. Make one with `amended teach`.")
         ModelCard.read(self.reference.folder())
 
@@ -56,7 +56,7 @@ class Teach(Stage):
         self.backbone = Backbones(inputs, None if teaching.model else teaching.backbone)
         self.encoder = Backbones(inputs, None if teaching.model else teaching.encoder)
         self.inputs, self.teaching = inputs, teaching
-        if teaching.method == "distillation":
+        if teaching.distils_if_small:
             self.small_size = SMALL_TO_DISTIL
 
     def settings(self) -> dict[str, Any]:
@@ -83,23 +83,26 @@ class Teach(Stage):
         review = _review(work, teaching, files) if teaching.add_words else None
         parts = entries.without_shared_examples(map(read_table, files), account)
         lesson = Lesson(teaching, parts, uris.join(work.scratch, "lesson"), review)
+        if self.mentions and lesson.method_name != "distillation":
+            raise InputError(
+                f"Only distillation uses mentions, and the method here is {lesson.method_name}."
+            )
         if lesson.phases:
             from amended.pipeline.runtime.fit import fit
 
             costly = method_named(lesson.method_name).tunes_whole_model
             outcome = fit(work, lesson.start, lesson.phases, whole_models=costly)
         else:
-            if lesson.method_name == "distillation":
+            if lesson.method_name == "distillation" and lesson.words_added:
                 lesson.gather_examples(self.mentions.pieces())
                 _distil(work, lesson)
-            elif self.mentions:
-                raise InputError(f"{teaching.model} uses no mentions; only distillation does.")
             work.call("teach", partial(_save_untrained, lesson, work.staging))
 
         read = sum(rows.read for rows in self.dictionary.by_role().values())
         dropped = work.account(self.dictionary) + account.dropped + lesson.dropped
         details = {
             "method": lesson.method_name,
+            "started_from": lesson.settings.model,
             "words_added": lesson.words_added,
             "words_with_examples": len(lesson.examples),
             "unused_examples": dict(+account.unused_examples),
@@ -180,6 +183,8 @@ def _review(work: Work, teaching: TeachingSettings, files: Mapping[str, int]) ->
 
 def _distil(work: Work, lesson: "Lesson") -> None:
     """Have workers train the words' input vectors, a few words to a task."""
+    if not lesson.settings.model:
+        work.map("calibrate", lambda: lambda _: copy.copy(lesson).start().calibrate(), {"all": ""})
     words = list(lesson.words().items())
     starts = range(0, len(words), WORDS_PER_SHARD)
     tasks = {str(first): dict(words[first : first + WORDS_PER_SHARD]) for first in starts}

@@ -102,11 +102,16 @@ class Method(nn.Module):
         """The network with the lesson's words, once any training is over."""
         return self.teach(words, self.network)
 
+    def own_weights(self) -> dict[str, Tensor]:
+        """All but the encoder's."""
+        return {
+            name: each.contiguous() for name, each in self.state_dict().items() if "." not in name
+        }
+
     def save(self, folder: Path) -> None:
         """Write our own weights, and the encoder if there is one, into a model's folder."""
         (folder / WEIGHTS).parent.mkdir()
-        own = {name: value for name, value in self.state_dict().items() if "." not in name}
-        save_file({name: value.contiguous() for name, value in own.items()}, folder / WEIGHTS)
+        save_file(self.own_weights(), folder / WEIGHTS)
         if hasattr(self, "encoder"):
             self.get_submodule("encoder").save(folder / ENCODER)  # type: ignore[operator]
 

@@ -1,5 +1,8 @@
 """For any causal model, from definitions alone: the model with a definition teaches itself.
 
+A word starts from what three sources suggest: the word map, its definition's own tokens, and the
+model's state where it is about to name what was defined.
+
 The teacher is the frozen model with the definition in its prompt, and the student is the same model
 with only the word's input vector. Each step trains that vector on two short texts. In one the
 student is asked what the word means, and is to give the definition. The other uses the word: it is
@@ -14,16 +17,16 @@ from itertools import islice
 from typing import NamedTuple
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from amended.teaching.exercises import Beginnings, Exercise, definition_ids, definition_openings
-from amended.teaching.likelihood import PADDING, pad
-from amended.teaching.methods.output_fit import WORDS_PER_FIT, OutputFit
-from amended.teaching.methods.token_mean import TokenMean
+from amended.teaching.likelihood import PADDING, last_states, pad
+from amended.teaching.methods.output_fit import WORDS_PER_FIT, Examples, OutputFit
+from amended.teaching.methods.word_map import WordMap
 from amended.teaching.network import Network, Vectors
 from amended.teaching.questions import definition_prompt
-from amended.teaching.settings import WORDS_PER_SHARD
+from amended.teaching.settings import WORDS_PER_SHARD, TeachingSettings
 
 # Openings for a noun, an adjective and a verb, since a definition seldom says which the word is.
 USES = (
@@ -36,9 +39,9 @@ USES = (
 )
 WRITTEN_TOKENS, TEMPERATURE = 10, 0.8
 BETAS = 0.5, 0.9  # Short memories, for so few steps.
-
-Examples = Mapping[str, Sequence[str]]
-"""For some words, texts in which they are blanked."""
+NAMING, TYPICAL_TEXTS = ". That is called a", 48
+# Beside the word map's, which is 1. Chosen on development words; the optimum is flat.
+TOKEN_WEIGHT, NAMING_WEIGHT = 0.4, 0.8
 
 
 class Drill(NamedTuple):
@@ -52,8 +55,40 @@ class Drill(NamedTuple):
     """The teacher's state before each of those. Without it, the text itself is the target."""
 
 
-class Distillation(TokenMean):
-    """Starts from `TokenMean`, which is also all that a word gets that holds for one call."""
+class Distillation(WordMap):
+    """`forward` gives a word's start, which is all that a word gets that holds for one call."""
+
+    LOGIT_SPREAD = 2.2
+    SAMPLE = 128, 20  # Many topics, or the typical state would favour some words.
+
+    def __init__(self, network: Network, settings: TeachingSettings) -> None:
+        super().__init__(network, settings)
+        self.evening_out = nn.Buffer(torch.eye(self.width))
+        self.typical_naming = nn.Buffer(torch.zeros(self.width))
+
+    def forward(self, definitions: Sequence[str]) -> Vectors:
+        mapped = self.mapped(self.sentences(definitions))
+        tokens = self.token_means(definitions) - self.typical_tokens
+        naming = (self._naming_states(definitions) - self.typical_naming) @ self.evening_out
+        meanings = (
+            self._standardised(mapped[:, 1])
+            + TOKEN_WEIGHT * self._standardised(tokens[:, 1] @ self.evening_out)
+            + NAMING_WEIGHT * self._standardised(naming @ self.evening_out)
+        )
+        direction = functional.normalize(mapped[:, 0] + tokens[:, 0])
+        inputs = self.input_base + self.INPUT_STEP * self.input_radius * direction
+        return Vectors(inputs, self.outputs(self.LOGIT_SPREAD * self._standardised(meanings)))
+
+    @torch.no_grad()
+    def finish(self, words: Mapping[str, str]) -> Network:
+        self.measure()
+        self.fit_word_map()
+        typical = self.ordinary.texts[::2][:TYPICAL_TEXTS]
+        self.ordinary_states.copy_(self.ordinary.states)
+        self.evening_out.copy_(self.whitening())
+        self.typical_naming.copy_(self._naming_states(typical).mean(dim=0))
+        self.calibrate(typical)
+        return self.learn(words, self.network)
 
     def learn(self, words: Mapping[str, str], network: Network) -> Network:
         if not words:
@@ -90,6 +125,7 @@ class Distillation(TokenMean):
             optimizer.step()
         return inputs.detach()
 
+    @torch.no_grad()
     def with_outputs(
         self, words: Mapping[str, str], inputs: Tensor, examples: Examples, network: Network
     ) -> Network:
@@ -97,10 +133,21 @@ class Distillation(TokenMean):
         fit, items = OutputFit(self, len(network.vocabulary.words | dict(words))), [*words.items()]
         for first in range(0, len(items), WORDS_PER_FIT):
             some = dict(items[first : first + WORDS_PER_FIT])
-            own = inputs[first : first + WORDS_PER_FIT]
-            vectors = Vectors(own, fit(some, own, examples, network))
-            network = network.with_words(some, vectors, self.form_shifts, self.endings())
+            own, start = inputs[first : first + WORDS_PER_FIT], self(list(some.values())).outputs
+            network = fit(some, Vectors(own, start), examples, network)
         return network
+
+    def _naming_states(self, definitions: Sequence[str]) -> Tensor:
+        vocabulary = self.network.vocabulary
+        start, naming = vocabulary.start_id, vocabulary.base_ids("", NAMING)[1:]
+        texts = [definition_ids(vocabulary, text)[:-1] for text in definitions]
+        return last_states(self.network, [[start, *ids, *naming] for ids in texts])
+
+    def _standardised(self, directions: Tensor) -> Tensor:
+        """Output directions whose logits in ordinary text have a mean of 0 and a deviation of 1."""
+        directions = self.centred(directions)
+        spread = (self.ordinary_states @ directions.T).std(dim=0) * self.network.logit_scale
+        return directions / spread.clamp(min=1e-6)[:, None]
 
     def _drill(self, exercises: Sequence[Exercise]) -> Drill:
         network = self.network

@@ -27,7 +27,6 @@ PROBABILITY_AFTER_SPACE, PROBABILITY_WITHOUT_SPACE = 2e-6, 3e-7
 # No single word gets more, however unusual its definition.
 MAX_PROBABILITY = 1e-5
 OTHER_CASE_PENALTY = INFLECTION_PENALTY = 2.0
-SAMPLED_TEXTS, SAMPLED_TOKENS = 32, 48
 
 
 class OrdinaryText(NamedTuple):
@@ -40,12 +39,12 @@ class OrdinaryText(NamedTuple):
 
 
 @torch.no_grad()
-def sample_ordinary_text(network: Network, seed: int) -> OrdinaryText:
-    """About 1,500 tokens."""
+def sample_ordinary_text(network: Network, seed: int, count: int, tokens: int) -> OrdinaryText:
+    """So many texts, of so many tokens each."""
     generator, vocabulary = torch.Generator().manual_seed(seed), network.vocabulary
-    ids, cache = torch.full((SAMPLED_TEXTS, 1), vocabulary.start_id, device=network.device), None
+    ids, cache = torch.full((count, 1), vocabulary.start_id, device=network.device), None
     states, normalisers, shares = [], [], torch.zeros(network.base_size, device=network.device)
-    for _ in range(SAMPLED_TOKENS):
+    for _ in range(tokens):
         state, cache = network.states(ids[:, -1:], cache=cache)
         logits = network.logits(state[:, 0])
         probabilities = logits.softmax(dim=-1)
@@ -66,6 +65,8 @@ class TokenMean(Method):
     """How far the input vector moves, as a share of the distance between a row and the mean."""
     LOGIT_SPREAD = 1.0
     """The standard deviation of what the definition adds to the word's logit."""
+    SAMPLE = 32, 48
+    """How many ordinary texts the model writes, and of how many tokens."""
 
     def __init__(self, network: Network, settings: TeachingSettings) -> None:
         super().__init__(network, settings)
@@ -79,7 +80,7 @@ class TokenMean(Method):
         self.typical_state = nn.Buffer(torch.zeros(self.width))
         # Its product with any state is close to 1. It stands in for the bias that GPT-2 lacks.
         self.constant = nn.Buffer(torch.zeros(self.width))
-        self.ordinary_states = nn.Buffer(torch.zeros(SAMPLED_TEXTS * SAMPLED_TOKENS, self.width))
+        self.ordinary_states = nn.Buffer(torch.zeros(math.prod(self.SAMPLE), self.width))
         self.log_normalisers = nn.Buffer(torch.full((len(self.ordinary_states),), torch.inf))
 
     def forward(self, definitions: Sequence[str]) -> Vectors:
@@ -97,7 +98,7 @@ class TokenMean(Method):
 
     @cached_property
     def ordinary(self) -> OrdinaryText:
-        return sample_ordinary_text(self.network, int(self.seed))
+        return sample_ordinary_text(self.network, int(self.seed), *self.SAMPLE)
 
     def outputs(self, meanings: Tensor) -> Tensor:
         """Output vectors from what their definitions add, lowered where a word is too common."""

@@ -1,0 +1,39 @@
+import pytest
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+import amended
+from amended.errors import InputError
+from amended.pipeline.recipe_files import load_recipe
+from amended.teaching import builtin
+
+
+def test_the_generator_is_small_and_its_recipe_names_the_same_models():
+    teach = load_recipe("gpt2").teach
+    assert builtin.GENERATOR.stat().st_size < 5_000_000
+    assert (teach.backbone, teach.definition_encoder) == (builtin.BACKBONE[0], builtin.ENCODER[0])
+
+
+def test_it_is_no_concept_space():
+    with pytest.raises(InputError, match="is a language model"):
+        amended.load("builtin:gpt2")
+
+
+@pytest.mark.slow
+def test_teach_uses_it_by_default_and_plain_transformers_opens_the_result(
+    amended_command, tmp_path
+):
+    (tmp_path / "words.csv").write_text(
+        "word,definition\nglorp,a thick soup of beans\nzindle,a small sailing boat\n"
+    )
+    reply = amended_command("teach", "words.csv", "--out", "taught")
+    assert (reply["method"], reply["started_from"]) == ("generator", builtin.VERSION)
+    tokenizer = AutoTokenizer.from_pretrained(tmp_path / "taught")
+    model = AutoModelForCausalLM.from_pretrained(tmp_path / "taught")
+    [soup], [boat] = tokenizer([" glorp", " zindle"]).input_ids
+
+    def leaning_to_soup(text):
+        logits = model(**tokenizer(text, return_tensors="pt")).logits[0, -1]
+        return logits[soup] - logits[boat]
+
+    assert leaning_to_soup("For dinner she cooked a bowl of") > 1
+    assert leaning_to_soup("They crossed the lake in a") < -1
