@@ -92,7 +92,8 @@ def test_many_words_in_several_groups_take_little_from_ordinary_text(method, mon
 def test_the_word_map_leads_from_a_word_to_its_own_rows(method):
     texts, tokens = method.network.vocabulary.base_texts(), method.word_tokens()[0]
     tokens = [token for token in tokens if len(texts[token]) > 3 and texts[token].islower()]
-    mapped = method.mapped(method.sentences([texts[token].strip() for token in tokens]))[:, 0]
+    words = method.sentences([texts[token].strip() for token in tokens])
+    mapped = (words - method.typical_word) @ method.to_inputs
     rows = method.tables.inputs[tokens]
     nearest = (mapped @ torch.nn.functional.normalize(rows - rows.mean(dim=0)).T).argmax(dim=1)
     assert (nearest == torch.arange(len(tokens))).float().mean() > 0.5

@@ -244,7 +244,9 @@ def test_only_plain_gpt2_starts_from_the_built_in_generator(given, model, method
 
 
 def test_a_packed_generator_gives_the_vectors_that_it_gave(plan, backbone, tiny_backbone, tmp_path):
-    made = plan(make_dictionary(1600), add_words=False, training={"max_steps": 2})
+    made = plan(
+        make_dictionary(1600), add_words=False, word_map_share=0.5, training={"max_steps": 2}
+    )
     model, _ = taught(made, tmp_path)
     packed, folder = tmp_path / "packed.safetensors", tmp_path / "unpacked"
     packing.pack(tmp_path, packed)

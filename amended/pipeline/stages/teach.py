@@ -61,6 +61,8 @@ class Teach(Stage):
 
     def settings(self) -> dict[str, Any]:
         left_out = {"model", "block_list", "mentions", *self._folders()}
+        if not self.teaching.word_map_share:  # So that runs from before that key stay finished.
+            left_out.add("word_map_share")
         described = self.teaching.model_dump(mode="json", exclude=left_out)
         return (
             described | {"training": self.teaching.schedule.model_dump()} | self.inputs.settings()

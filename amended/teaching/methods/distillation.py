@@ -41,7 +41,7 @@ WRITTEN_TOKENS, TEMPERATURE = 10, 0.8
 BETAS = 0.5, 0.9  # Short memories, for so few steps.
 NAMING, TYPICAL_TEXTS = ". That is called a", 48
 # Beside the word map's, which is 1. Chosen on development words; the optimum is flat.
-TOKEN_WEIGHT, NAMING_WEIGHT = 0.4, 0.8
+NAMING_WEIGHT = 0.8
 
 
 class Drill(NamedTuple):
@@ -63,29 +63,26 @@ class Distillation(WordMap):
 
     def __init__(self, network: Network, settings: TeachingSettings) -> None:
         super().__init__(network, settings)
-        self.evening_out = nn.Buffer(torch.eye(self.width))
+        self.to_inputs = nn.Buffer(torch.zeros_like(self.to_outputs))
         self.typical_naming = nn.Buffer(torch.zeros(self.width))
 
     def forward(self, definitions: Sequence[str]) -> Vectors:
-        mapped = self.mapped(self.sentences(definitions))
+        sentences = self.sentences(definitions)
         tokens = self.token_means(definitions) - self.typical_tokens
-        naming = (self._naming_states(definitions) - self.typical_naming) @ self.evening_out
-        meanings = (
-            self._standardised(mapped[:, 1])
-            + TOKEN_WEIGHT * self._standardised(tokens[:, 1] @ self.evening_out)
-            + NAMING_WEIGHT * self._standardised(naming @ self.evening_out)
-        )
-        direction = functional.normalize(mapped[:, 0] + tokens[:, 0])
+        naming = self._naming_states(definitions) - self.typical_naming
+        # Whitened twice, since it is a state and not a row.
+        naming = self.standardised(naming @ self.whitening @ self.whitening)
+        meanings = self.standardised(self.suggested(sentences, tokens) + NAMING_WEIGHT * naming)
+        mapped = functional.normalize((sentences - self.typical_word) @ self.to_inputs)
+        direction = functional.normalize(mapped + tokens[:, 0])
         inputs = self.input_base + self.INPUT_STEP * self.input_radius * direction
-        return Vectors(inputs, self.outputs(self.LOGIT_SPREAD * self._standardised(meanings)))
+        return Vectors(inputs, self.outputs(self.LOGIT_SPREAD * meanings))
 
     @torch.no_grad()
     def finish(self, words: Mapping[str, str]) -> Network:
         self.measure()
-        self.fit_word_map()
+        self.to_inputs.copy_(self.fit_word_map())
         typical = self.ordinary.texts[::2][:TYPICAL_TEXTS]
-        self.ordinary_states.copy_(self.ordinary.states)
-        self.evening_out.copy_(self.whitening())
         self.typical_naming.copy_(self._naming_states(typical).mean(dim=0))
         self.calibrate(typical)
         return self.learn(words, self.network)
@@ -142,12 +139,6 @@ class Distillation(WordMap):
         start, naming = vocabulary.start_id, vocabulary.base_ids("", NAMING)[1:]
         texts = [definition_ids(vocabulary, text)[:-1] for text in definitions]
         return last_states(self.network, [[start, *ids, *naming] for ids in texts])
-
-    def _standardised(self, directions: Tensor) -> Tensor:
-        """Output directions whose logits in ordinary text have a mean of 0 and a deviation of 1."""
-        directions = self.centred(directions)
-        spread = (self.ordinary_states @ directions.T).std(dim=0) * self.network.logit_scale
-        return directions / spread.clamp(min=1e-6)[:, None]
 
     def _drill(self, exercises: Sequence[Exercise]) -> Drill:
         network = self.network

@@ -16,22 +16,21 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from amended.encoders.backbone import Backbone
-from amended.hardware import has_bfloat16
 from amended.teaching.entries import examples_in
 from amended.teaching.headwords import BLANK
 from amended.teaching.lesson import Lesson
 from amended.teaching.likelihood import continuation_likelihoods, last_states
-from amended.teaching.methods.token_mean import TokenMean, matrix_power
+from amended.teaching.methods.token_mean import matrix_power
+from amended.teaching.methods.word_map import WordMap
 from amended.teaching.network import Network, Vectors
 from amended.teaching.questions import Cloze
-from amended.teaching.settings import MAX_DEFINITION_TOKENS, TeachingSettings
+from amended.teaching.settings import TeachingSettings
 from amended.training import distributed
 from amended.training.objective import Objective, Phase, TrainingRows
 from amended.training.settings import TrainingSettings
 
 COMPONENTS, INPUT_COMPONENTS = 384, 64
-TOKEN_FEATURE_WEIGHT = 0.6
+TOKEN_FEATURE_WEIGHT, WORD_MAP_SPREAD = 0.6, 2.0
 TOKENS_BEFORE, TOKENS_AFTER = 24, 16
 ROWS_PER_CHUNK = 1024
 TUNING_ROWS, TYPICAL_DEFINITIONS = 1024, 512
@@ -59,12 +58,11 @@ class Reading(NamedTuple):
         return Reading(self.sentences[rows], self.tokens[rows])
 
 
-class Generator(TokenMean):
+class Generator(WordMap):
     """Buffers are fitted in closed form, and parameters by gradient descent."""
 
     def __init__(self, network: Network, settings: TeachingSettings) -> None:
         super().__init__(network, settings)
-        self.load_encoder(torch.float32)
         features, width = self.encoder.width("sentence") + self.width, self.width
         components = min(COMPONENTS, width)
         self.typical_sentence = nn.Buffer(torch.zeros(features - width))
@@ -73,6 +71,7 @@ class Generator(TokenMean):
         self.from_components = nn.Buffer(torch.zeros(components, width))
         self.to_topic = nn.Buffer(torch.zeros(features, width))
         self.direction_lengths = nn.Buffer(torch.ones(3))
+        self.word_map_share = nn.Buffer(torch.zeros(()))  # Stays 0 until training is over.
 
         # A component's weight is exp(a) * correlation ** b; c weighs the definition's own tokens.
         self.output_shape = nn.Parameter(torch.tensor([0.5, 1.8, 1.0]))
@@ -88,8 +87,7 @@ class Generator(TokenMean):
 
     def read(self, definitions: Sequence[str]) -> Reading:
         """The frozen part of the work."""
-        sentences = self.encoder.read(definitions, "{text}", ["sentence"])
-        return Reading(functional.normalize(sentences, dim=1), self.token_means(definitions))
+        return Reading(self.sentences(definitions), self.token_means(definitions))
 
     def centre(self, reading: Reading) -> Reading:
         sentences, tokens = reading
@@ -97,7 +95,11 @@ class Generator(TokenMean):
 
     def meanings(self, reading: Reading) -> Tensor:
         """What each definition adds to the output vector that all new words share."""
-        return self.centred(self._output_directions(reading))
+        trained = self.centred(self._output_directions(reading))
+        if not self.word_map_share:
+            return trained
+        suggested = self.suggested(reading.sentences + self.typical_sentence, reading.tokens)
+        return trained.lerp(WORD_MAP_SPREAD * self.standardised(suggested), self.word_map_share)
 
     def inputs(self, reading: Reading) -> Tensor:
         """The input vectors. The factors let one learning rate suit every parameter and model."""
@@ -111,10 +113,6 @@ class Generator(TokenMean):
         """The definition's tokens, those expected around the word, and its output direction."""
         topic = reading.features @ self.to_topic
         return torch.stack([reading.tokens[:, 0], topic, self._output_directions(reading)], dim=1)
-
-    def load_encoder(self, dtype: torch.dtype) -> None:
-        encoder = Backbone.load(self.settings.definition_encoder, dtype, MAX_DEFINITION_TOKENS)
-        self.encoder = encoder.requires_grad_(False).to(self.network.device)
 
     @staticmethod
     def phases(lesson: Lesson) -> list[Phase]:
@@ -139,7 +137,17 @@ class Generator(TokenMean):
         if self.encoder.model.dtype != torch.float32:  # Both are saved as they came, not rounded.
             vars(self)["network"] = Network.read(self.settings.backbone)
             self.load_encoder(torch.float32)
+        if self.settings.word_map_share:
+            self.blend_with_word_map(self.settings.word_map_share)
         return self.teach(words, self.network)
+
+    @torch.no_grad()
+    def blend_with_word_map(self, share: float) -> None:
+        """The share is not trained, since on the dictionary's own text the fit would always win."""
+        vars(self).pop("ordinary", None)  # It may have been written in bfloat16.
+        self.fit_word_map()
+        self.word_map_share.fill_(share)
+        self.calibrate(self.ordinary.texts)
 
     def _output_directions(self, reading: Reading) -> Tensor:
         log_gain, power, token_weight = self.output_shape
@@ -157,9 +165,7 @@ class _FrozenModelObjective(Objective):
     def __init__(self, generator: Generator, lesson: Lesson) -> None:
         super().__init__()
         self.network, self.generator, self.lesson = generator.network, generator, lesson
-        if has_bfloat16(self.network.device):
-            self.network.lower_precision()
-            generator.load_encoder(torch.bfloat16)
+        generator.lower_precision()
         for name, parameter in generator.named_parameters():
             parameter.requires_grad_(name in self.trains)
 

@@ -5,6 +5,7 @@ puts a definition near its word, so the same map gives rows for a word that the 
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import torch
 from torch import Tensor, nn
@@ -16,9 +17,8 @@ from amended.teaching.methods.token_mean import TokenMean, matrix_power
 from amended.teaching.network import Network
 from amended.teaching.settings import MAX_DEFINITION_TOKENS, TeachingSettings
 
-MAX_WORDS, RIDGE = 30_000, 0.3
-# A few dimensions of a state hold most of its variance, and they tell of grammar more than topic.
-WHITENING_POWER = -0.3
+# Chosen on development words; each optimum is flat.
+MAX_WORDS, RIDGE, TOKEN_WEIGHT, WHITENING_POWER = 30_000, 0.3, 0.4, -0.3
 
 
 class WordMap(TokenMean):
@@ -28,7 +28,7 @@ class WordMap(TokenMean):
         super().__init__(network, settings)
         self.load_encoder(torch.float32)
         self.typical_word = nn.Buffer(torch.zeros(self.encoder.width("sentence")))
-        self.to_rows = nn.Buffer(torch.zeros(2, len(self.typical_word), self.width))
+        self.to_outputs = nn.Buffer(torch.zeros(len(self.typical_word), self.width))
 
     def load_encoder(self, dtype: torch.dtype) -> None:
         encoder = Backbone.load(self.settings.definition_encoder, dtype, MAX_DEFINITION_TOKENS)
@@ -43,17 +43,8 @@ class WordMap(TokenMean):
     def sentences(self, texts: Sequence[str]) -> Tensor:
         return functional.normalize(self.encoder.read(texts, "{text}", ["sentence"]), dim=1)
 
-    def mapped(self, sentences: Tensor) -> Tensor:
-        """Directions of unit length, as (sentences, two tables, width)."""
-        rows = (sentences - self.typical_word) @ self.to_rows
-        return functional.normalize(rows, dim=-1).transpose(0, 1)
-
-    def whitening(self) -> Tensor:
-        """Evens out how much the directions of an output row matter in ordinary text."""
-        return matrix_power(self.ordinary.states.T.cov(), WHITENING_POWER, ridge=1.0)
-
-    def fit_word_map(self) -> None:
-        """Ridge regression."""
+    def fit_word_map(self) -> Tensor:
+        """Ridge regression. It keeps the map to output rows, and gives that to input rows."""
         texts, spaced = self.network.vocabulary.base_texts(), self.word_tokens()[0]
         tokens = [token for token in spaced if len(texts[token]) > 3 and texts[token].islower()]
         tokens = (tokens or spaced)[:MAX_WORDS]
@@ -61,5 +52,23 @@ class WordMap(TokenMean):
         self.typical_word.copy_(words.mean(dim=0))
         words = words - self.typical_word
         solver = matrix_power(words.T.cov(), -1, RIDGE) @ words.T / len(words)
-        inputs, outputs = (solver @ table[tokens] for table in self.tables)
-        self.to_rows.copy_(torch.stack([inputs, outputs @ self.whitening()]))
+        self.to_outputs.copy_(solver @ self.tables.outputs[tokens])
+        self.ordinary_states.copy_(self.ordinary.states)
+        return solver @ self.tables.inputs[tokens]
+
+    def suggested(self, sentences: Tensor, tokens: Tensor) -> Tensor:
+        """Output directions from definitions' sentence vectors and their centred `token_means`."""
+        mapped = (sentences - self.typical_word) @ self.to_outputs
+        by_map, by_tokens = (self.standardised(d @ self.whitening) for d in (mapped, tokens[:, 1]))
+        return by_map + TOKEN_WEIGHT * by_tokens
+
+    def standardised(self, directions: Tensor) -> Tensor:
+        """Output directions whose logits in ordinary text have a mean of 0 and a deviation of 1."""
+        directions = self.centred(directions)
+        spread = (self.ordinary_states @ directions.T).std(dim=0) * self.network.logit_scale
+        return directions / spread.clamp(min=1e-6)[:, None]
+
+    @cached_property
+    def whitening(self) -> Tensor:
+        """Damps the few directions in which states vary most, which tell more of grammar."""
+        return matrix_power(self.ordinary_states.T.cov(), WHITENING_POWER, ridge=1.0)
