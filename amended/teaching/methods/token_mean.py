@@ -27,6 +27,7 @@ PROBABILITY_AFTER_SPACE, PROBABILITY_WITHOUT_SPACE = 2e-6, 3e-7
 # No single word gets more, however unusual its definition.
 MAX_PROBABILITY = 1e-5
 OTHER_CASE_PENALTY = INFLECTION_PENALTY = 2.0
+SAMPLED_TEXTS, SAMPLED_TOKENS = 32, 48
 
 
 class OrdinaryText(NamedTuple):
@@ -39,7 +40,9 @@ class OrdinaryText(NamedTuple):
 
 
 @torch.no_grad()
-def sample_ordinary_text(network: Network, seed: int, count: int, tokens: int) -> OrdinaryText:
+def sample_ordinary_text(
+    network: Network, seed: int, count: int = SAMPLED_TEXTS, tokens: int = SAMPLED_TOKENS
+) -> OrdinaryText:
     """So many texts, of so many tokens each."""
     generator, vocabulary = torch.Generator().manual_seed(seed), network.vocabulary
     ids, cache = torch.full((count, 1), vocabulary.start_id, device=network.device), None
@@ -65,7 +68,7 @@ class TokenMean(Method):
     """How far the input vector moves, as a share of the distance between a row and the mean."""
     LOGIT_SPREAD = 1.0
     """The standard deviation of what the definition adds to the word's logit."""
-    SAMPLE = 32, 48
+    SAMPLE = SAMPLED_TEXTS, SAMPLED_TOKENS
     """How many ordinary texts the model writes, and of how many tokens."""
 
     def __init__(self, network: Network, settings: TeachingSettings) -> None:
