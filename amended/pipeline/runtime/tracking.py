@@ -12,16 +12,19 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import mlflow
+from filelock import FileLock
 from mlflow.entities import Metric, Param
 
 from amended.errors import AmendedError
 from amended.pipeline.registry import register_model
 from amended.storage import uris
+from amended.storage.cache import cache_root
 from amended.storage.manifest import Manifest, digest
 
 logger = logging.getLogger(__name__)
@@ -103,17 +106,27 @@ class Tracker:
 
     @property
     def client(self) -> mlflow.MlflowClient:
-        self._client = self._client or mlflow.MlflowClient(self.uri)
+        if self._client is None:
+            with self._in_turn():
+                self._client = mlflow.MlflowClient(self.uri)
         return self._client
 
     @property
     def experiment(self) -> str:
         if self._experiment is None:
             name = os.environ.get("MLFLOW_EXPERIMENT_NAME", "amended")
-            found = self.client.get_experiment_by_name(name)
-            self._experiment = found.experiment_id if found else self.client.create_experiment(name)
+            client = self.client
+            with self._in_turn():
+                found = client.get_experiment_by_name(name)
+                self._experiment = found.experiment_id if found else client.create_experiment(name)
             self._mark_dead_runs(self._experiment)
         return self._experiment
+
+    def _in_turn(self) -> AbstractContextManager:
+        """Two commands that both create a local database's tables would leave it broken."""
+        if not self.is_local:
+            return nullcontext()
+        return FileLock(cache_root() / "mlflow.lock")
 
     def _mark_dead_runs(self, experiment: str) -> None:
         """A driver that was killed outright could not say so itself."""
