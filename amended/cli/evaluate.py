@@ -12,6 +12,7 @@ SPACE_BENCHMARKS = {
     "coda21": "match masked contexts with definitions",
     "wic-tsv": "verify that a sentence uses a given sense",
     "sense-choice": "choose among a word's definitions for each dictionary example",
+    "word-in-context": "say whether two sentences use a word in one sense, in several languages",
 }
 CONFUSIONS_SHOWN = 10
 
@@ -48,7 +49,9 @@ def add_parser(commands: options.Commands) -> None:
         options.add_output(benchmark, "a folder for the scores and predictions", required=False)
         benchmark.set_defaults(benchmark=name)
     for name, summary in SPACE_BENCHMARKS.items():
-        data = "oxford-examples" if name == "sense-choice" else name
+        data = {"sense-choice": "oxford-examples", "word-in-context": "data/mcl-wic"}.get(
+            name, name
+        )
         example = f"amended evaluate {name} {data} --model builtin:small"
         benchmark = options.add_command(benchmarks, name, run, summary, example)
         options.add_benchmark(benchmark)

@@ -1,6 +1,6 @@
 """All-words disambiguation with WordNet, in the files of Raganato et al. (2017)."""
 
-import tarfile
+import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 from xml.etree import ElementTree
@@ -18,6 +18,7 @@ from amended.evaluation.scores import Scores
 from amended.evaluation.tagging_baselines import SENTENCE_ENCODER, by_sentence
 from amended.evaluation.tags import calibration_error
 from amended.storage import uris
+from amended.storage.archives import read_matching
 
 if TYPE_CHECKING:
     from amended.tagging.glossary import Glossary
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 DATA, KEYS = ".data.xml", ".gold.key.txt"
 PARTS = {"NOUN": "noun", "VERB": "verb", "ADJ": "adjective", "ADV": "adverb"}
+_WHOLE_SET = re.compile(r"(?:.*/)?(ALL\.[^/]+)")
 
 
 @dataclass(frozen=True)
@@ -80,12 +82,8 @@ def read(uri: str) -> list[Instance]:
 
 
 def _contents(uri: str) -> tuple[str, bytes, bytes | None]:
-    if files.suffix(uri) == ".tar":
-        with files.open_bytes(uri) as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
-            members = ((files.name(each.name), archive.extractfile(each)) for each in archive)
-            found = {
-                name: file.read() for name, file in members if file and name.startswith("ALL.")
-            }
+    if files.suffix(uri) in (".tar", ".zip"):
+        found = {match[1]: content for match, content in read_matching(uri, _WHOLE_SET)}
         if f"ALL{DATA}" in found:
             return f"{uri}/ALL{DATA}", found[f"ALL{DATA}"], found.get(f"ALL{KEYS}")
     elif uris.is_folder(uri):

@@ -1,12 +1,7 @@
 """Reads the folds of Li, Bouraoui and Schockaert (2019), from a folder or an archive."""
 
 import functools
-import io
-import lzma
 import re
-import tarfile
-import zipfile
-import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -15,11 +10,11 @@ import numpy as np
 from amended.errors import InputError
 from amended.ontology.templates import PREFIX, Labels, Template
 from amended.storage import uris
+from amended.storage.archives import read_matching
 
 LABELS = "predicate_label.tsv"
 DIRECTED = "binary_template_triples_uni.txt"
 SYMMETRIC = "binary_template_triples_bi.txt"
-MAX_BYTES = 2**30
 MAX_CELLS = 200_000_000
 
 _FOLD_FILE = re.compile(rf"(.*/)?(train|test)/s(\d+)/({LABELS}|{DIRECTED}|{SYMMETRIC})")
@@ -55,10 +50,7 @@ class Fold:
 
 def read_folds(uri: str) -> list[Fold]:
     """The folds of one ontology, in order."""
-    try:
-        files = _fold_files(uri)
-    except (tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError):
-        raise InputError(f"{uri} is neither a folder nor a whole tar or zip archive.") from None
+    files = _fold_files(uri)
     numbers = sorted({number for _, number, _ in files})
     if not numbers:
         raise InputError(f"{uri} holds no folds: expected files such as train/s1/{LABELS}.")
@@ -152,37 +144,11 @@ def _fold(
 
 
 def _fold_files(uri: str) -> dict[tuple[str, int, str], _File]:
-    """The files by part, fold number and name. Nothing is unpacked to disk."""
-    files, roots, total = {}, set(), 0
-    for name, size, read in _members(uri):
-        if match := _FOLD_FILE.fullmatch(name):
-            root, part, number, kind = match.groups()
-            roots.add(root or ".")
-            total += size
-            if len(roots) > 1:
-                raise InputError(
-                    f"{uri} holds several ontologies ({', '.join(sorted(roots))}). Name one."
-                )
-            if total > MAX_BYTES:
-                raise InputError(f"{uri}: the folds take more than {MAX_BYTES >> 20} MB.")
-            files[part, int(number), kind] = _File(uris.join(uri, name), read())
-    return files
-
-
-def _members(uri: str) -> Iterator[tuple[str, int, Callable[[], bytes]]]:
-    if uris.is_folder(uri):
-        for file in uris.list_files(uri):
-            read = functools.partial(uris.read_bytes, file.uri)
-            yield uris.relative(file.uri, uri), file.size, read
-        return
-    content = io.BytesIO(uris.read_bytes(uri))
-    if zipfile.is_zipfile(content):
-        with zipfile.ZipFile(content) as zipped:
-            for info in zipped.infolist():
-                yield info.filename, info.file_size, functools.partial(zipped.read, info)
-        return
-    content.seek(0)
-    with tarfile.open(fileobj=content) as archive:
-        for member in archive:
-            if member.isfile() and (stream := archive.extractfile(member)):
-                yield member.name, member.size, stream.read
+    """The files by part, fold number and name."""
+    found = read_matching(uri, _FOLD_FILE)
+    if len(roots := {match[1] or "." for match, _ in found}) > 1:
+        raise InputError(f"{uri} holds several ontologies ({', '.join(sorted(roots))}). Name one.")
+    return {
+        (match[2], int(match[3]), match[4]): _File(uris.join(uri, match[0]), content)
+        for match, content in found
+    }

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, NonNegativeInt, StringConstraints, model_validator
+from pydantic import BeforeValidator, Field, NonNegativeInt, StringConstraints, model_validator
 
 from amended.concepts.settings import ConceptSettings
 from amended.discovery.settings import MOST_SIDES, ComparisonSettings, DiscoverySettings
@@ -74,11 +74,13 @@ class EvaluateSettings(Settings):
     coda21: Source | None = None
     wic_tsv: Source | None = None
     sense_choice: Source | None = None
+    word_in_context: Source | None = Field(None, exclude_if=lambda value: value is None)
     cloze: ClozeSettings | None = None
 
     def of_spaces(self) -> dict[str, str]:
         """The benchmarks of a concept space that are asked for, by their command-line names."""
         data = {"coda21": self.coda21, "wic-tsv": self.wic_tsv, "sense-choice": self.sense_choice}
+        data |= {"word-in-context": self.word_in_context}
         return {name: source for name, source in data.items() if source}
 
 

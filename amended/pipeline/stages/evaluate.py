@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from amended.errors import InputError
-from amended.evaluation import change, coda21, sense_choice, tags, wic_tsv, wsd
+from amended.evaluation import change, coda21, sense_choice, tags, wic_tsv, word_in_context, wsd
 from amended.evaluation.scores import Scores
 from amended.models import ModelReference
 from amended.pipeline.inputs import Inputs, Model, Parsed, Table
@@ -27,6 +27,7 @@ BENCHMARKS: dict[str, Any] = {
     "wic-tsv": wic_tsv,
     "sense-choice": sense_choice,
     "change": change,
+    "word-in-context": word_in_context,
 }
 
 
