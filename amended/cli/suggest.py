@@ -30,6 +30,9 @@ def add_parser(commands: options.Commands) -> None:
     parser.add_argument("--per-concept", type=int, metavar="N", help=PER_CONCEPT_HELP)
     parser.add_argument("--terms", metavar="TABLE", help="new terms to place, with any definitions")
     parser.add_argument(
+        "--language", metavar="CODE", help="of the labels to use, and of the corpus (default: en)"
+    )
+    parser.add_argument(
         "--min-score", type=float, default=0, metavar="P", help="leave out what scores lower"
     )
     options.add_columns(parser)
@@ -47,7 +50,7 @@ def run(arguments: argparse.Namespace) -> "Reply":
     from amended.pipeline.stages.suggest import Suggest
 
     mining = options.settings(MiningSettings, arguments)
-    inputs = Inputs(arguments.data, options.columns(arguments))
+    inputs = Inputs(arguments.data, options.columns(arguments), mining.language)
     stage = Suggest(
         inputs,
         arguments.ontology,

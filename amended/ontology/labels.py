@@ -30,7 +30,7 @@ class Annotations:
     """Reads annotations in one language where a concept has them, and otherwise in any."""
 
     def __init__(self, graph: Graph, language: str = "en") -> None:
-        self._graph, self._language = graph, language
+        self._graph, self._language = graph, language.lower().partition("-")[0]
         self._variants = {
             predicate: sorted(
                 set(graph.transitive_subjects(RDFS.subPropertyOf, predicate)), key=str

@@ -18,16 +18,16 @@ from amended.ontology.names import warn_if_opaque
 MAX_ENTRIES = 10_000
 
 
-def read_ontology(uri: str) -> Ontology:
+def read_ontology(uri: str, language: str = "en") -> Ontology:
     """Read an RDF/XML or Turtle file. Imports are counted as unused, and not followed."""
     graph, external_entities = rdf.parse(uri)
-    ontology = from_graph(graph, uri)
+    ontology = from_graph(graph, uri, language)
     ontology.unused.update(["external entity, not followed"] * external_entities)
     return ontology
 
 
-def from_graph(graph: Graph, source: str) -> Ontology:
-    """The ontology in some triples; `source` names them in errors."""
+def from_graph(graph: Graph, source: str, language: str = "en") -> Ontology:
+    """The ontology in some triples, labelled in `language`; `source` names them in errors."""
     try:
         axioms = Axioms(graph)
     except (ValueError, RecursionError) as error:
@@ -75,7 +75,7 @@ def from_graph(graph: Graph, source: str) -> Ontology:
         },
         superproperties=superproperties,
     )
-    labels = Annotations(graph)
+    labels = Annotations(graph, language)
     worded = {*iris, *(iri for some in somes for iri in (some.property, some.filler))}
     opaque = warn_if_opaque([iri for iri in sorted(worded) if not labels.label(iri)], source)
     axioms.unused["opaque identifier with no label"] = opaque

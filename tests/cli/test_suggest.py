@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
-from rdflib import RDFS, Graph
+from rdflib import OWL, RDFS, Graph
 
 from tests.toy_ontology import write_folds
 
@@ -63,3 +63,15 @@ def test_bad_usage_is_refused_before_any_work(amended_command, arguments, messag
     Path("mine.ttl").write_text("# mine")
     assert message in amended_command(*arguments.split(), "--model", "builtin:small", exit_code=2)
     assert Path("mine.ttl").read_text() == "# mine"
+
+
+def test_suggest_takes_the_labels_of_the_language(amended_command, tiny_space):
+    labels = {"Animal": "Tier", "Dog": "Hund", "Cat": "Katze"}
+    classes = (
+        f':{en} a owl:Class; rdfs:label "{en}"@en, "{de}"@de-AT .' for en, de in labels.items()
+    )
+    prefixes = f"@prefix : <http://example.org/> . @prefix owl: <{OWL}> . @prefix rdfs: <{RDFS}> ."
+    Path("pets.ttl").write_text("\n".join([prefixes, *classes, ":Dog rdfs:subClassOf :Animal ."]))
+    amended_command("suggest", "pets.ttl", "--model", tiny_space, "--language=de", "--out=a.csv")
+    rows = csv.DictReader(Path("a.csv").read_text("utf-8-sig").splitlines())
+    assert {name for row in rows for name in (row["concept"], row["parent"])} == {*labels.values()}

@@ -51,7 +51,7 @@ class Suggest(Stage):
         if not self.out.lower().endswith((".csv", ".ttl")) or uris.is_folder(self.out):
             raise InputError(f"{self.out}: --out must name a file that ends in .csv or .ttl.")
         self.model = Model(inputs, model)
-        self.ontology = Parsed(inputs, ontology, read_ontology)
+        self.ontology = Parsed(inputs, ontology, partial(read_ontology, language=inputs.language))
         self.terms = Table(inputs, terms, "concepts")
         self.corpus = mentions.source
         self.inputs, self.finder, self.min_score = inputs, mentions, min_score
