@@ -28,7 +28,10 @@ def read_labels(source: TableLike, glossary: Glossary, name: str = "the examples
     """The rows of a table with `concept`, `sense_id`, `text`, and perhaps `start` and `end`."""
     if isinstance(source, Sequence) and not isinstance(source, str) and not source:
         return []
-    return labels_of(read(source, "examples", name, glossary.language).to_pylist(), glossary, name)
+    rows = read(source, "examples", name, glossary.language).to_pylist()
+    labels = labels_of(rows, glossary, name)
+    _check_spans(labels, glossary, name)
+    return labels
 
 
 def labels_of(rows: list[dict[str, Any]], glossary: Glossary, name: str) -> list[Label]:
@@ -73,6 +76,20 @@ def place(mention: Mention) -> tuple[str, str]:
     """What copies of a mention have in common, whatever their spacing and punctuation."""
     before, after = mention.text[: mention.start], mention.text[mention.start :]
     return _letters(before), _letters(after)
+
+
+def _check_spans(labels: list[Label], glossary: Glossary, name: str) -> None:
+    """Editing a sentence in a spreadsheet moves its word, but not `start` and `end`."""
+    for concept, (text, start, end), *_ in labels:
+        marked = text[start:end]
+        if marked.casefold().startswith(concept[:2].casefold()):
+            continue
+        found = [each for each in glossary.finder.find(text) if concept in each.concepts]
+        if found and not any(start <= each.start and each.end <= end for each in found):
+            raise InputError(
+                f"In {name}, start and end mark {marked!r} in {text[:80]!r}, and not {concept!r}. "
+                "If the text was edited, clear those two cells."
+            )
 
 
 def _letters(text: str) -> str:
@@ -124,7 +141,9 @@ def _wording(sense: Sense | None) -> str:
 
 def _is_guess(probability: Any) -> bool:
     """Only a user's label has a probability of 1, or none."""
-    number, percent, _ = str(probability).replace(",", ".").partition("%")
+    number, percent, _ = (
+        unicodedata.normalize("NFKC", str(probability)).replace(",", ".").partition("%")
+    )
     try:
         return float(number) < (100 if percent else 1)
     except ValueError:

@@ -144,6 +144,7 @@ def example(**changes):
     [
         (lambda s: Tagger(GLOSSARY, s, example(sense_id="rivr")), "'rivr'.*one of: money, river"),
         (lambda s: Tagger(GLOSSARY, s, example(text="A shore.")), "'A shore.' lacks its word"),
+        (lambda s: Tagger(GLOSSARY, s, example(start=1, end=5)), "mark ' ban'.*was edited"),
         (lambda s: Tagger(GLOSSARY, s, example(concept="bark")), "'bark' is not in the glossary"),
         (lambda s: Tagger([RIVER | {"example": "A shore."}], s), "of river lacks its word"),
         (lambda s: Tagger(GLOSSARY, s, threshold=50), "from 0 to 1"),
