@@ -1,7 +1,7 @@
-"""The peak memory of training: as its rows grow tenfold, and in the `paper` recipe.
+"""The peak memory of training: as its rows grow tenfold, and in the papers' recipes.
 
     python benchmarks/train_memory.py rows
-    python benchmarks/train_memory.py paper --data data
+    python benchmarks/train_memory.py paper|slang-paper --data data
 
 Memory is each process's resident set, read five times a second. Their sum counts shared pages
 more than once, so it errs on the high side.
@@ -16,11 +16,13 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from importlib import resources
 from pathlib import Path
 
 import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
+import yaml
 
 from amended.data import catalogue
 from amended.evaluation import coda21
@@ -99,13 +101,27 @@ def paper(arguments: argparse.Namespace, folder: Path) -> None:
         print(f"{name:7} {size:.1f} GB")
 
 
+def slang_paper(arguments: argparse.Namespace, folder: Path) -> None:
+    """Every variant, with one step of the report's 32 rows, 80 words and two questions."""
+    capped = {
+        "teach": {"max_words": 80, "training": {"max_steps": 1}},
+        "evaluate": {"cloze": {"questions": 2}},
+    }
+    bundled = yaml.safe_load((resources.files("amended") / "recipes/slang-paper.yaml").read_text())
+    recipe = {"version": 1, "extends": "slang-paper", **capped}
+    recipe["variants"] = dict.fromkeys(bundled["variants"], capped)
+    for name, size in peaks(folder, recipe, "--data", str(Path(arguments.data).resolve())).items():
+        print(f"{name:7} {size:.1f} GB")
+
+
 if __name__ == "__main__":
+    benchmarks = {"rows": rows, "paper": paper, "slang-paper": slang_paper}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("benchmark", choices=["rows", "paper"])
+    parser.add_argument("benchmark", choices=benchmarks)
     parser.add_argument("--rows", type=int, default=2_000_000)
     parser.add_argument("--max-steps", type=int, help="cut the epoch short")
     parser.add_argument("--data", default="data")
     parser.add_argument("--backbone", default="google-bert/bert-large-uncased")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as work:
-        {"rows": rows, "paper": paper}[given.benchmark](given, Path(work))
+        benchmarks[given.benchmark](given, Path(work))
