@@ -19,7 +19,7 @@ from amended.tagging.glossary import Glossary, Sense
 from amended.tagging.labels import read_labels
 from amended.tagging.scoring import Scorer
 
-OXFORD_MENTIONS = 600
+OXFORD_MENTIONS = 900
 REPEATS = {"semeval": 2, "oxford": 1, "glossary": 4}
 """So that the smaller sets count for as much as the larger."""
 

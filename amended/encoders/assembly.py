@@ -1,12 +1,10 @@
 """Untrained concept spaces, put together from public backbones."""
 
-import sys
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 import torch
 from torch.nn import functional
-from tqdm import tqdm
 
 from amended.encoders import senses
 from amended.encoders.backbone import Backbone
@@ -19,7 +17,6 @@ from amended.hardware import default_device
 from amended.training import distributed
 
 MAX_TOKENS = 128
-WORDS_AT_ONCE = 1024
 PAPER_PROMPTS: dict[Kind, str] = {
     "name": "{text} means {mask}",
     "property": "{text} means {mask}",
@@ -91,13 +88,12 @@ def substitutes_space(
 def span_space(sources: Sequence[Source], spans: SpanLayout) -> ConceptSpace:
     """A space that sees the word, with untrained heads, on a sentence encoder and language models.
 
-    The language models are read a second time with the word hidden, for its substitutes.
+    With language models, a mention is also read with its word hidden, as in `substitutes_space`.
     """
     backbones: Mapping[str, Backbone]
     if len(sources) > 1:
-        masked = substitutes_space(sources[0], sources[1:])
+        masked = substitutes_space(sources[0], sources[1:], context_weights={"mask": 0.5})
         layout, backbones = masked.layout, masked.backbones
-        del layout.encoders["mention"][0]  # The sentence encoder's masked view adds nothing here.
     else:
         backbones = {"sentence-encoder": _load(sources[0], with_head=False)}
         layout = Layout(
@@ -130,17 +126,9 @@ def _add_substitutes(language_models: list[Backbone], encoder: Backbone, shared:
         return encoder.read(names, "{text}", ["sentence"]).cpu().numpy()
 
     def encode(names: list[str]) -> torch.Tensor:
-        vectors = []
         label = "Encoding the words that can fill a blank"
-        seconds = 0.1 if sys.stderr.isatty() else 15
-        with tqdm(desc=label, total=len(names), mininterval=seconds, delay=1, unit=" words") as bar:
-            for first in range(0, len(names), WORDS_AT_ONCE):
-                some = names[first : first + WORDS_AT_ONCE]
-                vectors.append(cached_vectors(maker, some, read, np.float32))
-                bar.update(len(some))
-        return functional.normalize(torch.from_numpy(np.concatenate(vectors)), dim=1).to(
-            default_device()
-        )
+        vectors = cached_vectors(maker, names, read, np.float32, label)
+        return functional.normalize(torch.from_numpy(vectors), dim=1).to(default_device())
 
     anchors = distributed.share_out(encode, words) if shared else encode(words)
     rows = {word: row for row, word in enumerate(words)}

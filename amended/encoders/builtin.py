@@ -3,7 +3,9 @@
 A version never changes, so that stored vectors stay comparable; a better model gets a new number.
 """
 
+import functools
 import logging
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,6 +38,10 @@ _MINILM_L12 = Source(
     name="sentence-transformers/all-MiniLM-L12-v2",
     revision="a50ef00143b4d5391434df20ae11632588ac25be",
 )
+_MPNET = Source(
+    name="sentence-transformers/all-mpnet-base-v2",
+    revision="e8c3b32edf5434bc2275fc9bab85f82640a19130",
+)
 
 BUILTINS = {
     "builtin:small@1": Builtin(
@@ -53,10 +59,7 @@ BUILTINS = {
         Calibration(temperature=0.101, none_similarity=0.116),
     ),
     "builtin:base@1": Builtin(
-        Source(
-            name="sentence-transformers/all-mpnet-base-v2",
-            revision="e8c3b32edf5434bc2275fc9bab85f82640a19130",
-        ),
+        _MPNET,
         [
             Source(
                 name="answerdotai/ModernBERT-base",
@@ -67,7 +70,7 @@ BUILTINS = {
         Calibration(temperature=0.093, none_similarity=0.143),
     ),
     "builtin:tagger@1": Builtin(
-        _MINILM_L12,
+        _MPNET,
         [
             Source(
                 name="google-bert/bert-base-uncased",
@@ -76,18 +79,18 @@ BUILTINS = {
         ],
         {},
         Calibration(
-            temperature=0.078,
-            none_similarity=0.31,
-            example_weight=2.6,
-            example_similarity=0.575,
-            undefined_similarity=0.58,
-            topic_weight=0.8,
+            temperature=0.054,
+            none_similarity=0.29,
+            example_weight=1.7,
+            example_similarity=0.51,
+            undefined_similarity=0.44,
+            topic_weight=0.4,
         ),
         SpanLayout(
-            layers={"sentence-encoder": [4, 7, 10, 12], "language-model-1": [7, 10, 12]},
+            layers=[4, 7, 10, 12],
             hidden_size=512,
             topic_share=0.15,
-            masked_share=0.15,
+            masked_share=0.25,
         ),
     ),
     "builtin:fast@1": Builtin(
@@ -95,14 +98,14 @@ BUILTINS = {
         [],
         {},
         Calibration(
-            temperature=0.083,
-            none_similarity=0.33,
-            example_weight=2.4,
-            example_similarity=0.625,
-            undefined_similarity=0.65,
-            topic_weight=0.9,
+            temperature=0.07,
+            none_similarity=0.35,
+            example_weight=2.5,
+            example_similarity=0.63,
+            undefined_similarity=0.57,
+            topic_weight=0.65,
         ),
-        SpanLayout(layers={"sentence-encoder": [4, 7, 10, 12]}, hidden_size=512, topic_share=0.15),
+        SpanLayout(layers=[4, 7, 10, 12], hidden_size=512, topic_share=0.15),
     ),
 }
 _LATEST = {version.partition("@")[0]: version for version in BUILTINS}
@@ -114,6 +117,16 @@ def pinned(model: str) -> str:
     if model not in BUILTINS:
         raise InputError(f"{model}: no such built-in model. There are {', '.join(_LATEST)}.")
     return model
+
+
+@functools.cache  # Once is enough, however many stages use the model.
+def warn_unless_covered(version: str, language: str) -> None:
+    """Say so if a built-in model's vectors will mean little for text in this language."""
+    if version in BUILTINS and re.split("[-_]", language.lower())[0] != "en":
+        logger.warning(
+            "%s knows only English, so its vectors mean little for the language %r.",
+            *(version, language),
+        )
 
 
 def check_available(version: str) -> None:

@@ -39,8 +39,8 @@ class Source(BaseModel):
 class SpanLayout(BaseModel):
     """The part of a space that sees the word. Its vectors come before those of the `encoders`."""
 
-    layers: dict[str, list[int]]
-    """The layers that are read of each backbone. The first is the sentence encoder."""
+    layers: list[int]
+    """The layers of the sentence encoder whose states at the word are read."""
     hidden_size: int
     topic_share: float
     """The share of a cosine that comes from the sentence encoder's vectors of the whole texts."""

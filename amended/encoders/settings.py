@@ -37,26 +37,21 @@ class TaggingSettings(PhaseSettings):
     """Use a seeded sample of this many mentions of a sense that has more."""
     layers: list[NonNegativeInt] = Field([4, 7, 10, 12], min_length=1)
     """The layers of `backbone` whose states at the word are read."""
-    language_model_layers: list[NonNegativeInt] = Field([7, 10, 12], min_length=1)
-    """The same for each of `language_models`."""
-    language_model_rows: PositiveInt | None = None
-    """They are slow, so let them read only the first so many labelled mentions; null means all."""
     hidden_size: PositiveInt = 512
     """The width of the heads' hidden layer."""
+    learnt_share: float = Field(1, gt=0, le=1)
+    """How much of the heads' correction is kept. Less carries over better to other glossaries."""
     topic_share: float = Field(0.15, gt=0, lt=0.5)
     """The share of a cosine that comes from the untrained vectors of the whole texts."""
-    masked_share: float = Field(0.15, ge=0, lt=0.5)
+    masked_share: float = Field(0.25, ge=0, lt=0.5)
     """With `language_models`, the share that comes from reading with the word hidden."""
 
-    def layout(self, language_models: int) -> SpanLayout:
-        """For a sentence encoder and so many language models."""
-        names = (f"language-model-{number + 1}" for number in range(language_models))
+    def layout(self, has_language_models: bool) -> SpanLayout:
         return SpanLayout(
-            layers={"sentence-encoder": self.layers}
-            | dict.fromkeys(names, self.language_model_layers),
+            layers=self.layers,
             hidden_size=self.hidden_size,
             topic_share=self.topic_share,
-            masked_share=self.masked_share if language_models else 0,
+            masked_share=self.masked_share if has_language_models else 0,
         )
 
 

@@ -43,7 +43,9 @@ class ConceptSpace:
             | {name: each.substitutes for name, each in backbones.items() if each.substitutes}
         )
         self.spans = (
-            SpanEncoder(layout.spans, backbones, layout.max_tokens) if layout.spans else None
+            SpanEncoder(layout.spans, backbones["sentence-encoder"], layout.max_tokens)
+            if layout.spans
+            else None
         )
         for module in [self._additions, *backbones.values(), *filter(None, [self.spans])]:
             module.to(default_device()).eval()

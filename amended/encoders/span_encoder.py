@@ -1,8 +1,7 @@
-"""The part of a space that sees the word: small trained heads on frozen backbones' span states."""
+"""The part of a space that sees the word: small trained heads on a frozen backbone's states."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import cast
 
 import torch
 from safetensors.torch import load_file, save_file
@@ -17,86 +16,70 @@ from amended.encoders.spans import SpanReader
 
 SPANS_FILE = "spans.safetensors"
 DROPOUT = 0.15
+SENTENCE_SHARES = (0.5, 0, 1)
+"""How much of each mix is the whole sentence at first, and not the word."""
 # Logits from a unit vector, and mixes that must move further than the weights of a layer.
 PART_OF_SPEECH_GAIN, MIX_GAIN = 20, 3
 
 
-class LayerMix(nn.Module):
-    """Standardises one backbone's readouts, and mixes them in a few ways, a weight a dimension."""
-
-    def __init__(self, shape: tuple[int, int], sentence_shares: Sequence[float]) -> None:
-        super().__init__()
-        self.mean, self.spread = nn.Buffer(torch.zeros(shape)), nn.Buffer(torch.ones(shape))
-        layers = shape[0] - 1
-        start = [[(1 - share) / layers] * layers + [share] for share in sentence_shares]
-        self.weights = nn.Parameter(
-            torch.tensor(start)[..., None].repeat(1, 1, shape[1]) / MIX_GAIN
-        )
-
-    def forward(self, readouts: Tensor) -> list[Tensor]:
-        standard = (readouts.float() - self.mean) / self.spread  # (rows, layers + 1, hidden)
-        return [(standard * weights).sum(dim=1) for weights in MIX_GAIN * self.weights]
-
-
 class SpanHead(nn.Module):
-    """A mix of the sentence encoder's states, plus what a hidden layer makes of every backbone's.
+    """A mix of the sentence encoder's states, plus what a hidden layer makes of two more mixes.
 
     Mentions and definitions start out in the sentence encoder's own space, so the head has only to
     learn a correction. That is what lets it carry over to words and dictionaries it never saw.
     """
 
-    def __init__(self, shapes: Sequence[tuple[int, int]], hidden_size: int) -> None:
+    def __init__(self, shape: tuple[int, int], hidden_size: int) -> None:
+        """`shape` is that of one text's readouts: its word in each layer, then its sentence."""
         super().__init__()
-        first, *others = shapes
-        mixes = [LayerMix(first, [0.5, 0, 1]), *(LayerMix(shape, [0]) for shape in others)]
-        self.mixes = cast(list[LayerMix], nn.ModuleList(mixes))
-        self.hidden = nn.Linear(2 * first[1] + sum(width for _, width in others), hidden_size)
-        self.output = nn.Linear(hidden_size, first[1])
+        layers, width = shape[0] - 1, shape[1]
+        self.mean, self.spread = nn.Buffer(torch.zeros(shape)), nn.Buffer(torch.ones(shape))
+        self.usual_sentence = nn.Buffer(torch.zeros(width))
+        start = [[(1 - share) / layers] * layers + [share] for share in SENTENCE_SHARES]
+        self.mixes = nn.Parameter(torch.tensor(start)[..., None].repeat(1, 1, width) / MIX_GAIN)
+        self.hidden, self.output = nn.Linear(2 * width, hidden_size), nn.Linear(hidden_size, width)
         nn.init.zeros_(self.output.weight)
         nn.init.zeros_(self.output.bias)
-        self.usual_sentence = nn.Buffer(torch.zeros(first[1]))
 
-    def standardise_on(self, readouts: Sequence[Tensor]) -> None:
-        for mix, each in zip(self.mixes, readouts, strict=True):
-            mix.mean.copy_(each.float().mean(dim=0))
-            # A few dimensions never vary.
-            mix.spread.copy_(each.float().std(dim=0, correction=0).clamp(min=1e-3))
-        self.usual_sentence.copy_(_unit(readouts[0][:, -1].float()).mean(dim=0))
+    def standardise_on(self, readouts: Tensor) -> None:
+        self.mean.copy_(readouts.float().mean(dim=0))
+        # A few dimensions never vary.
+        self.spread.copy_(readouts.float().std(dim=0, correction=0).clamp(min=1e-3))
+        self.usual_sentence.copy_(_unit(readouts[:, -1].float()).mean(dim=0))
 
-    def forward(self, readouts: Sequence[Tensor]) -> Tensor:
+    def forward(self, readouts: Tensor) -> Tensor:
         """Unit vectors of the words' senses."""
-        mixed = (part for mix, each in zip(self.mixes, readouts, strict=True) for part in mix(each))
-        direct, *inputs = mixed
+        standard = (readouts.float() - self.mean) / self.spread  # (rows, layers + 1, width)
+        direct, *inputs = ((standard * weights).sum(dim=1) for weights in MIX_GAIN * self.mixes)
         features = functional.dropout(torch.cat(inputs, dim=1), DROPOUT, self.training)
         return _unit(direct + self.output(functional.gelu(self.hidden(features))))
 
-    def topics(self, readouts: Sequence[Tensor]) -> Tensor:
+    @torch.no_grad()
+    def shrink(self, share: float) -> None:
+        """Keep only a share of the correction."""
+        for each in self.output.parameters():
+            each.mul_(share)
+
+    def topics(self, readouts: Tensor) -> Tensor:
         """Unit vectors of the whole sentences, which training never touches."""
-        return _unit(_unit(readouts[0][:, -1].float()) - self.usual_sentence)
+        return _unit(_unit(readouts[:, -1].float()) - self.usual_sentence)
 
 
 class SpanEncoder(nn.Module):
-    """Every backbone reads a mention; the first, a sentence encoder, reads a dictionary entry."""
+    """One sentence encoder reads mentions and dictionary entries, and each kind has its head."""
 
-    def __init__(
-        self, layout: SpanLayout, backbones: Mapping[str, Backbone], max_tokens: int
-    ) -> None:
+    def __init__(self, layout: SpanLayout, backbone: Backbone, max_tokens: int) -> None:
         super().__init__()
-        self.readers = [
-            SpanReader(backbones[name], layers, max_tokens)
-            for name, layers in layout.layers.items()
-        ]
-        shapes = [reader.shape for reader in self.readers]
-        self.width = shapes[0][1]
-        self.mention = SpanHead(shapes, layout.hidden_size)
-        self.entry = SpanHead(shapes[:1], layout.hidden_size)
+        self.reader = SpanReader(backbone, layout.layers, max_tokens)
+        self.width = self.reader.shape[1]
+        self.mention = SpanHead(self.reader.shape, layout.hidden_size)
+        self.entry = SpanHead(self.reader.shape, layout.hidden_size)
         self.parts = nn.Linear(self.width, len(PARTS_OF_SPEECH))
 
     @torch.no_grad()
     def encode(self, texts: Sequence[Mention], are_entries: bool) -> list[Tensor]:
         """Two unit vectors for each text: its word's sense, and its topic."""
-        head = self.entry if are_entries else self.mention
-        readouts = [reader.read(texts) for reader in self.readers[: len(head.mixes)]]
+        head, readouts = self.entry if are_entries else self.mention, self.reader.read(texts)
         return [head(readouts), head.topics(readouts)]
 
     def part_of_speech_logits(self, senses: Tensor) -> Tensor:

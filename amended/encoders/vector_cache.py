@@ -3,26 +3,32 @@
 import contextlib
 import logging
 import sqlite3
+import sys
 from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
 import xxhash
+from tqdm import tqdm
 
 from amended.storage.cache import cache_root
 
 logger = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
-ROWS_AT_ONCE = 4096
+ROWS_AT_ONCE = 2048
 
 
 def cached_vectors(
-    maker: str | None, items: Sequence[Hashable], compute: Callable[[list], np.ndarray], dtype: type
+    maker: str | None,
+    items: Sequence[Hashable],
+    compute: Callable[[list], np.ndarray],
+    dtype: type,
+    label: str | None = None,
 ) -> np.ndarray:
     """`compute(items)` as flat rows, for at least one item. Each is computed once for each `maker`.
 
     Results are saved as they come, so a process that is killed loses little. With no
-    `maker`, nothing is kept.
+    `maker`, nothing is kept. With a `label`, long work shows its progress.
     """
     if maker is None:
         return compute(list(items)).astype(dtype).reshape(len(items), -1)
@@ -38,14 +44,19 @@ def cached_vectors(
             else:
                 missing[key] = item
         wanted = list(missing)
-        for first in range(0, len(wanted), ROWS_AT_ONCE):
-            some = wanted[first : first + ROWS_AT_ONCE]
-            vectors: np.ndarray = compute([missing[key] for key in some]).astype(dtype)
-            new = dict(zip(some, vectors.reshape(len(some), -1), strict=True))
-            found |= new
-            with database:
-                rows = ((key, vector.tobytes()) for key, vector in new.items())
-                database.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows)
+        seconds = 0.1 if sys.stderr.isatty() else 15
+        with tqdm(
+            desc=label, total=len(wanted), mininterval=seconds, delay=1, disable=not label
+        ) as bar:
+            for first in range(0, len(wanted), ROWS_AT_ONCE):
+                some = wanted[first : first + ROWS_AT_ONCE]
+                vectors: np.ndarray = compute([missing[key] for key in some]).astype(dtype)
+                new = dict(zip(some, vectors.reshape(len(some), -1), strict=True))
+                found |= new
+                with database:
+                    rows = ((key, vector.tobytes()) for key, vector in new.items())
+                    database.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows)
+                bar.update(len(some))
     return np.stack([found[key] for key in keys])
 
 

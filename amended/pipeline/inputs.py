@@ -13,6 +13,7 @@ from amended.data.corpora import plan_shards
 from amended.data.pieces import ParquetPieces
 from amended.data.shards import Shard
 from amended.data.tables import Rows
+from amended.encoders.builtin import warn_unless_covered
 from amended.errors import InputError
 from amended.models import ModelReference
 from amended.pretrained import check_backbone
@@ -205,6 +206,7 @@ class Model(Input):
 
     def read(self, source: str) -> None:
         self.reference.check()
+        warn_unless_covered(self.reference.uri, self.inputs.language)
 
     def fingerprint(self) -> str | None:
         return self.reference.identity() if self else None

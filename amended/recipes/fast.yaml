@@ -8,9 +8,11 @@ train:
     glossary: wordnet-database
     examples: semcor
     max_rows: 196037  # The two parts of SemCor in which every content word is tagged.
+    learnt_share: 0.7
   epochs: 3
+  validation_share: 0.04
   batch_size: 384
-  learning_rate: 2.0e-3
+  learning_rate: 1.5e-3
   warmup_share: 0.05
   weight_decay: 0.05
-  temperature: 0.07
+  temperature: 0.06

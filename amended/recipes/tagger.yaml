@@ -1,8 +1,8 @@
-# The heads of builtin:tagger: BERT reads beside the sentence encoder, and also guesses substitutes.
+# The heads of builtin:tagger: a larger sentence encoder, and BERT to guess substitutes.
 extends: fast
 train:
+  backbone: sentence-transformers/all-mpnet-base-v2
   language_models: [google-bert/bert-base-uncased]
   tagging:
-    language_model_rows: 48000  # With time to spare, or a GPU, set this to null.
+    learnt_share: 1
   epochs: 2
-  validation_share: 0.08

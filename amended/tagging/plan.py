@@ -42,8 +42,6 @@ class _Row(NamedTuple):
     sense: Sense | None
     source: str | None
     """Its document; None for the glossary's own examples."""
-    is_early: bool
-    """Whether it is among the `language_model_rows`."""
 
 
 def plan_tagging(
@@ -63,7 +61,7 @@ def plan_tagging(
     words = _words(rows, glossary, excluded)
     in_document = Counter((row.sense, row.source) for row in rows)
     rows += [
-        _Row(example, sense, None, tagging.language_model_rows is None)
+        _Row(example, sense, None)
         for senses in words.values()
         for sense in senses
         if not is_reserved(sense.concept)
@@ -72,9 +70,7 @@ def plan_tagging(
     dropped["enough of its sense"] = len(rows) - len(rows := _thinned(rows, words, settings))
 
     # Whole documents are held out, since one keeps using the same senses.
-    sources = sorted(
-        {r.source for r in rows if r.source and r.is_early}, key=lambda s: draw(s, settings.seed)
-    )
+    sources = sorted({r.source for r in rows if r.source}, key=lambda s: draw(s, settings.seed))
     held = set(sources[: max(round(settings.validation_share * len(sources)), 1)])
     train, validation = ([r for r in rows if (r.source in held) == side] for side in (False, True))
     asked = [row for row in validation if _word(row.sense) in words]
@@ -93,7 +89,7 @@ def plan_tagging(
         for row in asked[:ROWS_TO_CALIBRATE_ON]
         if row.sense
     ]
-    sample = [row.mention for row in train if row.is_early][:ROWS_TO_STANDARDISE_ON]
+    sample = [row.mention for row in train[:ROWS_TO_STANDARDISE_ON]]
     course = functools.partial(TaggingCourse, settings, list(words.values()), sample, held_out)
     phase = Phase("tagging", tables[0], tables[1], settings.of_phase(tagging))
     return TaggingPlan(phase, course, +dropped)
@@ -109,12 +105,9 @@ def _labelled(
     """A row with no sense is taken for a function word, which no glossary lists."""
     records = examples[: tagging.max_rows].to_pylist()
     dropped["beyond max_rows"] = len(examples) - len(records)
-    early = tagging.language_model_rows or len(records)
 
     def row(number: int, mention: Mention, sense: Sense | None) -> _Row:
-        return _Row(
-            mention, sense, str(records[number].get("source") or mention.text), number < early
-        )
+        return _Row(mention, sense, str(records[number].get("source") or mention.text))
 
     rows, known = [], {}
     for number, record in enumerate(records):
@@ -136,13 +129,16 @@ def _words(
     rows: list[_Row], glossary: Glossary, excluded: Collection[str]
 ) -> dict[Word, list[Sense]]:
     """The senses of each word and part of speech that there is something to learn about."""
+    counts = Counter(_word(row.sense) for row in rows if row.sense)
+    quoted = " ".join(excluded)  # A benchmark may quote several examples as one text.
+    for sense in glossary.senses:
+        sense.examples = [e for e in sense.examples if normalised(e.text) not in quoted]
+        counts[_word(sense)] += len(sense.examples)
     words = {}
-    for (concept, pos), count in Counter(_word(row.sense) for row in rows if row.sense).items():
+    for (concept, pos), count in counts.items():
         senses = [sense for sense in glossary.in_any_case(concept) if sense.pos == pos]
         if count >= MIN_MENTIONS and len(senses) > 1 and all(s.definition for s in senses):
             words[concept, pos] = senses
-            for sense in senses:
-                sense.examples = [e for e in sense.examples if normalised(e.text) not in excluded]
     return words
 
 
@@ -164,7 +160,7 @@ def _table(
 ) -> pa.Table:
     records = []
     # A sentence's mentions lie together, so that one pass reads them all.
-    for mention, sense, source, is_early in sorted(rows, key=lambda row: row.mention):
+    for mention, sense, source in sorted(rows, key=lambda row: row.mention):
         senses = words.get(_word(sense), [])
         pos = sense.pos if sense else "other"
         # The counts may come from these very documents, and would then give the answers away.
@@ -176,6 +172,6 @@ def _table(
             | {"word": numbers.get(_word(sense), -1)}
             | {"sense": senses.index(sense) if sense and senses else -1}
             | {"pos": PARTS_OF_SPEECH.index(pos) if pos else -1}
-            | {"prior": log_prior(counts).tolist(), "is_early": is_early}
+            | {"prior": log_prior(counts).tolist()}
         )
     return pa.Table.from_pylist(records)

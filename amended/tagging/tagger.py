@@ -12,6 +12,7 @@ import numpy as np
 from amended import models
 from amended.data.records import Mention
 from amended.data.shards import Document
+from amended.encoders.builtin import warn_unless_covered
 from amended.encoders.mentions import as_mentions
 from amended.errors import InputError
 from amended.mining.occurrences import Occurrence
@@ -87,6 +88,7 @@ class Tagger:
             self._scorer = Scorer(models.load(model), models.ModelReference.pin(model).identity())
         else:
             self._scorer = Scorer(model)
+        warn_unless_covered(self.space.version, self.glossary.language)
 
     @property
     def space(self) -> "ConceptSpace":

@@ -6,6 +6,7 @@ import pytest
 import amended
 from amended.encoders import builtin
 from amended.hardware import default_device, has_bfloat16
+from amended.pipeline.inputs import Inputs, Model
 from amended.pipeline.recipe_files import load_recipe
 
 # Computed in float32 by commit 3e7e7e7. A version never changes, so never compute them again.
@@ -31,7 +32,7 @@ def test_a_version_gives_the_vectors_that_it_was_released_with(version):
 def test_a_taggers_heads_are_small_and_laid_out_as_its_recipe_says(name):
     parts, train = builtin.BUILTINS[f"builtin:{name}@1"], load_recipe(name).train
     assert (builtin.HEADS / f"{name}-1.safetensors").stat().st_size < 5_000_000
-    assert parts.spans == train.tagging.layout(len(train.language_models))
+    assert parts.spans == train.tagging.layout(bool(train.language_models))
     sources = [parts.sentence_encoder, *parts.language_models]
     assert [source.name for source in sources] == [train.backbone, *train.language_models]
 
@@ -50,3 +51,14 @@ def test_a_tagger_tells_senses_and_parts_of_speech_apart(model):
     text = "We fished from the bank. The bank refused her a loan. She banked the cheque."
     tags = amended.Tagger(glossary, model).tag(text)
     assert [tag.sense_id for tag in tags] == ["river", "money", "deposit"]
+
+
+@pytest.mark.parametrize(("language", "warnings"), [("en", 0), ("en-GB", 0), ("de", 1)])
+def test_a_stage_warns_once_of_a_language_that_its_model_lacks(
+    language, warnings, caplog, monkeypatch
+):
+    monkeypatch.setattr(builtin, "check_available", lambda version: None)
+    builtin.warn_unless_covered.cache_clear()
+    for _ in range(2):
+        Model(Inputs(language=language), "builtin:small").read("builtin:small")
+    assert caplog.text.count("builtin:small@1 knows only English") == warnings

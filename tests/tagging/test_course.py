@@ -30,23 +30,23 @@ EXAMPLES = [
 ]
 
 
-def plan(backbone, examples=EXAMPLES, exclude=(), tagging=None, **changes):
-    layers = {"layers": [1, 2], "language_model_layers": [2], "hidden_size": 32}
+def plan(backbone, examples=EXAMPLES, exclude=(), glossary=GLOSSARY, learnt_share=1, **changes):
+    layers = {"layers": [1, 2], "hidden_size": 32, "learnt_share": learnt_share}
     settings = SpaceSettings(
         backbone=str(backbone),
         temperature=0.2,
-        tagging={"glossary": "-", "examples": "-"} | layers | (tagging or {}),
+        tagging={"glossary": "-", "examples": "-"} | layers,
         **{"epochs": 12, "batch_size": 16, "learning_rate": 1e-2, "validation_share": 0.1}
         | changes,
     )
-    glossary = read_rows(GLOSSARY, "senses", "the glossary").table
+    glossary = read_rows(glossary, "senses", "the glossary").table
     return plan_tagging(settings, glossary, read_rows(examples, "examples", "rows").table, exclude)
 
 
 @pytest.fixture(scope="module", params=["alone", "with a language model"])
 def trained(request, tiny_backbone, tmp_path_factory):
     models = [] if request.param == "alone" else [str(tiny_backbone)]
-    planned = plan(tiny_backbone, language_models=models, tagging={"language_model_rows": 75})
+    planned = plan(tiny_backbone, language_models=models)
     course, folder = planned.build_course(), tmp_path_factory.mktemp("tagger")
     train(course, [planned.phase])
     course.save(folder)
@@ -85,6 +85,13 @@ def test_training_goes_on_from_a_tagger_but_not_from_another_space(trained, tiny
         plan("unused", start=str(tiny_space)).build_course()
 
 
+def test_only_the_learnt_share_of_the_correction_is_saved(trained, tmp_path):
+    plan("unused", start=str(trained), learnt_share=0.5).build_course().save(tmp_path)
+    whole, half = (ConceptSpace.open(each, "tiny").spans for each in (trained, tmp_path))
+    assert torch.allclose(half.entry.output.weight, whole.entry.output.weight / 2, atol=1e-3)
+    assert torch.equal(half.entry.hidden.weight, whole.entry.hidden.weight)
+
+
 def test_benchmark_sentences_are_left_out_and_documents_are_held_out_whole():
     examples = [row | {"source": row["text"].split()[0]} for row in EXAMPLES]
     planned = plan("unused", examples, exclude=["Dog red bank, cat."])
@@ -94,6 +101,13 @@ def test_benchmark_sentences_are_left_out_and_documents_are_held_out_whole():
     assert "dog red bank cat" not in train + held_out
     assert planned.dropped["part of a benchmark"] == 1
     assert {text.split()[0] for text in train}.isdisjoint(text.split()[0] for text in held_out)
+
+
+def test_a_glossarys_example_that_a_benchmark_quotes_is_left_out():
+    examples = ["a red bank", "a green bank", "to bank a bird"]
+    glossary = [row | {"example": text} for row, text in zip(GLOSSARY, examples, strict=True)]
+    planned = plan("unused", exclude=["A red bank ; the bank of apples ."], glossary=glossary)
+    assert set(examples) & set(planned.phase.train["text"].to_pylist()) == {"a green bank"}
 
 
 def test_too_few_mentions_are_refused():
