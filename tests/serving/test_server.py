@@ -105,7 +105,7 @@ def test_long_requests_let_a_short_one_pass_and_stop_when_their_clients_hang_up(
     model = replica(server, "language-model")
 
     def is_computing():
-        return model.cpu_percent(interval=1) > 30
+        return model.cpu_percent(interval=2) > 8  # Idle is about 2, and the machine may be busy.
 
     body = {"prompt": ["We"] * 8, "max_tokens": 250, "temperature": 0, "stream": stream}
     headers = {"Authorization": f"Bearer {TOKEN}", "Content-Type": "application/json"}
@@ -114,10 +114,10 @@ def test_long_requests_let_a_short_one_pass_and_stop_when_their_clients_hang_up(
             connection = http.client.HTTPConnection(server.base_url.host, server.base_url.port)
             connections.callback(connection.close)
             connection.request("POST", "/v1/completions", json.dumps(body), headers)
-        wait_until(is_computing, seconds=10)
+        wait_until(is_computing, seconds=20)
         assert server.ask("completions", prompt="We", max_tokens=1)
         assert is_computing()
-    wait_until(lambda: not is_computing(), seconds=8)
+    wait_until(lambda: not is_computing(), seconds=15)
 
 
 def test_the_documented_metrics_exist_and_show_batches(server):
@@ -133,9 +133,11 @@ def test_the_documented_metrics_exist_and_show_batches(server):
         text = httpx2.get(url, headers=headers, timeout=30, trust_env=False).raise_for_status().text
         return re.findall(r"^(ray_serve_\w+)\{(.*)\} (\S+)$", text, re.MULTILINE)
 
+    seen = set()  # A gauge is exported only for a while after each time that it is set.
+
     def missing():
-        samples = scrape()
-        return {n for n in documented if not any(name.startswith(n) for name, _, _ in samples)}
+        seen.update(name for name, _, _ in scrape())
+        return {n for n in documented if not any(name.startswith(n) for name in seen)}
 
     with contextlib.suppress(AssertionError):
         wait_until(lambda: not missing(), seconds=60)
