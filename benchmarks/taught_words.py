@@ -41,7 +41,7 @@ from amended.teaching.settings import WORDS_PER_SHARD, TeachingSettings
 JUDGE = "sentence-transformers/all-mpnet-base-v2"
 RECENT = {"recent": "recent_words.tsv", "recent-development": "recent_words_development.tsv"}
 ROWS = ("untaught", "token-mean", "distillation", "prompt")
-CHOICES, SENTENCES, RESAMPLES = 10, 80, 5000
+CHOICES, CLOZE_CHOICES, SENTENCES, RESAMPLES = 10, 5, 40, 5000
 ORDINARY_WORDS = "table river hurry jealous umbrella gossip lantern borrow mango sturdy kayak sulk"
 
 
@@ -81,11 +81,11 @@ class Trial:
         return self.kept(name, run)
 
     def cloze(self, row: str) -> torch.Tensor:
-        """Each example's log-likelihood with its own word, and then with each of the next nine."""
+        """Each example's log-likelihood with its own word, and then with each of the next four."""
         network, words = self.networks[row], list(self.words)
         vocabulary, questions = network.vocabulary, []
         for number, text in enumerate(self.texts):
-            choices = [words[(number + step) % len(words)] for step in range(CHOICES)]
+            choices = [words[(number + step) % len(words)] for step in range(CLOZE_CHOICES)]
             if vocabulary.words:
                 questions.append(with_tokens(vocabulary, Cloze.of(text, vocabulary), choices))
             elif row == "untaught":
@@ -96,10 +96,10 @@ class Trial:
         # One spelling for all, so that only the definitions differ, and each is read only once.
         spelt = [vocabulary.encode(text.replace("___", words[0])) for text in self.texts]
         for number, word in enumerate(words):
-            texts = [spelt[number - step] for step in range(CHOICES)]
+            texts = [spelt[number - step] for step in range(CLOZE_CHOICES)]
             questions.append((self._prompt(words[0], self.words[word]), texts))
         scores = answer(network, questions)
-        return torch.stack([scores[:, step].roll(-step) for step in range(CHOICES)], dim=1)
+        return torch.stack([scores[:, step].roll(-step) for step in range(CLOZE_CHOICES)], dim=1)
 
     def answers(self, row: str, spellings: list[str]) -> list[str]:
         """What the model says when it is asked what each word means."""
@@ -212,7 +212,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("set", choices=["slang", *RECENT])
     parser.add_argument("--backbone", default="HuggingFaceTB/SmolLM2-135M-Instruct")
-    parser.add_argument("--words", type=int, default=40)
+    parser.add_argument("--words", type=int, default=24)
     parser.add_argument("--data", default="data")
     parser.add_argument("--work", required=True)
     arguments = parser.parse_args()
@@ -251,12 +251,12 @@ def main() -> None:
         for choices in (2, 5):
             right = {row: chance_of_winning(s[:, 0], s, choices) for row, s in scores.items()}
             print(describe(f"cloze with {choices} choices", right))
+        for name, found in trial.kept("side-effects", trial.side_effects).items():
+            print(f"{name}: {found}")
     else:
         ranks = measured("ranks", trial.ranks)
         print(describe("in the first ten", {r: (each < 10).numpy() for r, each in ranks.items()}))
         print("median rank:", {row: int(each.median()) + 1 for row, each in ranks.items()})
-    for name, found in trial.kept("side-effects", trial.side_effects).items():
-        print(f"{name}: {found}")
 
 
 if __name__ == "__main__":
