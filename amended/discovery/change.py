@@ -17,18 +17,21 @@ from amended.discovery.sides import SIDE
 
 if TYPE_CHECKING:
     from amended.discovery.discoverer import Discovery
+    from amended.discovery.yardstick import Yardstick
 
 FEWEST_MENTIONS = 10
 """A side with fewer mentions of a word is left out of that word's figures."""
 MOST_COMPARED = 3000
 BANDWIDTH = 0.4
 """How far a mention's neighbours reach, in units of the usual spread of a sense."""
+OWN_WEIGHT = 1 / 40
+"""What a mention counts for among its own neighbours, as a share of its side."""
 EXAMPLES = 2
 COMMON_SHARE, RARE_FRACTION = 0.05, 0.125
 NO_SENSE = "no sense"
 
 
-def divergence(vectors: np.ndarray, sides: np.ndarray, spread: float) -> float:
+def divergence(vectors: np.ndarray, sides: np.ndarray, yardstick: "Yardstick") -> float:
     """A Jensen-Shannon distance between the sides' uses, from 0 to 1, that needs no senses.
 
     That distance asks how well a mention's sense tells its side. Here a mention's neighbours stand
@@ -39,14 +42,17 @@ def divergence(vectors: np.ndarray, sides: np.ndarray, spread: float) -> float:
     rows = np.concatenate([np.flatnonzero(sides == side)[:most] for side in range(len(names))])
     members = np.eye(len(names))[sides[rows]]
     weights = members / members.sum(axis=0)  # (mentions, sides); every side counts alike.
-    nearness = np.exp((vectors[rows] @ vectors[rows].T - 1) / (BANDWIDTH * spread))
-    around = nearness @ weights
+    view = yardstick.view(vectors[rows])
+    nearness = np.exp((view @ view.T - 1) / (BANDWIDTH * yardstick.spread))
+    np.fill_diagonal(nearness, 0)
+    # Were its own weight one over its side's size, a word with few mentions would seem to change.
+    around = nearness @ members / (members.sum(axis=0) - members).clip(min=1) + OWN_WEIGHT * members
     doubt = special.entr(around / around.sum(axis=1, keepdims=True)).sum(axis=1)
     return float(np.sqrt(max(0, 1 - (doubt @ weights).mean() / np.log(len(names)))))
 
 
 def measure_all(
-    found: "Discovery", spread: float, sides: Sequence[str], few_documents: Collection[str]
+    found: "Discovery", yardstick: "Yardstick", sides: Sequence[str], few_documents: Collection[str]
 ) -> list[WordChange]:
     """The change of each word. On the sides with `few_documents`, each mention counts as one."""
     rows, vectors = rows_by_concept(found.mentions), vectors_of(found.mentions)
@@ -54,14 +60,16 @@ def measure_all(
     changes = []
     for word in found.words:
         own, labels = rows[word.concept], {each.sense_id: each.label for each in word.senses}
-        changes.append(measure(table.take(own), vectors[own], spread, labels, sides, few_documents))
+        changes.append(
+            measure(table.take(own), vectors[own], yardstick, labels, sides, few_documents)
+        )
     return changes
 
 
 def measure(
     mentions: pa.Table,
     vectors: np.ndarray,
-    spread: float,
+    yardstick: "Yardstick",
     labels: Mapping[str, str],
     sides: Sequence[str],
     few_documents: Collection[str],
@@ -87,7 +95,7 @@ def measure(
     homes = np.array([home for home, _ in documents], int)
     change = p_value = None
     if len(tested) > 1 and significance.can_be_significant(homes):
-        change = divergence(vectors[np.isin(side, tested)], side[np.isin(side, tested)], spread)
+        change = divergence(vectors[np.isin(side, tested)], side[np.isin(side, tested)], yardstick)
         # Noise is no sense, so it cannot make a word's senses differ.
         by_document = np.stack(list(documents.values()))[:, :-1]
         p_value = significance.permutation_p(by_document, homes, zlib.crc32(word.encode()))

@@ -14,10 +14,10 @@ from amended.data.records import Mention
 from amended.discovery import substitutes
 from amended.discovery.collocates import Collocates
 from amended.discovery.examples import choose_examples
-from amended.discovery.induction import Induced, Scale, induce
+from amended.discovery.induction import Induced, induce
 from amended.discovery.results import FoundSense, Suggestion, Unexplained, Word
 from amended.discovery.settings import DiscoverySettings
-from amended.discovery.yardstick import usual_spread
+from amended.discovery.yardstick import Yardstick
 from amended.storage.parquet import to_column
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class Discoverer:
     ) -> None:
         self.space, self.settings, self.collocates = space, settings, collocates
         self.language, self.tagger, self.wordnet = language, tagger, wordnet
-        self.scale = Scale(usual_spread(space), space.calibration.temperature)
+        self.yardstick = Yardstick.of(space)
 
     def discover(self, table: pa.Table) -> Discovery:
         """`table` holds every embedded mention of its words."""
@@ -65,7 +65,7 @@ class Discoverer:
             own = details.take(rows).to_pylist()
             mentions = [Mention(row["text"], row["start"], row["end"]) for row in own]
             senses, probabilities[rows] = induce(
-                word, mentions, vectors[rows], self.tagger, self.scale, self.settings
+                word, mentions, vectors[rows], self.tagger, self.yardstick, self.settings
             )
             for sense in senses:
                 labels[rows[sense.rows]] = sense.sense_id, sense.definition

@@ -1,30 +1,39 @@
-"""Which groups of a word's mentions use a sense that the glossary lacks."""
-
-from collections.abc import Sequence
+"""Which of a word's mentions use a sense that the glossary lacks."""
 
 import numpy as np
 
-from amended.tagging.scoring import Verdict
+from amended.concepts import groups
+from amended.discovery.settings import DiscoverySettings
+from amended.discovery.yardstick import Yardstick
+from amended.encoders.calibration import Evidence
 
-WORSE_FIT = 2.5
-"""In log odds: a definition has to suit a group about twelve times worse than its own group."""
-_SURE = 1e-6
+FINER = 1.35
+"""A group must also fit no sense, so it need not stand out as clearly as without a glossary."""
+LEAST_FIT = 0.6
+"""On a scale from 0, for another word's definition, to 1, for the usual right one."""
 
 
-def new_groups(labels: np.ndarray, verdicts: Sequence[Verdict]) -> list[int]:
-    """The groups that no sense fits, or that the senses fit far worse than they fit other groups.
+def unexplained(
+    view: np.ndarray, evidence: Evidence, yardstick: Yardstick, settings: DiscoverySettings
+) -> np.ndarray:
+    """Whether each mention is in a group that is like no definition and no sense's examples.
 
-    A tagger rarely says *none*, because some definition of the same word is always fairly close.
-    But each definition shows how well it can fit, in the group that it suits best.
+    A tagger rarely says *none*, because one sentence is weak evidence and some definition of the
+    same word is always fairly close. The mean over a group is far steadier.
     """
-    senses = np.stack([verdict.probabilities for verdict in verdicts])
-    none = np.array([verdict.none for verdict in verdicts])
-    odds = np.log(senses.clip(min=_SURE) / none.clip(min=_SURE)[:, None])  # (mentions, senses)
-    groups = [labels == label for label in range(labels.max() + 1)]
-    at_best = np.max([odds[group].mean(axis=0) for group in groups], axis=0)
-    fit, possible = odds.max(axis=1), at_best[odds.argmax(axis=1)]
-    return [
-        label
-        for label, group in enumerate(groups)
-        if fit[group].mean() < max(0, possible[group].mean() - WORSE_FIT)
-    ]
+    granularity = FINER * settings.granularity
+    labels = groups.cluster(view, yardstick.spread, settings.min_mentions, granularity)
+    least_fit = yardstick.wrong_fit + LEAST_FIT * (yardstick.right_fit - yardstick.wrong_fit)
+    fits = np.where(evidence.is_defined, evidence.to_definitions, -1).max(axis=1)
+    least_likeness = 1 - groups.SEPARATION * yardstick.spread / settings.granularity
+
+    def is_explained(rows: np.ndarray) -> bool:
+        if fits[rows].mean() >= least_fit:
+            return True
+        # As if the examples were one more group, which clustering would merge with this one.
+        to_examples = evidence.to_examples[rows][:, evidence.examples > 0].mean(axis=0)
+        within = 1 - groups.spread_of(view[rows]) if rows.sum() > 1 else 1
+        lengths = np.sqrt(max(within, 0) * max(1 - yardstick.spread, 0))
+        return bool((to_examples >= least_likeness * lengths).any())
+
+    return np.isin(labels, [n for n in range(labels.max() + 1) if not is_explained(labels == n)])

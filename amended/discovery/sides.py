@@ -77,7 +77,10 @@ def divide(rows_by_value: Mapping[str, int], column: str, periods: int) -> Divis
     sides = sorted(set(side_of.values()), key=_natural_order)
     if len(sides) < 2:
         found = f"only the value {sides[0]!r}" if sides else "no value in any row"
-        raise InputError(f"The column {column!r} has {found}, so there is nothing to compare.")
+        advice = " Write dates as 2024-03-09: of 3/9/2024 only the year is certain." * bool(numbers)
+        raise InputError(
+            f"The column {column!r} has {found}, so there is nothing to compare.{advice}"
+        )
     if len(sides) > MOST_SIDES:
         raise too_many_values(column, sides)
     return Division(sides, side_of, all(side.lstrip("-")[:1].isdigit() for side in sides))

@@ -1,14 +1,19 @@
 """How alike a model finds mentions of one sense. Each model has its own scale of cosines."""
 
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from amended.concepts.embeddings import unit
 from amended.concepts.groups import spread_of
 from amended.data.records import Mention
 
 if TYPE_CHECKING:
     from amended.encoders.space import ConceptSpace
+
+TOPIC_SHARE, MASKED_SHARE = 0.05, 0.4
+"""A topic helps to choose among definitions, but two senses can share one, and one have many."""
 
 # Model-written. Each word has one sense in its sentences, which are about different things.
 _SENTENCES = {
@@ -62,13 +67,65 @@ _SENTENCES = {
     ],
 }
 
+_DEFINITIONS = {
+    "bridge": "a structure that carries a road or path over a river or other obstacle",
+    "doctor": "a person who is qualified to treat the sick",
+    "tax": "money that must be paid to the government",
+    "language": "the system of words and grammar that a people uses",
+    "storm": "violent weather with strong wind and rain",
+    "acid": "a sour or corrosive chemical that neutralises a base",
+    "buy": "to get something by paying for it",
+    "song": "a short piece of music with words",
+}
 
-def usual_spread(space: "ConceptSpace") -> float:
-    """The mean cosine distance between two mentions of one word in one sense."""
-    mentions = [
-        Mention(text, start := text.index(word), start + len(word))
-        for word, texts in _SENTENCES.items()
-        for text in texts
-    ]
-    by_word = np.split(space.encode_mentions(mentions), len(_SENTENCES))
-    return float(np.mean([spread_of(vectors) for vectors in by_word]))
+
+@dataclass(frozen=True)
+class Yardstick:
+    """What a model's vectors say about senses."""
+
+    spread: float
+    """The usual cosine distance between the views of two mentions of one word in one sense."""
+    right_fit: float = 1
+    wrong_fit: float = 0
+    """The usual cosines between the views of a mention and of a definition, right or unrelated."""
+    temperature: float = 0.1
+    weights: np.ndarray | float = 1.0
+    """For each dimension."""
+
+    @classmethod
+    def of(cls, space: "ConceptSpace") -> Self:
+        """Measured on a few sentences, so that a model which a user trained needs no setting."""
+        mentions = [
+            Mention(text, start := text.index(word), start + len(word))
+            for word, texts in _SENTENCES.items()
+            for text in texts
+        ]
+        weights, words = _weights(space), list(_SENTENCES)
+        by_word = np.split(unit(space.encode_mentions(mentions) * weights), len(words))
+        spread = float(np.mean([spread_of(vectors) for vectors in by_word]))
+        centres = np.mean(by_word, axis=1)
+
+        def fit(shift: int) -> float:
+            definitions = [_DEFINITIONS[word] for word in words[shift:] + words[:shift]]
+            views = unit(space.encode_definitions(definitions, words) * weights)
+            return float((centres * views).sum(axis=1).mean())
+
+        wrong_fit = float(np.mean([fit(shift) for shift in (1, 2, 3)]))
+        return cls(spread, fit(0), wrong_fit, space.calibration.temperature, weights)
+
+    def view(self, vectors: np.ndarray) -> np.ndarray:
+        """Unit vectors in which senses, and not topics, lie apart."""
+        return unit(vectors * self.weights)
+
+    def toward_views(self, vectors: np.ndarray) -> np.ndarray:
+        """Their dot product with any other vector of the model is the cosine of the two views."""
+        return vectors * np.square(self.weights)
+
+
+def _weights(space: "ConceptSpace") -> np.ndarray | float:
+    """Gives the three parts of a tagger's vectors the shares that suit discovery."""
+    if not ((layout := space.layout.spans) and layout.masked_share):
+        return 1.0
+    stored = [1 - layout.topic_share - layout.masked_share, layout.topic_share, layout.masked_share]
+    shares = [1 - TOPIC_SHARE - MASKED_SHARE, TOPIC_SHARE, MASKED_SHARE]
+    return np.repeat(np.sqrt(np.divide(shares, stored, dtype=np.float32)), space.dimension // 3)

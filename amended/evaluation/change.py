@@ -18,7 +18,7 @@ from amended.data import files
 from amended.data.records import Mention
 from amended.discovery.change import divergence
 from amended.discovery.settings import DiscoverySettings
-from amended.discovery.yardstick import usual_spread
+from amended.discovery.yardstick import Yardstick
 from amended.errors import InputError
 from amended.evaluation.intervals import RESAMPLES, bootstrap
 from amended.evaluation.scores import Scores
@@ -85,10 +85,10 @@ def read(uri: str) -> list[Graph]:
 
 def evaluate(space: "ConceptSpace", graphs: Sequence[Graph]) -> Scores:
     """Score the senses that `discover` finds, and the `change` that `compare` gives."""
-    rows, spread = [], usual_spread(space)
+    rows, yardstick = [], Yardstick.of(space)
     for graph in graphs:
         vectors = space.encode_mentions(graph.mentions)
-        found = cluster(vectors, spread, DiscoverySettings().min_mentions)
+        found = cluster(yardstick.view(vectors), yardstick.spread, DiscoverySettings().min_mentions)
         earlier, later = (vectors[graph.periods == period] for period in (0, 1))
         rows.append(
             {
@@ -96,7 +96,7 @@ def evaluate(space: "ConceptSpace", graphs: Sequence[Graph]) -> Scores:
                 "senses": int(found.max()) + 1,
                 "ari": adjusted_rand_index(graph.senses, found),
                 "ari_of_one_cluster": adjusted_rand_index(graph.senses, np.zeros_like(found)),
-                "change": divergence(vectors, graph.periods, spread),
+                "change": divergence(vectors, graph.periods, yardstick),
                 "mean_distance": float(1 - (earlier @ later.T).mean()),
                 "judged_change": graph.change,
             }

@@ -22,6 +22,7 @@ from amended.tagging.scoring import Choices, Scorer, Verdict
 from amended.tagging.settings import DEFAULT_MODEL
 
 if TYPE_CHECKING:
+    from amended.encoders.calibration import Evidence
     from amended.encoders.space import ConceptSpace
 
 MENTIONS_AT_ONCE = 2048
@@ -161,6 +162,11 @@ class Tagger:
             weighed = zip(choices[rows], self._scorer.weigh(some, taught), strict=True)
             verdicts += [verdict._replace(senses=senses) for senses, verdict in weighed]
         return list(map(self._as_labelled, mentions, verdicts)) if self._labels else verdicts
+
+    def evidence(self, concept: str, vectors: np.ndarray) -> "Evidence":
+        """What `weigh` goes by, for vectors of one concept's mentions."""
+        senses = tuple(self._changed.get(s, s) for s in self.glossary.senses_of(concept))
+        return self._scorer.evidence(vectors, [senses] * len(vectors))[0][2]
 
     def decide(self, mention: Mention, verdict: Verdict) -> Tag:
         """The tag that a verdict gives under this tagger's threshold."""

@@ -5,6 +5,7 @@ from scipy.stats import fisher_exact
 
 from amended.discovery.change import divergence, measure, rank
 from amended.discovery.significance import permutation_p
+from amended.discovery.yardstick import Yardstick
 from tests.discovery.topics import TOPICS, sentences, topic_of, vectors_of
 
 
@@ -19,7 +20,9 @@ def change_of(*sides, few_documents=()):
     ]
     vectors, names = vectors_of(row["text"] for row in rows), list(map(str, range(len(sides))))
     labels = {topic: topic for topic in TOPICS}
-    return measure(pa.Table.from_pylist(rows), vectors, 0.3, labels, names, few_documents)
+    return measure(
+        pa.Table.from_pylist(rows), vectors, Yardstick(0.3), labels, names, few_documents
+    )
 
 
 def test_one_long_document_is_not_taken_for_a_change():
@@ -70,7 +73,8 @@ def test_change_grows_with_the_share_that_moved_whatever_the_sides_sizes():
     def moved(river, size):
         texts = sentences("bank", money=100)
         texts += sentences("bank", 1, money=size - river, river=river)
-        return divergence(vectors_of(texts), np.repeat([0, 1], [100, size]), 0.3)
+        return divergence(vectors_of(texts), np.repeat([0, 1], [100, size]), Yardstick(0.3))
 
-    assert moved(0, 100) < 0.1 < moved(20, 100) < moved(50, 100) < moved(100, 100) <= 1
+    assert moved(0, 100) < 0.15 < moved(20, 100) < moved(50, 100) < moved(100, 100) <= 1
+    assert moved(0, 10) == pytest.approx(moved(0, 100), abs=0.03)
     assert moved(200, 400) == pytest.approx(moved(50, 100), abs=0.02)

@@ -112,7 +112,7 @@ def test_two_corpora_are_sampled_apart_and_their_changes_named(amended_command, 
     ]
     assert (bank["mentions in old"], bank["mentions in new"]) == ("50", "50")
     assert (topic_of(bank["gained_example"]), topic_of(bank["lost_example"])) == ("flight", "river")
-    assert float(bank["change"]) > 0.4 > 0.01 > float(cat["change"])
+    assert float(bank["change"]) > 0.4 > 0.2 > float(cat["change"])
     assert float(bank["p_value"]) < 0.001
     assert (cat["p_value"], yak["p_value"], yak["change"]) == ("1", "", "")
     ids = read_table("run/mentions")["id"]

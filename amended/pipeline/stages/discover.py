@@ -133,8 +133,7 @@ class SenseFinder:
         if self.compared:
             sides = (self.compared["sides"], self.compared["few_documents"])
             measured = [
-                each.model_dump()
-                for each in measure_all(found, self.discoverer.scale.spread, *sides)
+                each.model_dump() for each in measure_all(found, self.discoverer.yardstick, *sides)
             ]
             uri = uris.join(self.folder, MEASURED.format(bucket))
             uris.write_bytes(uri, json.dumps(measured).encode())

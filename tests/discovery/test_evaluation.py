@@ -2,16 +2,13 @@ import shutil
 
 import pytest
 
+import amended
 from amended.errors import InputError
 from amended.evaluation import change
 from amended.storage import uris
-from tests.discovery.topics import TOPICS, sentences, topic_of, vectors_of
+from tests.discovery.topics import TOPICS, sentences, topic_of
 
 MOVED = {"bank": 20, "bar": 0, "bow": 10, "bat": 4}
-
-
-class Space:
-    encode_mentions = staticmethod(vectors_of)
 
 
 @pytest.fixture
@@ -36,11 +33,11 @@ def folder(tmp_path):
 
 
 @pytest.mark.parametrize("packing", [None, "zip", "xztar"])
-def test_a_model_that_knows_the_senses_scores_full_marks(folder, packing):
+def test_a_model_that_knows_the_senses_scores_full_marks(folder, model, packing):
     data = shutil.make_archive(folder, packing, folder.parent, "dwug") if packing else folder
     graphs = change.read(str(data))
     assert graphs[0].mentions[0] == (sentences("bank", money=1)[0], 4, 8)
-    scores = change.evaluate(Space(), graphs)
+    scores = change.evaluate(amended.load(model), graphs)
     assert scores.metrics == pytest.approx({"ari": 100, "spearman": 100}, abs=1)
     assert scores.baselines["one cluster"] == {"ari": 25}
 
