@@ -8,7 +8,7 @@ from amended.concepts.embeddings import best_first
 NOISE = -1
 MOST_CLUSTERED = 1500
 MOST_GROUPS, MENTIONS_PER_SEED = 20, 4
-SEPARATION, OUTLIER = 0.42, 1
+SEPARATION, OUTLIER = 0.45, 1
 """How far apart two groups stay, and how far noise is from all, in units of the usual spread."""
 SMALL_GROUP_PENALTY = 2
 _SAME_SENTENCE = 1 - 1e-4

@@ -7,9 +7,9 @@ from amended.discovery.settings import DiscoverySettings
 from amended.discovery.yardstick import Yardstick
 from amended.encoders.calibration import Evidence
 
-FINER = 1.35
+FINER = 1.4
 """A group must also fit no sense, so it need not stand out as clearly as without a glossary."""
-LEAST_FIT = 0.6
+LEAST_FIT = 0.62
 """On a scale from 0, for another word's definition, to 1, for the usual right one."""
 
 

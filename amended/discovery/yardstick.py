@@ -12,7 +12,7 @@ from amended.data.records import Mention
 if TYPE_CHECKING:
     from amended.encoders.space import ConceptSpace
 
-TOPIC_SHARE, MASKED_SHARE = 0.05, 0.4
+TOPIC_SHARE, MASKED_SHARE = 0.02, 0.3
 """A topic helps to choose among definitions, but two senses can share one, and one have many."""
 
 # Model-written. Each word has one sense in its sentences, which are about different things.

@@ -44,7 +44,7 @@ def test_one_sentence_makes_no_new_sense_however_often_it_is_repeated(senses_of)
 
 
 def test_the_view_gives_a_taggers_parts_their_own_shares():
-    spans = SpanLayout(layers={}, hidden_size=1, topic_share=0.15, masked_share=0.15)
+    spans = SpanLayout(layers=[], hidden_size=1, topic_share=0.15, masked_share=0.15)
     space = SimpleNamespace(layout=SimpleNamespace(spans=spans), dimension=12)
     parts = unit(np.random.default_rng(0).normal(size=(6, 4))).reshape(2, 3, 4)
     vectors = (parts * np.sqrt([[0.7], [0.15], [0.15]])).reshape(2, 12)
