@@ -44,7 +44,7 @@ FEWEST_OF_ONE_SENSE = 10
 DRAWS, HALVINGS = 3, 10
 DEFAULTS = DiscoverySettings()
 SWEPT = [
-    (yardstick, "TOPIC_SHARE", 3),
+    (yardstick, "TOPIC_SHARE", 2),
     (yardstick, "MASKED_SHARE", 1.5),
     (groups, "SEPARATION", 1.15),
     (groups, "OUTLIER", 1.5),

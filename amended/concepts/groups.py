@@ -8,9 +8,10 @@ from amended.concepts.embeddings import best_first
 NOISE = -1
 MOST_CLUSTERED = 1500
 MOST_GROUPS, MENTIONS_PER_SEED = 20, 4
-SEPARATION, OUTLIER = 0.45, 1
+SEPARATION, OUTLIER = 0.28, 1
 """How far apart two groups stay, and how far noise is from all, in units of the usual spread."""
-SMALL_GROUP_PENALTY = 2
+SMALL_GROUP_PENALTY, LARGE_GROUP = 5, 30
+"""Beyond this size a group gains nothing, or senses would multiply as the sample grows."""
 _SAME_SENTENCE = 1 - 1e-4
 _SLIGHT = 1e-3
 
@@ -79,6 +80,7 @@ def _separations(cosines: np.ndarray, labels: np.ndarray) -> np.ndarray:
     sizes, within, across = _likeness(cosines, labels)
     lengths = np.sqrt(within.clip(min=_SLIGHT))
     apart = 1 - across / np.outer(lengths, lengths)
+    sizes = sizes.clip(max=LARGE_GROUP)
     apart /= 1 + SMALL_GROUP_PENALTY * (1 / sizes[:, None] + 1 / sizes)
     np.fill_diagonal(apart, np.inf)
     return apart

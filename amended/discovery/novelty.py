@@ -7,10 +7,12 @@ from amended.discovery.settings import DiscoverySettings
 from amended.discovery.yardstick import Yardstick
 from amended.encoders.calibration import Evidence
 
-FINER = 1.4
+FINER = 1.7
 """A group must also fit no sense, so it need not stand out as clearly as without a glossary."""
 LEAST_FIT = 0.62
 """On a scale from 0, for another word's definition, to 1, for the usual right one."""
+EXAMPLES_REACH = 0.45
+"""How far a group can be from a sense's examples, in units of the usual spread."""
 
 
 def unexplained(
@@ -25,7 +27,7 @@ def unexplained(
     labels = groups.cluster(view, yardstick.spread, settings.min_mentions, granularity)
     least_fit = yardstick.wrong_fit + LEAST_FIT * (yardstick.right_fit - yardstick.wrong_fit)
     fits = np.where(evidence.is_defined, evidence.to_definitions, -1).max(axis=1)
-    least_likeness = 1 - groups.SEPARATION * yardstick.spread / settings.granularity
+    least_likeness = 1 - EXAMPLES_REACH * yardstick.spread / settings.granularity
 
     def is_explained(rows: np.ndarray) -> bool:
         if fits[rows].mean() >= least_fit:

@@ -12,8 +12,8 @@ from amended.data.records import Mention
 if TYPE_CHECKING:
     from amended.encoders.space import ConceptSpace
 
-TOPIC_SHARE, MASKED_SHARE = 0.02, 0.3
-"""A topic helps to choose among definitions, but two senses can share one, and one have many."""
+TOPIC_SHARE, MASKED_SHARE = 0.15, 0.35
+"""More of the hidden word than in tagging: seeing a word draws all its senses together."""
 
 # Model-written. Each word has one sense in its sentences, which are about different things.
 _SENTENCES = {
@@ -114,7 +114,7 @@ class Yardstick:
         return cls(spread, fit(0), wrong_fit, space.calibration.temperature, weights)
 
     def view(self, vectors: np.ndarray) -> np.ndarray:
-        """Unit vectors in which senses, and not topics, lie apart."""
+        """Unit vectors whose parts have the shares that tell senses apart best."""
         return unit(vectors * self.weights)
 
     def toward_views(self, vectors: np.ndarray) -> np.ndarray:
