@@ -56,7 +56,7 @@ def induce(
 
     senses, others = [], np.flatnonzero(labels == NOISE)
     if tagger and known:
-        rest = [mentions[row] for row in others]
+        rest = [mentions[row] for row in others.tolist()]
         tags = tagger.choose(rest, [word] * len(rest), vectors[others])
         # A fine sense's clearest mention need not be central to a group, but it is a sure one.
         clarity[others] = probabilities[others] = [tag.probability for tag in tags]

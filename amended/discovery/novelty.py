@@ -7,9 +7,9 @@ from amended.discovery.settings import DiscoverySettings
 from amended.discovery.yardstick import Yardstick
 from amended.encoders.calibration import Evidence
 
-FINER = 1.7
+FINER = 1.3
 """A group must also fit no sense, so it need not stand out as clearly as without a glossary."""
-LEAST_FIT = 0.62
+LEAST_FIT = 0.58
 """On a scale from 0, for another word's definition, to 1, for the usual right one."""
 EXAMPLES_REACH = 0.45
 """How far a group can be from a sense's examples, in units of the usual spread."""
