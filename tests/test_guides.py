@@ -104,3 +104,16 @@ def test_the_guide_to_suggestions(amended_command, tiny_space):
     placed = {row["concept"] for row in read_csv("new-terms.csv") if "new term" in row["kind"]}
     assert placed == {"banjo", "salmon trout"}
     assert list(Graph().parse("new-axioms.ttl").subject_objects(RDFS.subClassOf))
+
+
+def test_the_guide_to_discovery(amended_command, tiny_space):
+    lines = (EXAMPLE / "corpus.txt").read_text().splitlines()
+    for start, folder in enumerate(["wikipedia", "python-docs"]):
+        Path(folder).mkdir()
+        Path(folder, "corpus.txt").write_text("\n\n".join(lines[start::2]))
+    Path("words.txt").write_text("bank\ncrane\n")
+    for command in commands("discovery.md"):
+        amended_command(*command, "--model", tiny_space)
+
+    assert {row["concept"] for row in read_csv("tags.csv")} == {"bank", "crane"}
+    assert {row["concept"] for row in read_csv("runs/jargon/changes.csv")} == {"bank", "crane"}
