@@ -101,3 +101,12 @@ def test_every_stage_that_was_finished_still_has_its_fingerprint(stored, tmp_pat
 
     visit_stages(load_recipe(str(stored / "run" / "recipe.yaml")), Inputs(), False, compare)
     assert len(seen) == 8
+
+
+def test_a_space_that_sees_the_word_gives_the_same_vectors():
+    stored = Path(__file__).parent / "fixtures" / "tagger-2"
+    expected = json.loads((stored / "expected.json").read_text())
+    space = amended.load(stored / "model")
+    mention = space.encode_mentions([amended.Mention("a red bank", 6, 10)])
+    assert mention[0] @ expected["mention"] > 0.99
+    assert space.encode_definitions(["by the water"], ["bank"])[0] @ expected["definition"] > 0.99
