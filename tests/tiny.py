@@ -35,6 +35,7 @@ def make_backbone(folder, family="bert"):
         # Larger than usual, so that the context has a clear effect on the state at the mask.
         initializer_range=0.2,
         **{feed_forward: 64},
+        **({"local_attention": 4} if family == "modernbert" else {}),  # Shorter than the texts.
     )
     with torch.random.fork_rng():
         torch.manual_seed(0)

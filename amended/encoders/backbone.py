@@ -1,6 +1,6 @@
 """A Hugging Face encoder, and the three ways to read a vector from it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -111,15 +111,22 @@ class Backbone(nn.Module):
         with onednn_layers(self.model.device, self.model.dtype):
             return run_batched(lambda batch: self(batch, readouts), prompts, self.model.device)
 
-    def _states(self, batch: Batch, masks_only: bool) -> Tensor:
-        encoder = self.model.base_model
+    def layer_states(self, batch: Batch) -> Iterable[Tensor]:
+        """The embeddings, and then each layer's output: (tokens, hidden)."""
         if self.is_packed:
-            return packed.final_states(encoder, batch, masks_only)
-        ids = batch.pad(batch.ids, self.tokenizer.pad_token_id or 0)
-        with attention_kernels():
-            output = encoder(input_ids=ids, attention_mask=batch.present.long())
-        states = batch.unpad(output.last_hidden_state)
+            return packed.layer_states(self.model.base_model, batch)
+        return map(batch.unpad, self._padded(batch, output_hidden_states=True).hidden_states)
+
+    def _states(self, batch: Batch, masks_only: bool) -> Tensor:
+        if self.is_packed:
+            return packed.final_states(self.model.base_model, batch, masks_only)
+        states = batch.unpad(self._padded(batch).last_hidden_state)
         return states[batch.masks] if masks_only else states
+
+    def _padded(self, batch: Batch, **options: bool) -> Any:
+        ids, present = batch.pad(batch.ids, self.tokenizer.pad_token_id or 0), batch.present.long()
+        with attention_kernels():
+            return self.model.base_model(input_ids=ids, attention_mask=present, **options)
 
 
 def read_all(

@@ -4,8 +4,9 @@ It runs the transformers model's own modules, so weights, gradients and saved fi
 Only attention sees a padded grid; the matrix products, nearly all of the work, see real tokens.
 """
 
-from collections.abc import Callable
-from operator import attrgetter
+import functools
+from collections import deque
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import torch
@@ -21,53 +22,114 @@ BYTES_PER_STATE = 80
 # A pass that would keep more keeps each layer's input alone, and computes the rest again.
 MAX_ACTIVATION_BYTES = {"cpu": 2**30, "cuda": 2**32}
 
+Rows = Tensor | slice
+Projection = Callable[[Tensor, Rows], tuple[Tensor, Tensor, Tensor]]
+
 
 class _Layer(NamedTuple):
-    query: nn.Module
-    key: nn.Module
-    value: nn.Module
-    attention_dropout: nn.Dropout
+    project: Projection
+    """From the layer's input to some tokens' queries, and every token's key and value."""
+    bias: Tensor | None
+    """What is added to the attention scores, (rows, heads or 1, width or 1, width)."""
+    attention_dropout: float
     finish: Callable[[Tensor, Tensor], Tensor]
     """From the attended values and the layer's input to its output."""
 
 
-def _bert_layer(layer: Any) -> _Layer:
-    def finish(attended: Tensor, states: Tensor) -> Tensor:
+def _bert(model: Any, batch: Batch) -> tuple[Tensor, list[_Layer]]:
+    def finish(layer: Any, attended: Tensor, states: Tensor) -> Tensor:
         return layer.feed_forward_chunk(layer.attention.output(attended, states))
 
-    attention = layer.attention.self
-    return _Layer(attention.query, attention.key, attention.value, attention.dropout, finish)
+    states, layers = _embedded(model, batch), []
+    bias = None if batch.is_full else _padding_bias(batch, states)
+    for layer in model.encoder.layer:
+        own = layer.attention.self
+        project = _projection(own.query, own.key, own.value)
+        layers.append(_Layer(project, bias, own.dropout.p, functools.partial(finish, layer)))
+    return states, layers
 
 
-def _distilbert_layer(layer: Any) -> _Layer:
-    def finish(attended: Tensor, states: Tensor) -> Tensor:
-        states = layer.sa_layer_norm(attention.out_lin(attended) + states)
+def _distilbert(model: Any, batch: Batch) -> tuple[Tensor, list[_Layer]]:
+    def finish(layer: Any, attended: Tensor, states: Tensor) -> Tensor:
+        states = layer.sa_layer_norm(layer.attention.out_lin(attended) + states)
         return layer.output_layer_norm(layer.ffn(states) + states)
 
-    attention = layer.attention
-    return _Layer(attention.q_lin, attention.k_lin, attention.v_lin, attention.dropout, finish)
+    states, layers = _embedded(model, batch), []
+    bias = None if batch.is_full else _padding_bias(batch, states)
+    for layer in model.transformer.layer:
+        own = layer.attention
+        project = _projection(own.q_lin, own.k_lin, own.v_lin)
+        layers.append(_Layer(project, bias, own.dropout.p, functools.partial(finish, layer)))
+    return states, layers
 
 
-def _mpnet_layer(layer: Any) -> _Layer:
-    def finish(attended: Tensor, states: Tensor) -> Tensor:
-        states = layer.attention.LayerNorm(layer.attention.dropout(attention.o(attended)) + states)
+def _mpnet(model: Any, batch: Batch) -> tuple[Tensor, list[_Layer]]:
+    def finish(layer: Any, attended: Tensor, states: Tensor) -> Tensor:
+        own = layer.attention
+        states = own.LayerNorm(own.dropout(own.attn.o(attended)) + states)
         return layer.output(layer.intermediate(states), states)
 
-    attention = layer.attention.attn
-    return _Layer(attention.q, attention.k, attention.v, attention.dropout, finish)
+    states, layers = _embedded(model, batch), []
+    bias = _padding_bias(batch, states)
+    # It learns a score for each distance between tokens.
+    bias = bias + model.encoder.compute_position_bias(bias[:1, 0, 0])
+    for layer in model.encoder.layer:
+        own = layer.attention.attn
+        project = _projection(own.q, own.k, own.v)
+        layers.append(_Layer(project, bias, own.dropout.p, functools.partial(finish, layer)))
+    return states, layers
+
+
+def _modernbert(model: Any, batch: Batch) -> tuple[Tensor, list[_Layer]]:
+    config, states = model.config, model.embeddings(input_ids=batch.ids)
+    turns = {}
+    for kind in set(config.layer_types):
+        cosines, sines = model.rotary_emb(states, batch.positions[:, None, None], kind)
+        sines[..., : sines.shape[-1] // 2] *= -1
+        turns[kind] = cosines, sines  # (tokens, 1, 1, hidden / heads)
+
+    def project(layer: Any, states: Tensor, asking: Rows) -> tuple[Tensor, Tensor, Tensor]:
+        together = layer.attn.Wqkv(layer.attn_norm(states))
+        together = together.unflatten(1, (3, config.num_attention_heads, -1))
+        (cosines, sines), pairs = turns[layer.attention_type], together[:, :2]
+        turned = torch.addcmul(pairs * cosines, pairs.roll(pairs.shape[-1] // 2, -1), sines)
+        return turned[asking, 0].flatten(1), turned[:, 1].flatten(1), together[:, 2].flatten(1)
+
+    def finish(layer: Any, attended: Tensor, states: Tensor) -> Tensor:
+        states = states + layer.attn.out_drop(layer.attn.Wo(attended))
+        states = states + layer.mlp(layer.mlp_norm(states))
+        return model.final_norm(states) if layer is model.layers[-1] else states
+
+    bias = near = None if batch.is_full else _padding_bias(batch, states)
+    if (width := batch.present.shape[1]) > config.sliding_window + 1:
+        places = torch.arange(width, device=states.device)
+        is_far = (places[:, None] - places).abs() > config.sliding_window
+        # Padding attends to anything, since a softmax over nothing has no gradient.
+        is_far = is_far & batch.present[:, None, :, None]
+        near = _padding_bias(batch, states).masked_fill(is_far, -torch.inf)
+    return states, [
+        _Layer(
+            functools.partial(project, layer),
+            near if layer.attention_type == "sliding_attention" else bias,
+            config.attention_dropout,
+            functools.partial(finish, layer),
+        )
+        for layer in model.layers
+    ]
 
 
 _FAMILIES = {
-    "bert": ("encoder.layer", _bert_layer),
-    "roberta": ("encoder.layer", _bert_layer),
-    "xlm-roberta": ("encoder.layer", _bert_layer),
-    "distilbert": ("transformer.layer", _distilbert_layer),
-    "mpnet": ("encoder.layer", _mpnet_layer),
+    "bert": _bert,
+    "roberta": _bert,
+    "xlm-roberta": _bert,
+    "distilbert": _distilbert,
+    "mpnet": _mpnet,
+    "modernbert": _modernbert,
 }
 
 
 def supports(model: Any) -> bool:
-    """Whether `final_states` can run this model."""
+    """Whether `layer_states` can run this model."""
     config = model.config
     unusual = getattr(config, "is_decoder", False) or getattr(config, "chunk_size_feed_forward", 0)
     return config.model_type in _FAMILIES and not unusual
@@ -75,45 +137,54 @@ def supports(model: Any) -> bool:
 
 def final_states(model: Any, batch: Batch, masks_only: bool) -> Tensor:
     """The last layer's states: (tokens, hidden), or (rows, hidden) at the masks alone."""
-    path, describe = _FAMILIES[model.config.model_type]
-    layers = [describe(layer) for layer in attrgetter(path)(model)]
-    # RoBERTa and MPNet count positions from just after its padding id.
-    positions = batch.positions + getattr(model.embeddings, "padding_idx", -1) + 1
-    states = model.embeddings(input_ids=batch.ids[None], position_ids=positions[None])[0]
-    bias = _attention_bias(model, batch, states)
+    return deque(layer_states(model, batch, masks_only), maxlen=1)[0]
+
+
+def layer_states(model: Any, batch: Batch, masks_only: bool = False) -> Iterator[Tensor]:
+    """The embeddings, and then each layer's output. `masks_only` narrows the last."""
+    states, layers = _FAMILIES[model.config.model_type](model, batch)
 
     def heads(grid: Tensor) -> Tensor:  # (rows, heads, width, hidden / heads)
         return grid.unflatten(-1, (model.config.num_attention_heads, -1)).transpose(1, 2)
 
-    def run(layer: _Layer, states: Tensor, bias: Tensor | None) -> Tensor:
-        keys, values = batch.pad(layer.key(states)), batch.pad(layer.value(states))
+    def run(layer: _Layer, states: Tensor) -> Tensor:
         # The last layer needs every token as a key, but only the masks as queries.
-        narrow = masks_only and layer is layers[-1]
-        states = states[batch.masks] if narrow else states
-        queries = layer.query(states)[:, None] if narrow else batch.pad(layer.query(states))
+        narrow, bias = masks_only and layer is layers[-1], layer.bias
+        asking: Rows = batch.masks if narrow else slice(None)
+        queries, keys, values = layer.project(states, asking)
+        grids = queries[:, None] if narrow else batch.pad(queries), *map(batch.pad, (keys, values))
         if narrow and bias is not None and bias.shape[2] > 1:
             bias = bias.take_along_dim(batch.positions[batch.masks].view(-1, 1, 1, 1), dim=2)
-        dropout = layer.attention_dropout.p if model.training else 0.0
-        attended = _attend(heads(queries), heads(keys), heads(values), bias, dropout)
-        attended = attended.transpose(1, 2).flatten(2)
-        return layer.finish(attended[:, 0] if narrow else batch.unpad(attended), states)
+        dropout = layer.attention_dropout if model.training else 0.0
+        queries, keys, values = map(heads, grids)
+        attended = _attend(queries, keys, values, bias, dropout).transpose(1, 2).flatten(2)
+        return layer.finish(attended[:, 0] if narrow else batch.unpad(attended), states[asking])
 
     activations = states.numel() * len(layers) * BYTES_PER_STATE
     recomputes = torch.is_grad_enabled() and activations > MAX_ACTIVATION_BYTES[states.device.type]
+    yield states
     for layer in layers:
         if recomputes:
-            states = checkpoint(run, layer, states, bias, use_reentrant=False)
+            states = checkpoint(run, layer, states, use_reentrant=False)
         else:
-            states = run(layer, states, bias)
-    return states
+            states = run(layer, states)
+        yield states
 
 
-def _attention_bias(model: Any, batch: Batch, states: Tensor) -> Tensor | None:
-    """What is added to the attention scores, (rows, heads or 1, width or 1, width)."""
+def _embedded(model: Any, batch: Batch) -> Tensor:
+    # RoBERTa and MPNet count positions from just after their padding id.
+    positions = batch.positions + getattr(model.embeddings, "padding_idx", -1) + 1
+    return model.embeddings(input_ids=batch.ids[None], position_ids=positions[None])[0]
+
+
+def _projection(query: nn.Module, key: nn.Module, value: nn.Module) -> Projection:
+    return lambda states, asking: (query(states[asking]), key(states), value(states))
+
+
+def _padding_bias(batch: Batch, states: Tensor) -> Tensor:
+    """A full batch goes without, since flash attention takes no bias."""
     bias = states.new_zeros(batch.present.shape).masked_fill_(~batch.present, -torch.inf)
-    if model.config.model_type == "mpnet":  # It learns a score for each distance between tokens.
-        return bias[:, None, None] + model.encoder.compute_position_bias(bias[:1])
-    return None if batch.is_full else bias[:, None, None]  # Flash attention takes no bias.
+    return bias[:, None, None]
 
 
 def _attend(

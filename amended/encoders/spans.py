@@ -4,36 +4,34 @@ import bisect
 from collections import defaultdict
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from tokenizers import Tokenizer
 from torch import Tensor
+from torch.nn import functional
 
 from amended.data.records import Mention
 from amended.encoders.backbone import Backbone
-from amended.encoders.batching import by_length
+from amended.encoders.batching import TOKENS_PER_BATCH, Batch, by_length, reordered, to_device
+from amended.encoders.prompts import Tokens
 from amended.errors import InputError
-from amended.hardware import attention_kernels
 from amended.private_torch import onednn_layers
 
 MAX_RELATED = 4
-# These batches are padded, which on a processor costs more than small batches do.
-TOKENS_PER_BATCH = {"cpu": 384, "cuda": 65536}
 
 
 class SpanReader:
     """Reads the mean state of a span's tokens in some layers, and that of its whole sentence."""
 
     def __init__(self, backbone: Backbone, layers: Sequence[int], max_tokens: int) -> None:
-        self.model, self.layers = backbone.model.base_model, layers
-        self.shape = (len(layers) + 1, self.model.config.hidden_size)
+        self.backbone, self.layers, config = backbone, layers, backbone.model.config
+        self.shape = (len(layers) + 1, config.hidden_size)
         self._tokenizer = Tokenizer.from_str(backbone.tokenizer.backend_tokenizer.to_str())
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
         self._tokenizer.encode_special_tokens = True
         self._frame = self._tokenizer.encode("").ids
-        self._padding = backbone.tokenizer.pad_token_id or 0
         self._room = min(max_tokens, backbone.tokenizer.model_max_length) - len(self._frame)
-        config = self.model.config
         if not all(0 <= layer <= config.num_hidden_layers for layer in layers):
             raise InputError(
                 f"{config.name_or_path} has the layers 0 to {config.num_hidden_layers}, so it "
@@ -44,33 +42,30 @@ class SpanReader:
     @torch.no_grad()
     def read(self, mentions: Sequence[Mention]) -> Tensor:
         """(mentions, layers + 1, hidden) in float32; the sentence comes last."""
-        windows = self._windows(mentions)
-        prompts, device = list(windows), self.model.device
-        readouts = torch.empty(len(mentions), *self.shape, device=device)
-        for batch in by_length(list(map(len, prompts)), TOKENS_PER_BATCH[device.type]):
-            lengths = torch.tensor([len(prompts[each]) for each in batch], device=device)
-            width = len(prompts[batch[0]])
-            ids = [
-                prompts[each] + (self._padding,) * (width - len(prompts[each])) for each in batch
-            ]
-            present = torch.arange(width, device=device) < lengths[:, None]
-            with onednn_layers(device, self.model.dtype), attention_kernels():
-                states = self.model(
-                    input_ids=torch.tensor(ids, device=device),
-                    attention_mask=present.long(),
-                    output_hidden_states=True,
-                ).hidden_states
-            spans = [
-                (at, *span) for at, each in enumerate(batch) for span in windows[prompts[each]]
-            ]
-            owners, rows, firsts, stops = torch.tensor(spans, device=device).T
-            for place, layer in enumerate(self.layers):
-                totals = states[layer].float().cumsum(dim=1)  # No span starts at the frame's 0.
-                within = totals[owners, stops - 1] - totals[owners, firsts - 1]
-                readouts[rows, place] = within / (stops - firsts)[:, None]
-            sentences = (states[-1].float() * present[..., None]).sum(dim=1) / lengths[:, None]
-            readouts[rows, -1] = sentences[owners]
-        return readouts
+        windows, model = list(self._windows(mentions).items()), self.backbone.model
+        lengths, readouts, order = [len(ids) for ids, _ in windows], [], []
+        for numbers in by_length(lengths, TOKENS_PER_BATCH[model.device.type]):
+            prompts, spans = zip(*(windows[number] for number in numbers), strict=True)
+            order += [row for own in spans for row, _, _ in own]
+            with onednn_layers(model.device, model.dtype):
+                readouts.append(self._read_batch(prompts, spans))
+        return reordered(torch.cat(readouts), np.array(order))
+
+    def _read_batch(self, prompts: Sequence[Sequence[int]], spans: Sequence[list[tuple]]) -> Tensor:
+        device = self.backbone.model.device
+        batch = Batch.of([Tokens(list(ids), 0) for ids in prompts], device)
+        starts = np.cumsum([0, *map(len, prompts)])
+        owners = np.arange(len(spans)).repeat(list(map(len, spans)))
+        words = [starts[n] + np.arange(*span[1:]) for n, own in enumerate(spans) for span in own]
+        firsts = np.cumsum([0, *map(len, words[:-1])])
+        tokens, offsets = to_device(np.concatenate(words), device), to_device(firsts, device)
+        every, at_words = torch.arange(len(tokens), device=device), {}
+        for layer, states in enumerate(self.backbone.layer_states(batch)):
+            if layer in self.layers:
+                at_words[layer] = functional.embedding_bag(every, states[tokens].float(), offsets)
+        sentences = batch.pad(states.float()).sum(dim=1) / batch.present.sum(dim=1)[:, None]
+        parts = [*(at_words[layer] for layer in self.layers), sentences[to_device(owners, device)]]
+        return torch.stack(parts, dim=1)
 
     def _windows(self, mentions: Sequence[Mention]) -> dict[tuple[int, ...], list[tuple]]:
         """Each distinct prompt, with the row and the token range of every mention in it."""

@@ -10,12 +10,13 @@ from amended.encoders import packed, prompts
 from amended.encoders.backbone import Backbone, read_all
 from amended.encoders.batching import Batch, by_length, run_batched
 from amended.encoders.prompts import Tokens
+from amended.encoders.spans import SpanReader
 from amended.encoders.substitutes import Substitutes, language_model_head
 from amended.errors import InputError
 from tests.tiny import make_backbone
 
 CPU = torch.device("cpu")
-PACKED = ["bert", "distilbert", "roberta", "xlm-roberta", "mpnet"]
+PACKED = ["bert", "distilbert", "roberta", "xlm-roberta", "mpnet", "modernbert"]
 MENTIONS = [Mention("a dog is an animal", 2, 5), Mention("cat", 0, 3), Mention("red bird", 4, 8)]
 
 
@@ -23,7 +24,7 @@ def load(folder, family, **options):
     return Backbone.load(str(make_backbone(folder, family)), torch.float32, 128, **options)
 
 
-@pytest.mark.parametrize("family", [*PACKED, "modernbert", "electra"])
+@pytest.mark.parametrize("family", [*PACKED, "electra"])
 def test_readouts_equal_plain_transformers(tmp_path, family):
     backbone = load(tmp_path, family)
     assert backbone.is_packed == (family in PACKED)
@@ -35,7 +36,20 @@ def test_readouts_equal_plain_transformers(tmp_path, family):
         torch.testing.assert_close(both[row], torch.cat([states.mean(0), states[prompt.mask]]))
 
 
-@pytest.mark.parametrize("family", ["bert", "distilbert", "mpnet"])
+@pytest.mark.parametrize("family", [*PACKED, "electra"])
+def test_a_span_is_the_mean_of_its_tokens_states_in_plain_transformers(tmp_path, family):
+    backbone, mentions = load(tmp_path, family), [*MENTIONS, Mention(MENTIONS[0].text, 2, 11)]
+    readouts = SpanReader(backbone, [0, 1, 2], 128).read(mentions)
+    for mention, found in zip(mentions, readouts, strict=True):
+        encoded = backbone.tokenizer(mention.text)
+        first, last = encoded.char_to_token(mention.start), encoded.char_to_token(mention.end - 1)
+        ids = torch.tensor([encoded.input_ids])
+        layers = torch.cat(backbone.model(ids, output_hidden_states=True).hidden_states)
+        torch.testing.assert_close(found[:-1], layers[:, first : last + 1].mean(dim=1))
+        torch.testing.assert_close(found[-1], layers[-1].mean(dim=0))
+
+
+@pytest.mark.parametrize("family", ["bert", "distilbert", "mpnet", "modernbert"])
 @pytest.mark.parametrize("activation_bytes", [2**30, 0], ids=["kept", "recomputed"])
 def test_packed_gradients_equal_padded_ones(tmp_path, monkeypatch, family, activation_bytes):
     monkeypatch.setitem(packed.MAX_ACTIVATION_BYTES, "cpu", activation_bytes)
