@@ -49,12 +49,14 @@ def test_the_texts_of_all_routes_go_through_an_encoder_together(space_service):
         Embed(input=["a dog", "a cat"], kind="definition"),
         Embed(input="dog"),
         Verify(text="The bank is red.", start=4, end=8, definitions=["money", "a river"]),
-        Search(definition="a red fruit", k=1),
+        Search(name="tomato", k=1),
         Verify(text="The dog is red.", start=4, end=7, definitions=["an animal", "a tool"]),
     ]
-    with spy(space_service.space, "encode_definitions") as encode:
+    space = space_service.space
+    with spy(space, "encode_definitions") as definitions, spy(space, "encode_names") as names:
         together = space_service.answer(batch)
-    assert [len(call.args[0]) for call in encode.call_args_list] == [3, 4]
+    assert [len(call.args[0]) for call in definitions.call_args_list] == [2, 4]
+    assert [len(call.args[0]) for call in names.call_args_list] == [2]
     alone = [space_service.answer([request])[0] for request in batch]
     for mixed, single in zip(together[:2], alone[:2], strict=True):
         assert mixed.data[-1].embedding == pytest.approx(single.data[-1].embedding, abs=0.02)
@@ -157,7 +159,7 @@ def test_a_token_may_end_in_any_letter(space_service):
 
 
 def test_a_space_that_only_reads_spans_gives_embeddings(tiny_backbone, tmp_path):
-    layout = SpanLayout(layers={"sentence-encoder": [1]}, hidden_size=8, topic_share=0.15)
+    layout = SpanLayout(layers=[1], hidden_size=8, topic_share=0.15)
     span_space([Source(name=str(tiny_backbone))], layout).save(tmp_path)
     (reply,) = ConceptSpaceService(str(tmp_path)).answer([Embed(input="dog")])
     assert reply.usage.total_tokens > 0
