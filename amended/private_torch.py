@@ -9,26 +9,40 @@ from torch import Tensor
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
+from amended.hardware import has_bfloat16
+
+# Laying a weight out anew pays for itself in one product with this many rows.
+ROWS_TO_REORDER_FOR = 256
+
 
 def onednn_layers(device: torch.device, dtype: torch.dtype) -> contextlib.AbstractContextManager:
-    """A context that runs float32 linear layers through oneDNN, and records no gradients.
+    """A context in which linear layers run through oneDNN, and no weight may change.
 
-    PyTorch gives them to MKL, which takes a slow path on AMD processors.
+    It records no gradients. PyTorch would lay out a bfloat16 weight again for every batch, and give
+    float32 to MKL, which takes a slow path on AMD processors.
     """
-    plain = (device.type, dtype) == ("cpu", torch.float32) and not torch.is_autocast_enabled("cpu")
+    plain = device.type == "cpu" and not torch.is_autocast_enabled("cpu")
+    suits = dtype == torch.float32 or (dtype == torch.bfloat16 and has_bfloat16(device))
     # Only the x86 builds have MKL.
-    if plain and torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available():
+    if plain and suits and torch.backends.mkl.is_available():
         return _Rerouting()
     return contextlib.nullcontext()
 
 
 class _Rerouting(TorchFunctionMode):
+    def __init__(self) -> None:
+        super().__init__()
+        self.reordered: dict[Tensor, Tensor] = {}
+
     def __torch_function__(
         self, func: Callable, types: object, args: tuple = (), kwargs: dict | None = None
     ) -> Any:
-        return (_linear if func is functional.linear else func)(*args, **kwargs or {})
+        return (self._linear if func is functional.linear else func)(*args, **kwargs or {})
 
-
-def _linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    # The operator that `torch.compile` emits for the same purpose.
-    return torch.ops.mkldnn._linear_pointwise(input, weight, bias, "none", [], "")
+    def _linear(self, input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+        # The operators that `torch.compile` emits for the same purpose.
+        rows = input.numel() // input.shape[-1]
+        if rows >= ROWS_TO_REORDER_FOR and weight not in self.reordered:
+            self.reordered[weight] = torch.ops.mkldnn._reorder_linear_weight(weight, rows)
+        weight = self.reordered.get(weight, weight)
+        return torch.ops.mkldnn._linear_pointwise(input, weight, bias, "none", [], "")

@@ -10,7 +10,7 @@ CPU = torch.device("cpu")
 
 
 @pytest.mark.skipif(not torch.backends.mkl.is_available(), reason="only builds with MKL reroute")
-@pytest.mark.parametrize("shape", [(1, 24), (7, 24), (3, 5, 24)])
+@pytest.mark.parametrize("shape", [(1, 24), (7, 24), (3, 5, 24), (300, 24)])
 @pytest.mark.parametrize("bias", [True, False])
 @torch.no_grad()
 def test_rerouted_layers_agree_with_plain_ones(shape, bias):
@@ -20,6 +20,18 @@ def test_rerouted_layers_agree_with_plain_ones(shape, bias):
         rerouted = layer(states)
     torch.testing.assert_close(rerouted, layer(states))
     assert "mkldnn::_linear_pointwise" in {event.name for event in profile.events()}
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@torch.no_grad()
+def test_a_reordered_weight_serves_any_batch_and_does_not_outlive_its_context(dtype):
+    torch.manual_seed(0)
+    layer, states = torch.nn.Linear(64, 48, dtype=dtype), torch.randn(300, 64, dtype=dtype)
+    for _ in range(2):
+        with onednn_layers(CPU, dtype):
+            rerouted = torch.cat([layer(states[:280]), layer(states[280:])])
+        torch.testing.assert_close(rerouted, layer(states), atol=0.01, rtol=0.01)
+        layer.weight.neg_()
 
 
 @torch.no_grad()

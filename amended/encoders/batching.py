@@ -11,7 +11,7 @@ from torch import Tensor
 from amended.encoders.prompts import Tokens
 
 # A processor is fastest while a batch's activations fit its cache; a GPU needs far more to be full.
-TOKENS_PER_BATCH = {"cpu": 2048, "cuda": 65536}
+TOKENS_PER_BATCH = {"cpu": 1024, "cuda": 65536}
 
 
 @dataclass(frozen=True)

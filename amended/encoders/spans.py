@@ -44,10 +44,10 @@ class SpanReader:
         """(mentions, layers + 1, hidden) in float32; the sentence comes last."""
         windows, model = list(self._windows(mentions).items()), self.backbone.model
         lengths, readouts, order = [len(ids) for ids, _ in windows], [], []
-        for numbers in by_length(lengths, TOKENS_PER_BATCH[model.device.type]):
-            prompts, spans = zip(*(windows[number] for number in numbers), strict=True)
-            order += [row for own in spans for row, _, _ in own]
-            with onednn_layers(model.device, model.dtype):
+        with onednn_layers(model.device, model.dtype):
+            for numbers in by_length(lengths, TOKENS_PER_BATCH[model.device.type]):
+                prompts, spans = zip(*(windows[number] for number in numbers), strict=True)
+                order += [row for own in spans for row, _, _ in own]
                 readouts.append(self._read_batch(prompts, spans))
         return reordered(torch.cat(readouts), np.array(order))
 
