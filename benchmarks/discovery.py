@@ -49,7 +49,7 @@ SWEPT = [
     (groups, "SEPARATION", 1.15),
     (groups, "OUTLIER", 1.5),
     (groups, "SMALL_GROUP_PENALTY", 2),
-    (groups, "MENTIONS_PER_SEED", 2),
+    (groups, "GROUP_BONUS", 2),
     (novelty, "FINER", 1.25),
     (novelty, "LEAST_FIT", 1.12),
     (change, "BANDWIDTH", 1.5),

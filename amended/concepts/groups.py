@@ -1,17 +1,22 @@
 """Groups of one word's mentions that share a meaning, and how many such groups there are."""
 
+import functools
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
-from amended.concepts.embeddings import best_first
+from amended.concepts.embeddings import best_first, unit
 
 NOISE = -1
 MOST_CLUSTERED = 1500
-MOST_GROUPS, MENTIONS_PER_SEED = 20, 4
-SEPARATION, OUTLIER = 0.28, 1
+MOST_GROUPS = 12
+SEPARATION, OUTLIER = 0.1, 1
 """How far apart two groups stay, and how far noise is from all, in units of the usual spread."""
-SMALL_GROUP_PENALTY, LARGE_GROUP = 5, 30
+SMALL_GROUP_PENALTY, LARGE_GROUP = 20, 20
 """Beyond this size a group gains nothing, or senses would multiply as the sample grows."""
+GROUP_BONUS = 0.02
+"""What one more group is worth in silhouette, for each doubling of the granularity."""
 _SAME_SENTENCE = 1 - 1e-4
 _SLIGHT = 1e-3
 
@@ -21,23 +26,19 @@ def cluster(
 ) -> np.ndarray:
     """Number the groups among unit vectors from 0, largest first; outliers get `NOISE`.
 
-    The vectors are first cut into too many groups, and the closest two are then merged for as long
-    as they are not clearly apart. That can end with one. Repeats of a sentence count once.
+    Of the cuts of Ward's tree in which every two groups are clearly apart, the one with the best
+    silhouette wins. If there is none, there is one group. Repeats of a sentence count once.
     `spread` is the usual cosine distance within one sense, which sets the scale.
     """
     sample = _sample(vectors, spread)
     if len(sample) < 2 * smallest:
         return np.zeros(len(vectors), int)
     cosines = (sample @ sample.T).astype(float)
-    count = int(np.clip(len(sample) // MENTIONS_PER_SEED, 2, MOST_GROUPS * max(granularity, 1)))
-    labels = _settled(cosines, fcluster(linkage(sample, "ward"), count, "maxclust"), smallest)
-    while labels.max():
-        apart = _separations(cosines, labels)
-        first, second = np.unravel_index(apart.argmin(), apart.shape)
-        if apart[first, second] >= SEPARATION * spread / granularity:
-            break
-        labels = _renumbered(np.where(labels == second, first, labels))
-    labels = _settled(cosines, labels, smallest)
+    labels = max(
+        _clear_cuts(sample, cosines, smallest, SEPARATION * spread / granularity, granularity),
+        key=functools.partial(_merit, _centred_distances(sample), granularity),
+        default=np.zeros(len(sample), int),
+    )
 
     # A mention is measured against a group's other sentences, or it would vouch for itself.
     to_sample, members = vectors @ sample.T, np.eye(labels.max() + 1, dtype=np.float32)[labels]
@@ -69,6 +70,29 @@ def find_groups(vectors: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
         group[best_first(vectors[group] @ vectors[group].mean(axis=0), len(group))]
         for group in groups
     ]
+
+
+def _clear_cuts(
+    sample: np.ndarray, cosines: np.ndarray, smallest: int, least_apart: float, granularity: float
+) -> Iterator[np.ndarray]:
+    tree, most = linkage(sample, "ward"), round(MOST_GROUPS * max(granularity, 1))
+    for count in range(2, min(most, len(sample) // 2) + 1):
+        labels = _settled(cosines, fcluster(tree, count, "maxclust"), smallest)
+        if labels.max() and _separations(cosines, labels).min() >= least_apart:
+            yield labels
+
+
+def _centred_distances(sample: np.ndarray) -> np.ndarray:
+    """Centring takes out what all the mentions share, which is mostly the word itself."""
+    centred = unit(sample - sample.mean(axis=0))
+    return np.sqrt((2 - 2 * centred @ centred.T).clip(min=0)) * (1 - np.eye(len(sample)))
+
+
+def _merit(distances: np.ndarray, granularity: float, labels: np.ndarray) -> float:
+    from sklearn.metrics import silhouette_score  # Slow to import, and few commands need it.
+
+    bonus = GROUP_BONUS * np.log2(granularity) * labels.max()
+    return silhouette_score(distances, labels, metric="precomputed") + bonus
 
 
 def _separations(cosines: np.ndarray, labels: np.ndarray) -> np.ndarray:

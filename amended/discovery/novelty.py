@@ -7,7 +7,7 @@ from amended.discovery.settings import DiscoverySettings
 from amended.discovery.yardstick import Yardstick
 from amended.encoders.calibration import Evidence
 
-FINER = 1.3
+FINER = 1.8
 """A group must also fit no sense, so it need not stand out as clearly as without a glossary."""
 LEAST_FIT = 0.58
 """On a scale from 0, for another word's definition, to 1, for the usual right one."""
