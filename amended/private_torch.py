@@ -23,10 +23,23 @@ def onednn_layers(device: torch.device, dtype: torch.dtype) -> contextlib.Abstra
     """
     plain = device.type == "cpu" and not torch.is_autocast_enabled("cpu")
     suits = dtype == torch.float32 or (dtype == torch.bfloat16 and has_bfloat16(device))
-    # Only the x86 builds have MKL.
-    if plain and suits and torch.backends.mkl.is_available():
-        return _Rerouting()
-    return contextlib.nullcontext()
+    return _Rerouting() if plain and suits and has_onednn() else contextlib.nullcontext()
+
+
+def has_onednn() -> bool:
+    """Whether the operators here exist. They come with MKL, which only the x86 builds have."""
+    return torch.backends.mkl.is_available()
+
+
+def int8_product(
+    weight: Tensor, scales: Tensor, bias: Tensor, dtype: torch.dtype
+) -> Callable[[Tensor], Tensor]:
+    """`inputs @ weight.T * scales + bias`. Signed inputs would get no fast kernel."""
+    packed = torch.ops.onednn.qlinear_prepack(weight, None)
+    zeros = torch.zeros(len(weight), dtype=torch.long)
+    return lambda inputs: torch.ops.onednn.qlinear_pointwise(
+        inputs, 1.0, 0, packed, scales, zeros, bias, 1.0, 0, dtype, "none", [], ""
+    )
 
 
 class _Rerouting(TorchFunctionMode):

@@ -12,7 +12,7 @@ STOP_WORDS = {"a", "an", "the", "of", "to", "in", "by", "at", "we", "it", "is", 
 
 
 class BagOfWords:
-    dimension, version = 2048, "bag of words"
+    dimension, version, precision = 2048, "bag of words", "float32"
     calibration = Calibration(temperature=0.05, none_similarity=-0.1, example_similarity=0.1)
 
     def encode_mentions(self, mentions):

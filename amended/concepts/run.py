@@ -49,7 +49,7 @@ class Run:
     def __init__(
         self, uri: str, space: "ConceptSpace | None" = None, load: Loader | None = None
     ) -> None:
-        self._load = load or (lambda model: models.load(model.uri))
+        self._load = load or (lambda model: models.load(model.name))
         self.uri = uris.resolve(uri)
         if not uris.is_folder(self.uri):
             raise InputError(f"{uri}: no such run folder.")
@@ -74,7 +74,7 @@ class Run:
         """The MODEL that made the run's tables, or without tables the run's own, if it has one."""
         for name, manifest in self._manifests.items():
             if "model" in manifest.inputs:
-                return ModelReference.behind(uris.join(self.uri, name), manifest).uri
+                return ModelReference.behind(uris.join(self.uri, name), manifest).name
         own = uris.join(self.uri, "model")
         return own if uris.exists(uris.join(own, "amended.json")) else None
 

@@ -10,7 +10,7 @@ from huggingface_hub import try_to_load_from_cache
 from torch import Tensor, nn
 
 from amended import pretrained
-from amended.encoders import packed
+from amended.encoders import int8, packed
 from amended.encoders.batching import Batch, reordered, run_batched
 from amended.encoders.layout import Readout
 from amended.encoders.prompts import Prompter, Text, Tokens, tokenise
@@ -85,6 +85,12 @@ class Backbone(nn.Module):
         if layers is None:
             raise InputError(f"{self.model.name_or_path} shares its layers: unset trained_layers.")
         layers[-count:].requires_grad_()
+
+    def quantise(self, prompts: Sequence[Tokens]) -> None:
+        """Compute in eight bits from now on, with ranges that suit texts like these."""
+        batch = Batch.of(prompts, self.model.device)
+        with onednn_layers(self.model.device, self.model.dtype):
+            int8.quantise(self.model.base_model, lambda: self._states(batch, masks_only=False))
 
     def forward(self, batch: Batch, readouts: Collection[Readout]) -> Tensor:
         """The readouts side by side in float32, a row per prompt."""

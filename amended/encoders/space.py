@@ -12,7 +12,7 @@ from safetensors.torch import load_model, save_model
 from torch import nn
 
 from amended.data.records import Mention
-from amended.encoders import prompts
+from amended.encoders import prompts, senses
 from amended.encoders.backbone import Backbone
 from amended.encoders.calibration import Calibration
 from amended.encoders.encoder import Encoder, Head
@@ -33,6 +33,7 @@ class ConceptSpace:
 
     def __init__(self, layout: Layout, backbones: Mapping[str, Backbone], version: str) -> None:
         self.layout, self.backbones, self.version = layout, backbones, version
+        self._is_int8 = False
         self.encoders = {
             kind: Encoder(views, backbones, self._head(kind))
             for kind, views in layout.encoders.items()
@@ -59,6 +60,12 @@ class ConceptSpace:
     def sees_words(self) -> bool:
         """Whether a mention's vector depends on the word itself, and not just on its context."""
         return self.spans is not None
+
+    @property
+    def precision(self) -> str:
+        """What the backbones compute in: `float32`, `bfloat16` or `int8`."""
+        dtype = next(iter(self.backbones.values())).model.dtype
+        return "int8" if self._is_int8 else str(dtype).removeprefix("torch.")
 
     @property
     def calibration(self) -> Calibration:
@@ -119,8 +126,18 @@ class ConceptSpace:
         logits = self.spans.part_of_speech_logits(senses.to(default_device()))
         return logits.softmax(dim=1).cpu().numpy()
 
+    def quantise(self) -> None:
+        """Compute in eight bits from now on, as a MODEL that ends in `+int8` does."""
+        reference = senses.reference()
+        texts = [*reference.mentions[::2], *reference.definitions[1::4], *reference.words[::8]]
+        for backbone in self.backbones.values():
+            backbone.quantise(backbone.prompter(texts, "{text}"))
+        self._is_int8 = True
+
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a local model folder that needs nothing else to load."""
+        if self._is_int8:
+            raise InputError("A model in int8 cannot be saved. Load it without +int8.")
         for name, backbone in self.backbones.items():
             backbone.save(Path(folder, name))
         inside = {name: Source(fillers=s.fillers) for name, s in self.layout.backbones.items()}

@@ -51,7 +51,7 @@ class NameMentions:
             count = _build(work, Mine(inputs, self.source.sources, listed, self.mining), mentions)
         if not count:
             return None
-        _build(work, Embed(Inputs(), [mentions], model.uri), embeddings)
+        _build(work, Embed(Inputs(), [mentions], model.name), embeddings)
         return embeddings
 
 

@@ -38,8 +38,8 @@ class Contents(Tagging):
 
 def resolve(asked: Contents) -> Contents:
     """Fill in the run's own models, and pin aliases so that every replica loads the same."""
-    model = asked.model and ModelReference.pin(asked.model).uri
-    language_model = asked.language_model and ModelReference.pin(asked.language_model).uri
+    model = asked.model and ModelReference.pin(asked.model).name
+    language_model = asked.language_model and ModelReference.pin(asked.language_model).name
     run = Run(asked.run) if asked.run else None
     if run:
         tags = find_manifest(uris.join(run.uri, "tags"))
@@ -53,7 +53,7 @@ def resolve(asked: Contents) -> Contents:
             f"{cause}Nothing to serve: give a run's folder, --model or --language-model."
         )
     if model and (reference := ModelReference.pin(model)).kind != "builtin":
-        SpaceLayout.read(reference.folder())
+        SpaceLayout.read(reference.stored.folder())
     if language_model:
         card.ModelCard.read(ModelReference.pin(language_model).folder())
     if run and asked.model and model:
@@ -66,7 +66,9 @@ def resolve(asked: Contents) -> Contents:
 def describe(model: str, role: str) -> Model:
     """A pinned MODEL as replies name it. A folder goes by its content, not by its path."""
     reference = ModelReference.pin(model)
-    version = f"{role}@{reference.identity()[:12]}" if reference.kind == "stored" else model
+    version = model
+    if reference.kind == "stored":
+        version = f"{role}@{reference.identity()[:12]}{reference.suffix}"
     return Model(id=version, created=int(time.time()))
 
 

@@ -122,7 +122,7 @@ class Session:
         _check_inputs_again(stage, output)
         details = {**outcome.details, "seconds": round(time.monotonic() - started, 2)}
         if isinstance(model := stage.declared().get("model"), Model):
-            details["model"] = model.reference.uri
+            details["model"] = model.reference.name
         update = {"rows": outcome.rows, "metrics": outcome.metrics, "details": details}
         return output.wanted.model_copy(update=update)
 

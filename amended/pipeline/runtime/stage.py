@@ -1,6 +1,6 @@
 """What a stage is: inputs and settings that decide one output folder, and how to build it."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +20,11 @@ class Outcome:
     rows: RowCounts = field(default_factory=RowCounts)
     metrics: dict[str, float] = field(default_factory=dict)
     details: dict[str, Any] = field(default_factory=dict)
+
+
+def precision_of(parts: Iterable[str | None]) -> dict[str, str]:
+    """The detail that says what the parts were computed in. A cluster's machines can differ."""
+    return {"precision": ", ".join(sorted(set(filter(None, parts))))}
 
 
 class Stage:

@@ -36,7 +36,7 @@ Worker = Callable[[Any], Any]
 @functools.lru_cache(maxsize=1)
 def load_space(model: models.ModelReference) -> "ConceptSpace":
     """The model, loaded once for all the stages that use it in this process."""
-    return models.load(model.uri)
+    return models.load(model.name)
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ class EvaluateCloze(Stage):
     def build(self, work: Work) -> Outcome:
         pieces = (piece.select(COLUMNS) for piece in self.data.pieces())
         dictionary = store_rows(uris.join(work.scratch, "dictionary"), pieces)
-        score = partial(_score, self.model.reference.uri, dictionary, self.cloze)
+        score = partial(_score, self.model.reference.name, dictionary, self.cloze)
         scores, analysis, plot = work.call("cloze", score)
         if plot:
             uris.write_bytes(uris.join(work.staging, DENSITY_PLOT), plot)

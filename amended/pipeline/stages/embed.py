@@ -15,7 +15,7 @@ from amended.data.records import Mention
 from amended.errors import InputError
 from amended.models import ModelReference
 from amended.pipeline.inputs import Inputs, Model, Table
-from amended.pipeline.runtime.stage import Outcome, Stage
+from amended.pipeline.runtime.stage import Outcome, Stage, precision_of
 from amended.pipeline.runtime.work import Work, load_space
 from amended.storage import uris
 from amended.storage.manifest import RowCounts, data_files, find_manifest
@@ -76,7 +76,8 @@ def embed(
     return Outcome(
         RowCounts(read=total + dropped.total(), written=total, dropped=dropped),
         {"rows_per_worker_second": total / sum(result["seconds"] for result in results)},
-        {"workers": len({result["worker"] for result in results})},
+        {"workers": len({result["worker"] for result in results})}
+        | precision_of(result.get("precision") for result in results),
     )
 
 
@@ -94,7 +95,8 @@ class Embedder:
         if "embedding" in rows.column_names:
             rows = rows.drop_columns("embedding")
         write_table(uri, rows.append_column("embedding", to_column(self._encode(rows))))
-        return {"seconds": time.monotonic() - started, "worker": self.name}
+        seconds = time.monotonic() - started
+        return {"seconds": seconds, "worker": self.name, "precision": self.space.precision}
 
     def _encode(self, rows: pa.Table) -> Any:
         if self.kind == "name":

@@ -22,7 +22,7 @@ from amended.data.documents import unreadable_files
 from amended.data.shards import Shard
 from amended.errors import InputError
 from amended.pipeline.inputs import Corpus, Inputs, Model
-from amended.pipeline.runtime.stage import MEGABYTE, Outcome
+from amended.pipeline.runtime.stage import MEGABYTE, Outcome, precision_of
 from amended.pipeline.runtime.work import Work
 from amended.pipeline.tagger_inputs import TaggerStage
 from amended.storage import uris
@@ -50,6 +50,7 @@ class Tagged:
     first_row: int
     rows: int
     counts: dict[str, int]
+    precision: str | None = None
 
 
 class NamedCorpus(Corpus):
@@ -137,7 +138,9 @@ class TagCorpus(TaggerStage):
         warn_of_unreadable(counts)
         read, unexplained = counts.pop("read", 0), counts.pop("unexplained", 0)
         written = sum(entry["rows"] for entry in entries)
-        details = {"files": len(contents), "files_tagged": len(contents) - len(self.kept)}
+        details: dict[str, Any] = {"files": len(contents)}
+        details["files_tagged"] = len(contents) - len(self.kept)
+        details |= precision_of(entry["precision"] for entry in entries)
         return Outcome(
             RowCounts(read=read, written=written, dropped=counts + self.keep_glossary(work)),
             details=details | {"unexplained": unexplained},
@@ -178,9 +181,12 @@ class PartWriter:
                 lengths.update(row["file"] for row in batch)
                 out.write_table(pa.Table.from_pylist(batch, TAGS))
         entries, first = [], 0
-        for name, own in itertools.groupby(pieces, lambda piece: piece.name):
-            size = sum(piece.size for piece in own)
-            entry = Tagged(name, contents[name], size, part, first, lengths[name], {})
+        for name, (head, *rest) in itertools.groupby(pieces, lambda piece: piece.name):
+            size = sum(piece.size for piece in (head, *rest))
+            maker = head.source if isinstance(head, Copy) else self.tagger().space
+            entry = Tagged(
+                name, contents[name], size, part, first, lengths[name], {}, maker.precision
+            )
             entries.append(asdict(entry) | {"counts": counts[name]})
             first += lengths[name]
         return entries

@@ -78,7 +78,7 @@ class Teach(Stage):
         from amended.teaching.methods import method_named
 
         # Workers have a working directory of their own.
-        model = self.model.reference.uri if self.model else None
+        model = self.model.reference.name if self.model else None
         teaching = self.teaching.model_copy(update={"model": model, **self._folders()})
         account, outcome = entries.Account(), Outcome()
         files = self._clean(work, account)

@@ -43,7 +43,7 @@ class Train(Stage):
 
         resolved = self.space.model_copy(
             update={
-                "start": self.model.reference.uri if self.model else None,
+                "start": self.model.reference.name if self.model else None,
                 "backbone": self.backbone.for_workers(self.space.backbone),
                 "language_models": list(map(self.backbone.for_workers, self.space.language_models)),
             }
