@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 MODEL_HELP = (
     "a folder, an s3:// URI, models:/NAME@ALIAS, "
-    "builtin:tagger, builtin:fast, builtin:small or builtin:base"
+    "builtin:tagger, builtin:fast, builtin:small or builtin:base; add +int8 for speed"
 )
 
 

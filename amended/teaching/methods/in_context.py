@@ -2,11 +2,13 @@
 
 import numpy as np
 import pyarrow as pa
+import torch
 from torch import Tensor
 
+from amended.encoders.batching import by_length
 from amended.teaching.entries import examples_in
 from amended.teaching.lesson import Lesson
-from amended.teaching.likelihood import sequence_likelihoods
+from amended.teaching.likelihood import TOKENS_PER_BATCH, sequence_likelihoods
 from amended.teaching.methods.baselines import Gaussian
 from amended.teaching.network import Network
 from amended.teaching.questions import listed_prompt
@@ -50,4 +52,7 @@ class _AnswerLikelihood(Objective):
             answer = answers[row["answer"]]
             sequences.append((prompt + answer)[-self.network.max_tokens :])
             starts.append(len(sequences[-1]) - len(answer))
-        return -sequence_likelihoods(self.network, sequences, starts).mean()
+        # Entries differ so much in length that padding to the longest would double the work.
+        groups = by_length(list(map(len, sequences)), TOKENS_PER_BATCH[self.network.device.type])
+        parts = (([sequences[n] for n in rows], [starts[n] for n in rows]) for rows in groups)
+        return -torch.cat([sequence_likelihoods(self.network, *part) for part in parts]).mean()
