@@ -129,7 +129,8 @@ class ConceptSpace:
     def quantise(self) -> None:
         """Compute in eight bits from now on, as a MODEL that ends in `+int8` does."""
         reference = senses.reference()
-        texts = [*reference.mentions[::2], *reference.definitions[1::4], *reference.words[::8]]
+        texts: list[prompts.Text] = [*reference.mentions[::2], *reference.definitions[1::4]]
+        texts += reference.words[::8]
         for backbone in self.backbones.values():
             backbone.quantise(backbone.prompter(texts, "{text}"))
         self._is_int8 = True
