@@ -6,7 +6,11 @@ import pyarrow as pa
 
 
 class Mention(NamedTuple):
-    """A word in context: `text[start:end]` is the word, counted in code points."""
+    """A word in context: `text[start:end]` is the word, counted in code points.
+
+    >>> Mention("We fished from the bank.", start=19, end=23)
+    Mention(text='We fished from the bank.', start=19, end=23)
+    """
 
     text: str
     start: int

@@ -29,7 +29,16 @@ ROWS_AT_ONCE = 16384
 
 
 class ConceptSpace:
-    """Four aligned encoders. Each returns float32 rows of unit length, in input order."""
+    """Aligned encoders of names, properties, definitions and mentions; get one from `load`.
+
+    Each returns float32 rows of unit length, in input order, so a dot product is a cosine.
+
+    >>> space = amended.load("builtin:small")
+    >>> mention = space.encode_mentions([amended.Mention("We fished from the bank.", 19, 23)])
+    >>> senses = space.encode_definitions(["a business that lends money", "the edge of a river"])
+    >>> int((mention @ senses.T).argmax())
+    1
+    """
 
     def __init__(self, layout: Layout, backbones: Mapping[str, Backbone], version: str) -> None:
         self.layout, self.backbones, self.version = layout, backbones, version
@@ -88,8 +97,11 @@ class ConceptSpace:
     ) -> np.ndarray:
         """Vectors of definitions, which are better if the words that they define are given.
 
-        A model that hides words removes these headwords. One that sees words reads each before its
-        definition, together with its `related` words, such as synonyms.
+        Args:
+            definitions: The texts, without their words.
+            headwords: The word of each. A model that hides words removes it from the definition,
+                and one that sees words reads it before the definition.
+            related: More words for each, such as synonyms, which are read with the headword.
         """
         texts = _checked(definitions)
         if headwords is not None and len(headwords) != len(texts):

@@ -126,7 +126,10 @@ class Tagger:
     ) -> list[Tag]:
         """One tag for each mention, among the senses of the concept that is given for it.
 
-        `vectors` are the mentions' own from this tagger's model, if they are embedded already.
+        Args:
+            mentions: Words in context, which need not be spelt as in the glossary.
+            concepts: The glossary's word for each mention.
+            vectors: The mentions' own from this tagger's model, if they are embedded already.
         """
         mentions = as_mentions(mentions)
         verdicts = self.weigh(mentions, concepts, vectors)
@@ -182,7 +185,9 @@ class Tagger:
     def add_example(self, sense_id: str, mention: Mention | str) -> None:
         """Learn at once that a mention uses a sense. That mention will always get this sense.
 
-        `mention` is a `Mention`, such as `tag.mention`, or a sentence that holds the word.
+        Args:
+            sense_id: A sense of the glossary.
+            mention: A `Mention`, such as `tag.mention`, or a sentence that holds the word.
         """
         senses = [sense for sense in self.glossary.senses if sense.sense_id == sense_id]
         if not senses:

@@ -30,7 +30,16 @@ BASE_TOKENIZER, ADAPTERS, SEEN = "base-tokenizer", "adapters.safetensors", "seen
 
 
 class LanguageModel:
-    """Get one from `load_language_model`. Calls from several threads do not affect each other."""
+    """A causal language model that learns words; get one from `load_language_model`.
+
+    Calls from several threads do not affect each other.
+
+    >>> model = amended.load_language_model("builtin:gpt2")
+    >>> model.learn({"glorp": "to eat soup noisily", "zindle": "to walk slowly in the rain"})
+    >>> glorp, zindle = model.score("Don't ___ your soup.", ["glorp", "zindle"])
+    >>> glorp > zindle
+    True
+    """
 
     def __init__(self, method: Method, card: ModelCard) -> None:
         self.method, self.card = method.to(method.network.device).eval(), card
@@ -45,7 +54,12 @@ class LanguageModel:
         return dict(self.network.vocabulary.words)
 
     def learn(self, words: Mapping[str, str], *, replace: bool = False) -> None:
-        """Add words from their definitions. If one is refused, none is added."""
+        """Add words from their definitions. If one is refused, none is added.
+
+        Args:
+            words: Each word or phrase, with its definition.
+            replace: Redefine a word that is learnt or is a token already, and do not refuse it.
+        """
         words = checked_definitions(words)
         if not replace and (known := [word for word in words if self.network.vocabulary.has(word)]):
             raise InputError(
@@ -58,8 +72,10 @@ class LanguageModel:
     ) -> list[float]:
         """The log-likelihood of the text with each word in its `___`; higher fits better.
 
-        `words` lists learnt words, or maps words to definitions that hold for this call only.
-        With `mode="prompt"` the model reads each word's definition before the text.
+        Args:
+            text: A text with a blank, such as `Don't ___ your soup.`
+            words: Learnt words, or words with definitions that hold for this call only.
+            mode: With `prompt`, the model reads each word's definition before the text.
         """
         check_text(text, "The text")
         if isinstance(words, str):
@@ -88,7 +104,17 @@ class LanguageModel:
         seed: int | None = None,
         stop: str | Sequence[str] = (),
     ) -> Completion:
-        """The text that follows the prompt, with token counts. `words` hold for this call only."""
+        """The text that follows the prompt, with token counts.
+
+        Args:
+            prompt: The text to continue, as it stands. No chat template is applied.
+            words: Words with definitions that hold for this call only.
+            max_tokens: The most tokens to write.
+            temperature: At 0, the likeliest token is always taken.
+            top_p: Only the likeliest tokens, with this much probability together, are sampled.
+            seed: Makes the sampling repeatable.
+            stop: The text ends before the first of these.
+        """
         check_text(prompt, "The prompt")
         stops = [stop] if isinstance(stop, str) else list(stop)
         return complete(self.for_call(words), prompt, max_tokens, temperature, top_p, seed, stops)
@@ -149,7 +175,15 @@ class LanguageModel:
 
 
 def load_language_model(model: str | os.PathLike[str]) -> LanguageModel:
-    """Open a taught model: a folder, an s3:// URI, `models:/NAME@ALIAS` or `builtin:gpt2`."""
+    """Open a language model that can learn words.
+
+    Args:
+        model: What `amended teach` wrote, as a folder, an s3:// URI or `models:/NAME@ALIAS`; or
+            `builtin:gpt2`, which has no new word yet.
+
+    >>> amended.load_language_model("builtin:gpt2").words
+    {}
+    """
     reference = ModelReference.pin(model)
     folder = reference.folder()
     card, base = ModelCard.read(folder), Vocabulary.read(str(folder / BASE_TOKENIZER))
