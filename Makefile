@@ -16,8 +16,9 @@ $(INSTALLED): pyproject.toml constraints.txt
 quickstart: install
 	$(BIN)/amended run quickstart
 
+# Tiny models gain nothing from more threads.
 test: install
-	$(BIN)/pytest -m "not slow"
+	OMP_NUM_THREADS=1 $(BIN)/pytest -m "not slow" --numprocesses 2 --dist loadgroup
 
 # Clusters, servers and killed processes.
 test-slow: install

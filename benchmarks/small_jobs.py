@@ -20,12 +20,14 @@ ROOT = Path(__file__).parents[1]
 BARE = (
     "import amended; amended.load('builtin:small').encode_names(open('names.txt').read().split())"
 )
+AMENDED = sys.executable, "-m", "amended"
+# Each checkout's own `make test`, in this environment.
+MAKE_TEST = "make", "test", "--old-file=install", f"BIN={Path(sys.executable).parent}"
 
 
-def seconds(checkout: Path, folder: Path | str, *arguments: str) -> float:
-    """How long Python takes with these arguments, and with amended from the checkout."""
+def seconds(checkout: Path, folder: Path | str, *command: str) -> float:
+    """How long the command takes, with amended from the checkout."""
     started, environment = time.perf_counter(), os.environ | {"PYTHONPATH": str(checkout)}
-    command = [sys.executable, *arguments]
     subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
     return time.perf_counter() - started
 
@@ -33,13 +35,13 @@ def seconds(checkout: Path, folder: Path | str, *arguments: str) -> float:
 def embed(rounds: int) -> None:
     """`embed` of 50 names, beside a script that loads the model and encodes them."""
     pairs = (ROOT / "amended/recipes/example/pairs.tsv").read_text().split()
-    command = ["-m", "amended", "embed", "names.txt", "--kind=name", "--model=builtin:small"]
+    command = [*AMENDED, "embed", "names.txt", "--kind=name", "--model=builtin:small"]
     with tempfile.TemporaryDirectory() as folder:
         names = list(dict.fromkeys(word for word in pairs[2:] if word.isalpha()))[:50]
         Path(folder, "names.txt").write_text("\n".join(names))
         bare, ours = [], []
         for number in range(rounds + 1):
-            bare.append(seconds(ROOT, folder, "-c", BARE))
+            bare.append(seconds(ROOT, folder, sys.executable, "-c", BARE))
             ours.append(seconds(ROOT, folder, *command, f"--out=out-{number}"))
     peer, first, later = statistics.median(bare), ours[0], statistics.median(ours[1:])
     print(f"embed: {later:.1f} s against {peer:.1f} s, {later / peer:.2f} times as long")
@@ -52,9 +54,9 @@ def against(other: Path, name: str) -> None:
     for checkout in (ROOT, other.resolve()):
         with tempfile.TemporaryDirectory() as folder:
             if name == "quickstart":
-                taken.append(seconds(checkout, folder, "-m", "amended", "run", "quickstart"))
+                taken.append(seconds(checkout, folder, *AMENDED, "run", "quickstart"))
             else:
-                taken.append(seconds(checkout, checkout, "-m", "pytest", "-m", "not slow"))
+                taken.append(seconds(checkout, checkout, *MAKE_TEST))
     ours, theirs = taken
     print(f"{name}: {ours:.0f} s against {theirs:.0f} s, {theirs / ours:.2f} times as fast")
 

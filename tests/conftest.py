@@ -9,6 +9,14 @@ from tests.servers import ROOT, S3Server
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """In a parallel run, one process has the only Ray, and a file's tests stay together."""
+    for item in items:
+        uses_ray = item.get_closest_marker("ray") or "ray_instance" in item.fixturenames
+        item.add_marker(pytest.mark.xdist_group("ray" if uses_ray else item.nodeid.split("::")[0]))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def environment(tmp_path_factory):
     """Keep the tests, and every process that they start, off the user's cluster and files."""
