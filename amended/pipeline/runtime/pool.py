@@ -9,6 +9,7 @@ import pyarrow as pa
 import ray
 from ray import cloudpickle
 
+from amended.pipeline.runtime.buckets import BYTES_PER_BUCKET
 from amended.pipeline.runtime.cluster import Cluster
 from amended.pipeline.runtime.failures import surviving_losses
 from amended.pipeline.runtime.resources import Need
@@ -90,12 +91,14 @@ def call(cluster: Cluster, need: Need, function: Callable[[], Any]) -> Any:
 
 
 def configure_ray_data() -> None:
-    """Leave progress to us, and let one actor pool have all that it was given."""
+    """Leave progress to us, let one actor pool have all that it was given, and bound a shuffle."""
     context = ray.data.DataContext.get_current()
     context.enable_progress_bars = False
     context.enable_rich_progress_bars = False
     context.print_on_execution_start = False
     context.op_resource_reservation_enabled = False
+    # A task of the shuffle holds several copies of its input, which by default is a gigabyte.
+    context.shuffle_input_batch_bytes = 2 * BYTES_PER_BUCKET
 
 
 class _Actor:
