@@ -3,12 +3,12 @@
 import functools
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from amended.errors import InputError
-from amended.ontology.templates import PREFIX, Labels, Template
+from amended.ontology.templates import PREFIX, Labels, Template, rule_of_edge
 from amended.storage import uris
 from amended.storage.archives import read_matching
 
@@ -27,7 +27,7 @@ class Training:
 
     labels: Labels
     directed: np.ndarray
-    """(triples, 3): source node, binary template, target node."""
+    """(triples, 4): source node, binary template, target node, and the axiom that they state."""
     symmetric: np.ndarray
     """The same, for templates whose two slots lie on one side of the rule."""
     parts: int
@@ -37,6 +37,14 @@ class Training:
     def connected(self) -> np.ndarray:
         """The nodes that have an edge. No others are trained on or scored."""
         return np.unique(self.directed[:, [0, 2]])
+
+    def without(self, axioms: np.ndarray) -> "Training":
+        """As if these axioms were the test set: their labels go, and so do their edges."""
+        pairs = self.labels.pairs[~np.isin(self.labels.axioms[1], axioms)]
+        directed, symmetric = (
+            t[~np.isin(t[:, 3], axioms)] for t in (self.directed, self.symmetric)
+        )
+        return Training(replace(self.labels, pairs=pairs), directed, symmetric, self.parts)
 
 
 @dataclass(frozen=True)
@@ -127,15 +135,20 @@ def _fold(
         known = [(nodes[n], templates[t]) for n, t in labels if n in nodes and t in templates]
         return np.array(sorted(known), dtype=np.int64).reshape(-1, 2)
 
+    labels = Labels(list(nodes), list(templates), pairs(train))
+    axioms = dict(zip(labels.rules(*labels.pairs.T).tolist(), labels.axioms[1], strict=True))
+
     def triples(file: _File) -> np.ndarray:
         known = [
-            (nodes[source], types.setdefault(template, len(types)), nodes[target])
+            (
+                *(nodes[source], types.setdefault(template, len(types)), nodes[target]),
+                axioms.get(rule_of_edge(source, template, target), -1),
+            )
             for _, (source, template, target) in file.rows()
             if source in nodes and target in nodes
         ]
-        return np.array(known, dtype=np.int64).reshape(-1, 3)
+        return np.array(known, dtype=np.int64).reshape(-1, 4)
 
-    labels = Labels(list(nodes), list(templates), pairs(train))
     training = Training(labels, triples(directed), triples(symmetric), parts)
     if not len(training.directed):
         raise InputError(f"{directed.name}: no triple joins two nodes of {LABELS}.")

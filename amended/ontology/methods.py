@@ -1,23 +1,27 @@
 """Ways to predict a fold's missing labels. Each sees the training set and the node vectors only."""
 
-import dataclasses
-from collections.abc import Callable, Iterator
+import itertools
+import math
+from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse, special
 
-from amended.ontology.blocks import Block, best_threshold, f1_curve
+from amended.ontology.blocks import THRESHOLDS, best_threshold
 from amended.ontology.features import Features, Lexicon
 from amended.ontology.folds import Training
-from amended.ontology.hierarchy import Hierarchy, hide
+from amended.ontology.hierarchy import Hierarchy
 from amended.ontology.names import phrase
 from amended.ontology.ranker import Ranker, Trial, fit_ranker
+from amended.ontology.rehearsals import Rehearsal, rehearsals
 from amended.ontology.templates import Labels
 
 Predictor = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """From nodes and templates to true or false for each cell, whatever other cells are asked for."""
 
 SIMILARITY_TEMPERATURE = 0.05
+# The R-GCN rehearses until so many axioms have been hidden from it, or so many times.
+REHEARSED_AXIOMS, MAX_REHEARSALS = 150, 5
 
 
 def every_candidate(training: Training, vectors: np.ndarray, seed: int) -> Predictor:
@@ -36,62 +40,46 @@ def similar_names(training: Training, vectors: np.ndarray, seed: int) -> Predict
 
     threshold = best_threshold(
         [
-            block.f1_curve(votes(visible, block.nodes, block.templates))
-            for _, visible, block in _rehearsals(training, np.random.default_rng(seed))
+            block.f1_curve(votes(visible.labels, block.nodes, block.templates))
+            for _, visible, block in rehearsals(training, np.random.default_rng(seed))
         ]
     )
     return lambda nodes, templates: votes(training.labels, nodes, templates) > threshold
 
 
 def rgcn(training: Training, vectors: np.ndarray, seed: int) -> Predictor:
-    """The published model, with its threshold from a fifth of the nodes."""
-    from amended.ontology.rgcn import fit_network  # Only this method needs PyTorch.
+    """The published model, with the epoch and the threshold that find hidden axioms best."""
+    from amended.ontology.rgcn import fit_networks, rehearse, stops  # These need PyTorch.
 
-    connected = np.random.default_rng(seed).permutation(training.connected)
-    validation = connected[: np.clip(len(vectors) // 5, 1, len(connected) - 1)]
-    network = fit_network(training, vectors, validation, seed)
-    curve = f1_curve(network.probabilities(validation), training.labels.matrix()[validation])
-    threshold = best_threshold([curve])
-    return lambda nodes, templates: network.probabilities(nodes)[:, templates] > threshold
+    epochs, hidden = stops(training), len(training.labels.axioms[0]) / training.parts
+    count = min(math.ceil(REHEARSED_AXIOMS / hidden), MAX_REHEARSALS)
+    some = itertools.islice(rehearsals(training, np.random.default_rng(seed)), count)
+    curves = np.array([rehearse(each, vectors, epochs, seed) for each in some])
+    curves = curves.reshape(len(curves), len(epochs), len(THRESHOLDS))
+    best = int(curves.sum(axis=0).max(axis=1).argmax())
+    (network,) = fit_networks(training, vectors, [epochs[best]], seed)
+    threshold = best_threshold(list(curves[:, best]))
+    return lambda nodes, templates: network.scores(nodes)[:, templates] > threshold
 
 
 def ranker(training: Training, vectors: np.ndarray, seed: int) -> Predictor:
     """The model behind `amended suggest`, fitted on axioms held out of the training set."""
     generator = np.random.default_rng(seed)
     links = _Links(training.labels, vectors)
-    rehearsals = list(_rehearsals(training, generator))
-    trials = [links.trial(hidden, visible, block) for hidden, visible, block in rehearsals]
+    rehearsed = list(rehearsals(training, generator))
+    trials = list(map(links.trial, rehearsed))
     model = fit_ranker(links.lexicon, trials, generator)
     threshold = best_threshold(
         [
             block.f1_curve(
-                links.scores(model, trial.visible, visible, block.nodes, block.templates)
+                links.scores(model, trial.visible, visible.labels, block.nodes, block.templates)
             )
-            for trial, (_, visible, block) in zip(trials, rehearsals, strict=True)
+            for trial, (_, visible, block) in zip(trials, rehearsed, strict=True)
         ]
     )
     return lambda nodes, templates: (
         links.scores(model, links.hierarchy, training.labels, nodes, templates) > threshold
     )
-
-
-def _rehearsals(
-    training: Training, generator: np.random.Generator
-) -> Iterator[tuple[np.ndarray, Labels, Block]]:
-    """The benchmark again, inside the training set: hidden axioms, what is left, and the block.
-
-    Both copies of an axiom are hidden together, as they are in the published folds.
-    """
-    labels = training.labels
-    axioms, axiom_of_label = labels.axioms
-    rounds = 2 if len(axioms) < 1000 else 1
-    for hidden in hide(len(axioms), training.parts, rounds, generator):
-        is_hidden = np.isin(axiom_of_label, hidden)
-        kept, held_out = labels.pairs[~is_hidden], labels.pairs[is_hidden]
-        scorable = np.isin(held_out[:, 0], kept[:, 0]) & np.isin(held_out[:, 1], kept[:, 1])
-        if scorable.any():
-            visible = dataclasses.replace(labels, pairs=kept)
-            yield hidden, visible, Block(visible, held_out[scorable])
 
 
 class _Links:
@@ -121,8 +109,9 @@ class _Links:
             self.plain[template] = labels.templates[template].length == len(body) + len(head)
             self.other_side[template] = sides[other] if len(own) == 1 else -1
 
-    def trial(self, hidden: np.ndarray, visible: Labels, block: Block) -> Trial:
+    def trial(self, rehearsal: Rehearsal) -> Trial:
         """A trial whose candidates are the links that the block's cells stand for."""
+        hidden, visible, block = rehearsal.hidden, rehearsal.visible.labels, rehearsal.block
         hierarchy = self.hierarchy.without(hidden)
         usable, children, parents = self._cells(hierarchy, visible, block.nodes, block.templates)
         rows, row_of_cell = np.unique(children[usable], return_inverse=True)

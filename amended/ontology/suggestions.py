@@ -33,7 +33,7 @@ class Suggestion:
     parent: int
     score: float
     evidence: tuple[int, ...]
-    """The concepts most like the child that lie under this parent already."""
+    """The concepts of other names most like the child that lie under this parent already."""
 
 
 def entry_vectors(
@@ -76,7 +76,7 @@ def suggest(ontology: Ontology, vectors: np.ndarray, seed: int = 0) -> list[Sugg
     features, constraints = Features(lexicon, stated), ontology.constraints()
     parents_of_kind = {skos: _parents_of_kind(ontology, skos) for skos in (False, True)}
     children = np.flatnonzero([not concept.deprecated for concept in concepts])
-    suggestions = []
+    names, suggestions = np.array([concept.name.casefold() for concept in concepts]), []
     for child, scores in zip(
         children.tolist(), ranker.probabilities(features, children), strict=True
     ):
@@ -86,6 +86,8 @@ def suggest(ontology: Ontology, vectors: np.ndarray, seed: int = 0) -> list[Sugg
         for parent in candidates[best_first(scores[candidates], PER_CONCEPT)]:
             holders = _row(stated.descendants, parent)
             holders = holders[(holders != parent) & (holders < len(concepts))]
+            # Merged ontologies declare one concept under several IRIs.
+            holders = holders[names[holders] != names[child]]
             evidence = tuple(holders[best_first(similarities[holders], EVIDENCE)].tolist())
             suggestions.append(Suggestion(child, int(parent), float(scores[parent]), evidence))
     return _without_cycles(sorted(suggestions, key=lambda each: -each.score), constraints)

@@ -39,14 +39,16 @@ class Template(NamedTuple):
     @classmethod
     def parse(cls, text: str) -> "Template":
         """Read a unary template; a ValueError if it is not one."""
-        match = _TEMPLATE.fullmatch(text)
-        body, head = (side.split(", ") for side in match.groups()) if match else ([], [])
-        items = dict(enumerate(body)) | {~place: item for place, item in enumerate(head)}
-        slots = [place for place, item in items.items() if item == SLOT]
+        slots, length, code = _parse(text)
         if len(slots) != 1:
             raise ValueError(f"{text[:80]!r} is not a template with one slot")
-        code = sum(_hash(item) * _hash(place) for place, item in items.items() if item != SLOT)
-        return cls(slots[0], len(items), code % 2**64)
+        return cls(slots[0], length, code)
+
+
+def rule_of_edge(source: str, template: str, target: str) -> int:
+    """The code, as in `Labels.rules`, of a binary template with its two slots filled."""
+    slots, _, code = _parse(template)
+    return (code + sum(map(_placed, slots, (source, target)))) % 2**64
 
 
 @dataclass(frozen=True)
@@ -96,6 +98,19 @@ class Labels:
             np.array([template.code for template in self.templates], dtype=np.uint64),
             np.array([_hash(template.slot) for template in self.templates], dtype=np.uint64),
         )
+
+
+def _parse(text: str) -> tuple[list[int], int, int]:
+    """The places of a template's slots, its length, and the code of its other items."""
+    match = _TEMPLATE.fullmatch(text)
+    body, head = (side.split(", ") for side in match.groups()) if match else ([], [])
+    items = dict(enumerate(body)) | {~place: item for place, item in enumerate(head)}
+    code = sum(_placed(place, item) for place, item in items.items() if item != SLOT)
+    return [place for place, item in items.items() if item == SLOT], len(items), code % 2**64
+
+
+def _placed(place: int, item: str) -> int:
+    return _hash(place) * _hash(item)
 
 
 @functools.lru_cache(maxsize=2**16)

@@ -4,6 +4,7 @@ import pytest
 from amended.ontology import methods, rgcn
 from amended.ontology.folds import Training, read_folds
 from amended.ontology.names import phrase
+from amended.ontology.rehearsals import rehearsals
 from amended.ontology.templates import Labels
 from tests import toy_ontology
 
@@ -52,13 +53,21 @@ def test_edges_go_both_ways_and_only_connected_nodes_get_any():
     ]
 
 
-def test_the_network_learns_the_labels_of_validation_nodes_from_their_edges(tmp_path, monkeypatch):
-    # In the toy grid all leaves are joined through siblings, so the penalty would make them equal.
-    monkeypatch.setattr(rgcn, "SIBLING_PENALTY", 0)
+def test_a_rehearsal_hides_an_axiom_s_edges_with_its_labels(tmp_path):
+    training, _ = prepare(tmp_path)
+    axioms = training.labels.axioms[0]
+    for hidden, visible, block in rehearsals(training, np.random.default_rng(0)):
+        shown = {(*body, *head) for n, (body, head) in enumerate(axioms) if n not in hidden}
+        assert {(source, target) for source, _, target, _ in visible.directed} == shown
+        assert {(*body, *head) for body, head in visible.labels.axioms[0]} == shown
+        assert block.gold_count
+
+
+def test_the_network_finds_rules_that_have_no_edge(tmp_path):
     training, vectors = prepare(tmp_path)
-    validation = np.flatnonzero(["Leaf" in node for node in training.labels.nodes])[::6]
-    probabilities = rgcn.fit_network(training, vectors, validation, seed=0).probabilities(
-        validation
-    )
-    labels = training.labels.matrix()[validation]
-    assert probabilities[labels].mean() > 4 * probabilities[~labels].mean()
+    missing = np.zeros_like(training.labels.matrix())
+    missing[tuple(read_folds(str(tmp_path))[0].test_pairs.T)] = True
+    (network,) = rgcn.fit_networks(training, vectors, rgcn.EPOCHS[:1], seed=0)
+    scores = network.scores(everything(training)[0])
+    assert scores[missing].mean() > 3 * scores[~missing & ~training.labels.matrix()].mean()
+    assert not scores[training.labels.matrix()].any()

@@ -97,6 +97,14 @@ def test_a_vector_sums_name_definition_and_mentions(read):
     np.testing.assert_allclose(vectors, unit([MONEY + RIVER + FLYING / 2, RIVER]), atol=1e-6)
 
 
+def test_no_concept_is_its_own_evidence_under_another_iri(read):
+    axioms = [axiom for axiom in AXIOMS if axiom != ("Leaf2x3", "Row2")]
+    twin = "<http://example.org/other#Leaf2x3> rdfs:subClassOf :Row2 ."
+    rows = toy_suggestions(read("".join(f":{c} rdfs:subClassOf :{p} ." for c, p in axioms) + twin))
+    assert any((row["concept"], row["parent"]) == ("leaf2x3", "row2") for row in rows)
+    assert not any(row["concept"] in row["evidence"].split("; ") for row in rows)
+
+
 def test_csv_cells_are_text_in_a_spreadsheet(read):
     ontology = read("""
         :A a owl:Class ; rdfs:label "=SUM(1,2)" . :B a owl:Class ; rdfs:label "@café, \\"x\\"" .
