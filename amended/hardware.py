@@ -1,12 +1,17 @@
 """Which device, precision and kernels this process computes with."""
 
 import os
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
+from typing import TypeVar
 
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from amended.errors import AmendedError, InputError
+
+Item = TypeVar("Item")
 
 
 def default_device() -> torch.device:
@@ -38,6 +43,25 @@ def has_bfloat16(device: torch.device) -> bool:
         return torch.cuda.is_bf16_supported(including_emulation=False)
     capabilities = torch.cpu.get_capabilities()
     return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_tile"))
+
+
+def has_flash_attention(states: torch.Tensor, head_width: int) -> bool:
+    """Whether attention can run on prompts that lie end to end, with no padding between them."""
+    suits = states.dtype == torch.bfloat16 and head_width % 8 == 0 and head_width <= 256
+    is_built = states.is_cuda and torch.backends.cuda.is_flash_attention_available()
+    return suits and is_built and has_bfloat16(states.device)
+
+
+def prepared_ahead(batches: Iterator[list[Item]]) -> Iterator[list[Item]]:
+    """The same batches. On a GPU, a thread prepares the next one while this one is computed."""
+    if default_device().type != "cuda":  # Every core is busy already.
+        yield from batches
+        return
+    with ThreadPoolExecutor(max_workers=1) as thread:
+        coming = thread.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = thread.submit(next, batches, None)
+            yield batch
 
 
 def attention_kernels() -> AbstractContextManager:

@@ -1,6 +1,9 @@
+import threading
+
 import pytest
 import torch
 
+from amended import hardware
 from amended.errors import AmendedError, InputError
 from amended.hardware import attention_kernels, default_device
 
@@ -31,3 +34,22 @@ def test_attention_is_kept_off_cudnn():
     with attention_kernels():
         assert not torch.backends.cuda.cudnn_sdp_enabled()
         assert torch.backends.cuda.mem_efficient_sdp_enabled()
+
+
+def test_on_a_gpu_the_next_batch_is_prepared_while_this_one_is_in_use(monkeypatch):
+    monkeypatch.setattr(hardware, "default_device", lambda: torch.device("cuda"))
+    prepared = threading.Event()
+
+    def batches():
+        yield []
+        prepared.set()
+        yield [1]
+        raise InputError("unreadable")
+
+    ahead = hardware.prepared_ahead(batches())
+    assert next(ahead) == []
+    assert prepared.wait(timeout=60)
+    assert next(ahead) == [1]
+    with pytest.raises(InputError, match="unreadable"):
+        next(ahead)
+    assert list(hardware.prepared_ahead(iter([[1], [2]]))) == [[1], [2]]

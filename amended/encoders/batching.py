@@ -23,6 +23,8 @@ class Batch:
     slots: Tensor  # (tokens,) within the flattened grid
     masks: Tensor  # (rows,) within `ids`
     present: Tensor  # (rows, width)
+    starts: Tensor  # (rows + 1,) within `ids`, and then its end
+    sources: Tensor  # (rows * width,) within `ids`; padding has its row's last token
 
     @classmethod
     def of(cls, prompts: Sequence[Tokens], device: torch.device) -> "Batch":
@@ -30,8 +32,10 @@ class Batch:
         present = np.arange(lengths.max()) < lengths[:, None]
         slots = np.flatnonzero(present)
         ids = np.fromiter(itertools.chain.from_iterable(p.ids for p in prompts), np.int64)
-        masks = lengths.cumsum() - lengths + [prompt.mask for prompt in prompts]
-        arrays = [ids, slots % present.shape[1], slots, masks, present]
+        starts = np.append(0, lengths.cumsum())
+        masks = starts[:-1] + [prompt.mask for prompt in prompts]
+        arrays = [ids, slots % present.shape[1], slots, masks, present, starts.astype(np.int32)]
+        arrays.append(present.cumsum() - 1)
         return cls(*(to_device(array, device) for array in arrays))
 
     @property
@@ -44,6 +48,11 @@ class Batch:
             grid = values.new_full((self.present.numel(), *values.shape[1:]), filler)
             values = grid.index_copy_(0, self.slots, values)
         return values.unflatten(0, self.present.shape)
+
+    def spread(self, values: Tensor) -> Tensor:
+        """Like `pad` and much faster, where what fills the padding does not matter."""
+        grid = values if self.is_full else values.index_select(0, self.sources)
+        return grid.unflatten(0, self.present.shape)
 
     def unpad(self, grid: Tensor) -> Tensor:
         """(rows, width, ...) to (tokens, ...)."""

@@ -1,7 +1,8 @@
 """A forward pass for the BERT family that computes nothing for padding, or that nothing reads.
 
 It runs the transformers model's own modules, so weights, gradients and saved files are the same.
-Only attention sees a padded grid; the matrix products, nearly all of the work, see real tokens.
+The matrix products, nearly all of the work, see only real tokens. Attention sees a padded grid,
+unless a GPU's flash kernel can do without.
 """
 
 import functools
@@ -12,15 +13,17 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.attention.varlen import varlen_attn
 from torch.utils.checkpoint import checkpoint
 
 from amended.encoders.batching import Batch
-from amended.hardware import attention_kernels
+from amended.hardware import attention_kernels, has_flash_attention
 
 # What the backward pass keeps of one layer in float32, for each number in its input.
 BYTES_PER_STATE = 80
 # A pass that would keep more keeps each layer's input alone, and computes the rest again.
 MAX_ACTIVATION_BYTES = {"cpu": 2**30, "cuda": 2**32}
+EVERYWHERE = -1
 
 Rows = Tensor | slice
 Projection = Callable[[Tensor, Rows], tuple[Tensor, Tensor, Tensor]]
@@ -34,6 +37,8 @@ class _Layer(NamedTuple):
     attention_dropout: float
     finish: Callable[[Tensor, Tensor], Tensor]
     """From the attended values and the layer's input to its output."""
+    reach: int | None = EVERYWHERE
+    """How many tokens to each side `bias` leaves open; None if it also weighs them."""
 
 
 def _bert(model: Any, batch: Batch) -> tuple[Tensor, list[_Layer]]:
@@ -76,7 +81,7 @@ def _mpnet(model: Any, batch: Batch) -> tuple[Tensor, list[_Layer]]:
     for layer in model.encoder.layer:
         own = layer.attention.attn
         project = _projection(own.q, own.k, own.v)
-        layers.append(_Layer(project, bias, own.dropout.p, functools.partial(finish, layer)))
+        layers.append(_Layer(project, bias, own.dropout.p, functools.partial(finish, layer), None))
     return states, layers
 
 
@@ -84,16 +89,19 @@ def _modernbert(model: Any, batch: Batch) -> tuple[Tensor, list[_Layer]]:
     config, states = model.config, model.embeddings(input_ids=batch.ids)
     turns = {}
     for kind in set(config.layer_types):
-        cosines, sines = model.rotary_emb(states, batch.positions[:, None, None], kind)
+        cosines, sines = model.rotary_emb(states, batch.positions[:, None], kind)
         sines[..., : sines.shape[-1] // 2] *= -1
-        turns[kind] = cosines, sines  # (tokens, 1, 1, hidden / heads)
+        # Written out for every head, since broadcasting over such short rows is slow.
+        turns[kind] = [each[:, 0].tile(config.num_attention_heads) for each in (cosines, sines)]
+
+    def turned(vectors: Tensor, cosines: Tensor, sines: Tensor) -> Tensor:
+        swapped = vectors.unflatten(1, (config.num_attention_heads, 2, -1)).flip(2).flatten(1)
+        return torch.addcmul(vectors * cosines, swapped, sines)
 
     def project(layer: Any, states: Tensor, asking: Rows) -> tuple[Tensor, Tensor, Tensor]:
-        together = layer.attn.Wqkv(layer.attn_norm(states))
-        together = together.unflatten(1, (3, config.num_attention_heads, -1))
-        (cosines, sines), pairs = turns[layer.attention_type], together[:, :2]
-        turned = torch.addcmul(pairs * cosines, pairs.roll(pairs.shape[-1] // 2, -1), sines)
-        return turned[asking, 0].flatten(1), turned[:, 1].flatten(1), together[:, 2].flatten(1)
+        queries, keys, values = layer.attn.Wqkv(layer.attn_norm(states)).chunk(3, dim=1)
+        angles = turns[layer.attention_type]
+        return turned(queries, *angles)[asking], turned(keys, *angles), values
 
     def finish(layer: Any, attended: Tensor, states: Tensor) -> Tensor:
         states = states + layer.attn.out_drop(layer.attn.Wo(attended))
@@ -113,6 +121,7 @@ def _modernbert(model: Any, batch: Batch) -> tuple[Tensor, list[_Layer]]:
             near if layer.attention_type == "sliding_attention" else bias,
             config.attention_dropout,
             functools.partial(finish, layer),
+            config.sliding_window if layer.attention_type == "sliding_attention" else EVERYWHERE,
         )
         for layer in model.layers
     ]
@@ -143,20 +152,29 @@ def final_states(model: Any, batch: Batch, masks_only: bool) -> Tensor:
 def layer_states(model: Any, batch: Batch, masks_only: bool = False) -> Iterator[Tensor]:
     """The embeddings, and then each layer's output. `masks_only` narrows the last."""
     states, layers = _FAMILIES[model.config.model_type](model, batch)
+    count, width = model.config.num_attention_heads, batch.present.shape[1]
+    # That kernel has no dropout.
+    is_unpadded = not model.training and has_flash_attention(states, states.shape[1] // count)
 
-    def heads(grid: Tensor) -> Tensor:  # (rows, heads, width, hidden / heads)
-        return grid.unflatten(-1, (model.config.num_attention_heads, -1)).transpose(1, 2)
+    def heads(values: Tensor) -> Tensor:
+        return values.unflatten(-1, (count, -1))
 
     def run(layer: _Layer, states: Tensor) -> Tensor:
         # The last layer needs every token as a key, but only the masks as queries.
         narrow, bias = masks_only and layer is layers[-1], layer.bias
         asking: Rows = batch.masks if narrow else slice(None)
         queries, keys, values = layer.project(states, asking)
-        grids = queries[:, None] if narrow else batch.pad(queries), *map(batch.pad, (keys, values))
+        if is_unpadded and not narrow and layer.reach is not None:
+            rows = (batch.starts, batch.starts, width, width)
+            window = (layer.reach, layer.reach)
+            flat: Any = varlen_attn(*map(heads, (queries, keys, values)), *rows, window_size=window)
+            return layer.finish(flat.flatten(1), states)
+        queries = queries[:, None] if narrow else batch.spread(queries)
+        grids = queries, batch.spread(keys), batch.spread(values)
         if narrow and bias is not None and bias.shape[2] > 1:
             bias = bias.take_along_dim(batch.positions[batch.masks].view(-1, 1, 1, 1), dim=2)
         dropout = layer.attention_dropout if model.training else 0.0
-        queries, keys, values = map(heads, grids)
+        queries, keys, values = (heads(grid).transpose(1, 2) for grid in grids)
         attended = _attend(queries, keys, values, bias, dropout).transpose(1, 2).flatten(2)
         return layer.finish(attended[:, 0] if narrow else batch.unpad(attended), states[asking])
 
@@ -190,10 +208,10 @@ def _padding_bias(batch: Batch, states: Tensor) -> Tensor:
 def _attend(
     queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None, dropout: float
 ) -> Tensor:
-    if queries.is_cuda:
+    if queries.is_cuda or (queries.dtype == torch.float32 and not torch.is_grad_enabled()):
         with attention_kernels():
             return functional.scaled_dot_product_attention(queries, keys, values, bias, dropout)
-    # On prompts this short, the processor's fused kernel is slower: up to four times, backwards.
+    # On prompts this short, the processor's fused kernel is slower in bfloat16, and backwards.
     scores = (queries * queries.shape[-1] ** -0.5) @ keys.mT
     scores = scores if bias is None else scores + bias
     return functional.dropout(scores.softmax(dim=-1), dropout) @ values

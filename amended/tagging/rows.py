@@ -37,8 +37,11 @@ def tag_shards(
 
     `counts` gets, under each file's name, the documents `read` and why others were not.
     """
+    from amended.hardware import prepared_ahead  # Imports PyTorch.
+
     documents = (each for shard in shards for each in read_documents(shard, counts[shard.name]))
-    for document, tags in tagger.tag_documents(documents):
+    batches = prepared_ahead(tagger.find_batches(documents))
+    for document, tags in (each for batch in batches for each in tagger.tag_batch(batch)):
         if document.text and not document.offset:  # A long file comes in pieces.
             counts[document.file]["read"] += 1
         for tag in tags:

@@ -29,6 +29,8 @@ MENTIONS_AT_ONCE = 2048
 TEXTS_AT_ONCE = 1024
 _TRACE = 1e-12
 
+Found = list[tuple[Document, list[Occurrence]]]
+
 
 class Tag(NamedTuple):
     """One occurrence of a word, and its sense."""
@@ -104,19 +106,18 @@ class Tagger:
         """A list of tags for each text. Texts are read as they are needed, many at a time."""
         if isinstance(texts, str):
             raise InputError("Expected a list of texts, not one string; `tag` takes one.")
-        return (tags for _, tags in self.tag_documents(map(_checked, texts)))
+        batches = self.find_batches(map(_checked, texts))
+        return (tags for batch in batches for _, tags in self.tag_batch(batch))
 
-    def tag_documents(
-        self, documents: Iterable[str | Document]
-    ) -> Iterator[tuple[Document, list[Tag]]]:
-        """Each of a corpus's documents with its tags, whose places count as in its file."""
+    def find_batches(self, documents: Iterable[str | Document]) -> Iterator[Found]:
+        """A corpus's documents with their occurrences, as many at a time as `tag_batch` likes."""
         batch, size = [], 0
         for document, found in self.glossary.finder.find_all(documents):
             batch.append((document, found))
             if (size := size + len(found)) >= MENTIONS_AT_ONCE or len(batch) >= TEXTS_AT_ONCE:
-                yield from self._tag_batch(batch)
+                yield batch
                 batch, size = [], 0
-        yield from self._tag_batch(batch)
+        yield batch
 
     def choose(
         self,
@@ -259,9 +260,8 @@ class Tagger:
         is_right = [sense is label.sense for sense in senses]
         return Verdict(senses, np.where(is_right, 1, verdict.probabilities * _TRACE), 0.0)
 
-    def _tag_batch(
-        self, batch: list[tuple[Document, list[Occurrence]]]
-    ) -> Iterator[tuple[Document, list[Tag]]]:
+    def tag_batch(self, batch: Found) -> Iterator[tuple[Document, list[Tag]]]:
+        """Each document with its tags, whose places count as in its file."""
         found = [occurrence for _, each in batch for occurrence in each]
         mentions = [occurrence.mention for occurrence in found]
         verdicts = self.weigh_among(mentions, list(map(self.choices, found)))

@@ -4,6 +4,7 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from torch.nn import functional
 
 from amended.data.records import Mention
 from amended.encoders import packed, prompts
@@ -60,6 +61,49 @@ def test_packed_gradients_equal_padded_ones(tmp_path, monkeypatch, family, activ
         loss = backbone(batch, ["mask"]).sin().sum()
         gradients.append(torch.autograd.grad(loss, list(backbone.parameters())))
     torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
+
+
+def attend_row_by_row(queries, keys, values, starts, _, longest, __, window_size):
+    """The flash kernel's sums, which PyTorch computes only on a GPU."""
+    assert (starts.dtype, starts.diff().max()) == (torch.int32, longest)
+    attended = []
+    for row in zip(
+        *(each.split(starts.diff().tolist()) for each in (queries, keys, values)), strict=True
+    ):
+        places = torch.arange(len(row[0]))
+        near = (places[:, None] - places).abs() <= window_size[0] if window_size[0] >= 0 else None
+        grids = (each.transpose(0, 1) for each in row)
+        attended.append(functional.scaled_dot_product_attention(*grids, near).transpose(0, 1))
+    return torch.cat(attended)
+
+
+@pytest.mark.parametrize("family", PACKED)
+def test_attention_without_padding_is_given_each_row_and_its_window(tmp_path, monkeypatch, family):
+    backbone = load(tmp_path, family)
+    padded = backbone.read(MENTIONS, "{text}", ["sentence"])
+    monkeypatch.setattr(packed, "has_flash_attention", lambda *_: True)
+    monkeypatch.setattr(packed, "varlen_attn", kernel := mock.Mock(wraps=attend_row_by_row))
+    torch.testing.assert_close(backbone.read(MENTIONS, "{text}", ["sentence"]), padded)
+    assert kernel.called == (family != "mpnet")
+
+
+@pytest.mark.parametrize("family", PACKED)
+def test_a_pass_never_waits_for_a_value_from_its_device(tmp_path, monkeypatch, family):
+    # The meta device has shapes and no values, and runs the real kernel's checks of its arguments.
+    backbone = load(tmp_path, family).to("meta")
+    monkeypatch.setattr(packed, "has_flash_attention", lambda *_: True)
+    monkeypatch.setitem(packed.MAX_ACTIVATION_BYTES, "meta", 2**30)
+    batch = Batch.of(backbone.prompter(MENTIONS, "{text}"), torch.device("meta"))
+    assert backbone(batch, ["mask"]).shape == (len(MENTIONS), backbone.width("mask"))
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("family", PACKED)
+def test_a_gpu_gives_the_processor_s_vectors(tmp_path, family):
+    backbone = load(tmp_path, family)
+    exact = backbone.read(MENTIONS, "{text}", ["sentence", "mask"])
+    found = backbone.to("cuda", torch.bfloat16).read(MENTIONS, "{text}", ["sentence", "mask"])
+    assert functional.cosine_similarity(found.cpu(), exact).min() > 0.999
 
 
 @pytest.mark.parametrize("family", ["bert", "distilbert", "roberta", "xlm-roberta", "modernbert"])
