@@ -8,11 +8,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
+from torch.utils.weak import WeakIdKeyDictionary
 
 from amended.hardware import has_bfloat16
 
 # Laying a weight out anew pays for itself in one product with this many rows.
 ROWS_TO_REORDER_FOR = 256
+# For each frozen weight, what it was when it was laid out, and the result.
+_layouts = WeakIdKeyDictionary()
 
 
 def onednn_layers(device: torch.device, dtype: torch.dtype) -> contextlib.AbstractContextManager:
@@ -56,6 +59,17 @@ class _Rerouting(TorchFunctionMode):
         # The operators that `torch.compile` emits for the same purpose.
         rows = input.numel() // input.shape[-1]
         if rows >= ROWS_TO_REORDER_FOR and weight not in self.reordered:
-            self.reordered[weight] = torch.ops.mkldnn._reorder_linear_weight(weight, rows)
+            self.reordered[weight] = _laid_out(weight)
         weight = self.reordered.get(weight, weight)
         return torch.ops.mkldnn._linear_pointwise(input, weight, bias, "none", [], "")
+
+
+def _laid_out(weight: Tensor) -> Tensor:
+    """Only a frozen weight is kept for the next context, as an optimiser may leave no trace."""
+    state = weight.data_ptr(), weight._version
+    known, layout = _layouts.pop(weight, (None, None))
+    if known != state or weight.requires_grad:
+        layout = torch.ops.mkldnn._reorder_linear_weight(weight, ROWS_TO_REORDER_FOR)
+    if not weight.requires_grad:
+        _layouts[weight] = state, layout
+    return layout

@@ -58,11 +58,19 @@ def referee(commands: Mapping[str, Sequence[str]], rounds: int, threads: int) ->
     """Start every contender, then give each one round at a time, so that all meet any drift."""
     limits = dict.fromkeys(["OMP_NUM_THREADS", "RAYON_NUM_THREADS"], str(threads))
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    processes = {}
+    processes, loaded = {}, set()
+
+    def wait_until_loaded() -> None:
+        for name in processes.keys() - loaded:
+            _reply(name, processes[name])
+            loaded.add(name)
+
     try:
         for name, command in commands.items():
             processes[name] = subprocess.Popen(command, env=os.environ | limits, **pipes)
-            _reply(name, processes[name])
+            if len(processes) % max(os.cpu_count() // threads, 1) == 0:  # A few load at a time.
+                wait_until_loaded()
+        wait_until_loaded()
         measured = {name: [] for name in commands}
         for _ in range(rounds):
             for name, process in processes.items():

@@ -1,176 +1,167 @@
 """Mentions embedded per second, beside sentence-transformers and the AMenDeD authors' loop.
 
-    python benchmarks/encode.py --data data [--onnx-python .venv-onnx/bin/python]
+    python benchmarks/encode.py --data data [--peers-python .venv-peers/bin/python]
 
 Every contender gets the same backbone, Wikipedia mentions and threads, and does its own masking and
-tokenising inside the timing. The ONNX back end needs an older transformers, hence its own Python.
+tokenising inside the timing. The ONNX and OpenVINO back ends need an older transformers, hence a
+Python of their own, with `sentence-transformers[onnx,openvino]`.
 """
 
 import argparse
 import json
 import random
+import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 
+import encode_peers
+import numpy as np
 import torch
 from contest import DEVICE, compete, matrix_rate, referee, seconds
+from encode_peers import FILES, Encode
 
-Encode = Callable[[list[list]], object]
-WARM_UP_ROWS = 8
+# The built-in models read a sentence encoder's every state, and a language model's mask.
+BACKBONES = {
+    "google-bert/bert-base-uncased": "mask",
+    "sentence-transformers/all-mpnet-base-v2": "sentence",
+    "answerdotai/ModernBERT-base": "mask",
+}
+PRECISIONS = {
+    "amended": ["float32", "bfloat16", "int8"],
+    "torch": ["float32", "bfloat16"],
+    **FILES,
+    "authors": ["float32"],
+}
+WARM_UP_ROWS = 32
 # The authors' loop takes as long for any 128 mentions, so a part of a batch stands for it.
-AUTHORS_ROWS = 16
+AUTHORS_ROWS = 8
 
 
-def masked(mentions: list[list], mask: str) -> list[str]:
-    """Each text with its span replaced."""
-    return [text[:start] + mask + text[end:] for text, start, end in mentions]
-
-
-def ours(arguments: argparse.Namespace, precision: str) -> Encode:
+def ours(backbone: str, precision: str, folder: Path) -> Encode:
     """`ConceptSpace.encode_mentions` on the paper's mention encoder."""
+    from transformers import AutoConfig
+
     from amended.data.records import Mention
     from amended.encoders.assembly import PAPER_PROMPTS
     from amended.encoders.layout import Layout, Source, View
     from amended.encoders.space import ConceptSpace
 
-    folder = Path(tempfile.mkdtemp(dir=Path(arguments.mentions).parent))
+    readouts = {BACKBONES.get(backbone, "mask"): 1}
     views = {
-        kind: [View(backbone="shared", prompt=prompt, readouts={"mask": 1})]
+        kind: [View(backbone="shared", prompt=prompt, readouts=readouts)]
         for kind, prompt in PAPER_PROMPTS.items()
     }
-    backbones = {"shared": Source(name=arguments.backbone)}
-    width = _config(arguments.backbone).hidden_size
+    backbones, folder = {"shared": Source(name=backbone)}, Path(tempfile.mkdtemp(dir=folder))
+    width = AutoConfig.from_pretrained(backbone).hidden_size
     Layout(backbones=backbones, encoders=views, dimension=width, max_tokens=128).write(folder)
-    space = ConceptSpace.open(folder, "benchmark", getattr(torch, precision))
+    dtype = None if precision == "int8" else getattr(torch, precision)
+    space = ConceptSpace.open(folder, "benchmark", dtype)
+    if precision == "int8":
+        space.quantise()
     return lambda mentions: space.encode_mentions([Mention(*mention) for mention in mentions])
 
 
-def sentence_transformers(arguments: argparse.Namespace, precision: str) -> Encode:
-    """`SentenceTransformer.encode`, which sorts by length, at the batch size that suits it."""
-    from sentence_transformers import SentenceTransformer
-
-    if precision == "onnx":
-        from onnxruntime import SessionOptions
-
-        options = SessionOptions()
-        options.intra_op_num_threads = arguments.threads
-        settings = {"backend": "onnx", "model_kwargs": {"session_options": options, "export": True}}
-    else:
-        settings = {"model_kwargs": {"dtype": getattr(torch, precision)}}
-    model = SentenceTransformer(arguments.backbone, device=DEVICE.type, **settings)
-    mask = model.tokenizer.mask_token
-    return lambda mentions: model.encode(masked(mentions, mask), batch_size=arguments.peer_batch)
-
-
-def authors(arguments: argparse.Namespace, _precision: str) -> Encode:
-    """File order, padded to 120 tokens, through the whole language model in float32."""
-    from transformers import AutoModelForMaskedLM, AutoTokenizer
-
-    tokenizer = AutoTokenizer.from_pretrained(arguments.backbone)
-    model = AutoModelForMaskedLM.from_pretrained(arguments.backbone).to(DEVICE)
-
-    @torch.no_grad()
-    def encode(mentions: list[list]) -> None:
-        for first in range(0, len(mentions), 128):
-            texts = masked(mentions[first : first + 128], tokenizer.mask_token)
-            batch = tokenizer(
-                texts, padding="max_length", max_length=120, truncation=True, return_tensors="pt"
-            ).to(DEVICE)
-            states = model(**batch, output_hidden_states=True).hidden_states[-1]
-            states[batch["input_ids"] == tokenizer.mask_token_id].cpu()
-
-    return encode
-
-
-CONTENDERS = {
-    "amended, bfloat16": (ours, "bfloat16"),
-    "amended, float32": (ours, "float32"),
-    "sentence-transformers, bfloat16": (sentence_transformers, "bfloat16"),
-    "sentence-transformers, float32": (sentence_transformers, "float32"),
-    "sentence-transformers, ONNX": (sentence_transformers, "onnx"),
-    "the authors' loop": (authors, "float32"),
-}
+def exported(arguments: argparse.Namespace, backbone: str, backend: str) -> Path:
+    """The folder of a backbone as a back end needs it."""
+    return arguments.exports / backend / backbone.rpartition("/")[2]
 
 
 def contend(arguments: argparse.Namespace) -> None:
-    """Be one contender."""
-    build, precision = CONTENDERS[arguments.contender]
-    mentions = json.loads(Path(arguments.mentions).read_text())
-    if build is authors and DEVICE.type == "cpu":
-        mentions = mentions[:AUTHORS_ROWS]
-    encode = build(arguments, precision)
-    encode(mentions[: WARM_UP_ROWS if build is not authors else 1])
+    """Be one contender, and leave the vectors of a few mentions."""
+    (runtime, precision), (backbone,) = arguments.contender.split(), arguments.backbones
+    mentions = json.loads((arguments.work / "mentions.json").read_text())
+    if runtime == "amended":
+        encode = ours(backbone, precision, arguments.work)
+    elif runtime == "authors":
+        encode = encode_peers.authors(backbone)
+        mentions = mentions[:AUTHORS_ROWS] if DEVICE.type == "cpu" else mentions
+    else:
+        model = backbone if runtime == "torch" else str(exported(arguments, backbone, runtime))
+        encode = encode_peers.sentence_transformers(model, runtime, precision, arguments.peer_batch)
+    np.save(arguments.work / f"{arguments.contender}.npy", encode(mentions[:WARM_UP_ROWS]))
     compete(lambda: (len(mentions), seconds(lambda: encode(mentions))))
 
 
-def report(arguments: argparse.Namespace) -> None:
-    """Hold the contest, and print its table."""
-    from transformers import AutoTokenizer
+def export(arguments: argparse.Namespace, backbone: str, work: Path) -> None:
+    """Have the peers' Python convert the backbone, unless an earlier run did."""
+    folders = {backend: exported(arguments, backbone, backend) for backend in FILES}
+    command = [arguments.peers_python, encode_peers.__file__, backbone]
+    processes = [
+        subprocess.Popen([*command, backend, folder, work / "texts.json"], stdout=sys.stderr)
+        for backend, folder in folders.items()
+        if not (folder / FILES[backend]["int8"]).exists()
+    ]
+    if any([process.wait() for process in processes]):  # noqa: C419
+        raise SystemExit(f"{backbone} could not be exported.")
 
-    from amended.data import catalogue
+
+def agreement(vectors: np.ndarray, exact: np.ndarray) -> float:
+    """The mean cosine, without the large direction that all of a model's vectors share."""
+    ours, theirs = (torch.tensor(each - exact.mean(axis=0)) for each in (vectors, exact))
+    return float(torch.cosine_similarity(ours, theirs).mean())
+
+
+def report(arguments: argparse.Namespace, backbone: str, work: Path) -> None:
+    """Hold the contest for one backbone, and print its table."""
     from amended.hardware import has_bfloat16
 
+    pythons = dict.fromkeys(["amended", "torch"], sys.executable)
+    if arguments.peers_python and DEVICE.type == "cpu":
+        export(arguments, backbone, work)
+        pythons |= dict.fromkeys(FILES, arguments.peers_python)
+    if backbone == next(iter(BACKBONES)):
+        pythons["authors"] = sys.executable
     # Emulated bfloat16 is slower than float32, so nobody would choose it.
-    precisions = ["bfloat16", "float32"] if has_bfloat16(DEVICE) else ["float32"]
-    table = catalogue.load("wikipedia-mentions", "mentions", arguments.data).table
-    sample = table.take(random.Random(0).sample(range(len(table)), arguments.rows)).to_pylist()
-    mentions = [[row["text"], row["start"], row["end"]] for row in sample]
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "mentions.json")
-        path.write_text(json.dumps(mentions))
-        pythons = {n: arguments.onnx_python if "ONNX" in n else sys.executable for n in CONTENDERS}
-        commands = {
-            name: [python, *sys.argv, "--mentions", str(path), "--contender", name]
-            for name, python in pythons.items()
-            if python and CONTENDERS[name][1] in [*precisions, "onnx"]
-        }
-        results = referee(commands, arguments.rounds, arguments.threads)
-
-    tokenizer, config = (
-        AutoTokenizer.from_pretrained(arguments.backbone),
-        _config(arguments.backbone),
-    )
-    tokens = sum(map(len, tokenizer(masked(mentions, tokenizer.mask_token))["input_ids"])) / len(
-        mentions
-    )
-    weights = 4 * config.hidden_size**2 + 2 * config.hidden_size * config.intermediate_size
-    whole = 2 * weights * config.num_hidden_layers * tokens
-    # Our last layer computes keys and values for every token, and the rest for the mask alone.
-    skipped = 2 * (weights - 2 * config.hidden_size**2) * (tokens - 1)
-    torch.set_num_threads(arguments.threads)
-    limits = {name: matrix_rate(getattr(torch, name)) for name in precisions}
-    print(f"{len(mentions)} mentions of {tokens:.1f} tokens; GFLOP/s:", end=" ")
-    print(", ".join(f"{rate / 1e9:.0f} in {name}" for name, rate in limits.items()))
-    print(f"{'':32} per second  ours, same precision   ours, default    GB  matrix rate")
+    usable = {"float32": True, "bfloat16": has_bfloat16(DEVICE), "int8": DEVICE.type == "cpu"}
+    shared = [*sys.argv, "--backbones", backbone, "--work", str(work), "--contender"]
+    commands = {
+        f"{runtime} {precision}": [python, *shared, f"{runtime} {precision}"]
+        for runtime, python in pythons.items()
+        for precision in PRECISIONS[runtime]
+        if usable[precision]
+    }
+    results = referee(commands, arguments.rounds, arguments.threads)
+    print(f"\n{backbone:40} per second  ours, same precision    GB  cosine to its float32")
     for name, result in results.items():
-        build, precision = CONTENDERS[name]
-        precision = precision.replace("onnx", "float32")
-        share = result.rate * (whole - skipped * (build is ours)) / limits[precision]
-        same, best = (
-            results[f"amended, {each}"].rate / result.rate for each in (precision, precisions[0])
+        runtime, precision = name.split()
+        cosine = agreement(*(np.load(work / f"{n}.npy") for n in (name, f"{runtime} float32")))
+        ratio = results[f"amended {precision}"].rate / result.rate
+        print(
+            f"{name:40} {result.rate:10.1f} {ratio:20.2f}x {result.gigabytes:5.1f} {cosine:22.3f}"
         )
-        ratios = f"{same:20.2f}x {best:14.2f}x"
-        print(f"{name:32} {result.rate:10.1f} {ratios} {result.gigabytes:5.1f} {share:12.0%}")
+    sys.stdout.flush()
 
 
-def _config(backbone: str) -> object:
-    from transformers import AutoConfig
+def main(arguments: argparse.Namespace) -> None:
+    """Draw the mentions, and hold each contest."""
+    from amended.data import catalogue
 
-    return AutoConfig.from_pretrained(backbone)
+    table = catalogue.load("wikipedia-mentions", "mentions", arguments.data).table
+    rows = random.Random(0).sample(range(len(table)), arguments.rows + WARM_UP_ROWS)
+    sample = table.take(rows).to_pylist()
+    torch.set_num_threads(arguments.threads)
+    print(f"Matrix rate in float32: {matrix_rate(torch.float32) / 1e9:.0f} GFLOP/s")
+    with tempfile.TemporaryDirectory() as folder:
+        mentions = [[row["text"], row["start"], row["end"]] for row in sample[: arguments.rows]]
+        Path(folder, "mentions.json").write_text(json.dumps(mentions))
+        others = [row["text"] for row in sample[arguments.rows :]]
+        Path(folder, "texts.json").write_text(json.dumps(others))
+        for backbone in arguments.backbones:
+            report(arguments, backbone, Path(folder))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--data", default="data")
-    parser.add_argument("--backbone", default="google-bert/bert-base-uncased")
-    parser.add_argument("--rows", type=int, default=16384 if DEVICE.type == "cuda" else 256)
+    parser.add_argument("--backbones", nargs="+", default=list(BACKBONES))
+    parser.add_argument("--rows", type=int, default=16384 if DEVICE.type == "cuda" else 128)
     parser.add_argument("--peer-batch", type=int, default=512 if DEVICE.type == "cuda" else 16)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--onnx-python")
+    parser.add_argument("--peers-python")
+    parser.add_argument("--exports", type=Path, default="runs/exports", help="kept between runs")
     parser.add_argument("--contender", help=argparse.SUPPRESS)
-    parser.add_argument("--mentions", help=argparse.SUPPRESS)
+    parser.add_argument("--work", type=Path, help=argparse.SUPPRESS)
     given = parser.parse_args()
-    (contend if given.contender else report)(given)
+    (contend if given.contender else main)(given)

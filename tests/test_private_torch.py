@@ -23,15 +23,27 @@ def test_rerouted_layers_agree_with_plain_ones(shape, bias):
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("is_trained", [True, False])
 @torch.no_grad()
-def test_a_reordered_weight_serves_any_batch_and_does_not_outlive_its_context(dtype):
+def test_a_reordered_weight_serves_any_batch_and_follows_every_change(dtype, is_trained):
     torch.manual_seed(0)
     layer, states = torch.nn.Linear(64, 48, dtype=dtype), torch.randn(300, 64, dtype=dtype)
+    layer.requires_grad_(is_trained)
     for _ in range(2):
         with onednn_layers(CPU, dtype):
             rerouted = torch.cat([layer(states[:280]), layer(states[280:])])
         torch.testing.assert_close(rerouted, layer(states), atol=0.01, rtol=0.01)
-        layer.weight.neg_()
+        (layer.weight.data if is_trained else layer.weight).neg_()
+
+
+@pytest.mark.skipif(not torch.backends.mkl.is_available(), reason="only builds with MKL reroute")
+def test_a_frozen_weight_is_laid_out_once():
+    layer = torch.nn.Linear(64, 48).requires_grad_(False)
+    with torch.profiler.profile() as profile:
+        for _ in range(3):
+            with onednn_layers(CPU, torch.float32):
+                layer(torch.ones(300, 64))
+    assert [event.name for event in profile.events()].count("mkldnn::_reorder_linear_weight") == 1
 
 
 @torch.no_grad()

@@ -177,7 +177,7 @@ class ConceptSpace:
                 layout.max_tokens,
                 source.revision,
                 with_head=source.fillers > 0,
-            )
+            ).requires_grad_(False)
             if source.fillers:
                 backbones[name].substitutes = Substitutes(source.fillers, layout.masked_dimension)
         space = cls(layout, backbones, version)

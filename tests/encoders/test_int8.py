@@ -37,6 +37,16 @@ def test_channels_that_are_wide_or_off_centre_cost_the_others_little(bias):
     assert (layer(unseen) - exact(unseen)).std() < 0.03 * exact(unseen).std(dim=0).mean()
 
 
+@torch.no_grad()
+def test_a_channel_that_is_huge_for_a_few_tokens_keeps_its_precision():
+    torch.manual_seed(0)
+    inputs = torch.randn(500, 64)
+    inputs[::20, 7] = 3000
+    exact, layer = quantised(inputs)
+    assert 7 in layer.wide
+    assert (layer(inputs) - exact(inputs)).std() < 0.02
+
+
 def test_a_layer_in_which_a_few_tokens_dwarf_the_rest_stays_as_it_is():
     torch.manual_seed(0)
     inputs = torch.randn(500, 64)
