@@ -35,4 +35,4 @@ bench: install
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[bench]"
 	$(BIN)/python benchmarks/encode.py --data $(DATA)
 	$(BIN)/python benchmarks/train.py --data $(DATA)
-	$(BIN)/python benchmarks/pipeline.py overhead --data $(DATA)
+	$(BIN)/python benchmarks/pipeline.py tag --data $(DATA)

@@ -1,13 +1,13 @@
-"""Whole commands on Ray: their cost over the bare loop, and how they grow with the input.
+"""Whole jobs on Ray: their cost over the bare loop, and how they grow with the input.
 
-    python benchmarks/pipeline.py overhead --data data
+    python benchmarks/pipeline.py embed|tag --data data
     python benchmarks/pipeline.py scale
 
-Times are wall-clock, from the command's start to its exit, so keep the machine quiet.
+Times are wall-clock, so keep the machine quiet.
 """
 
 import argparse
-import contextlib
+import itertools
 import multiprocessing
 import os
 import random
@@ -16,41 +16,38 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-import psutil
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import torch
 
 import amended
+from amended.concepts.settings import ConceptSettings
 from amended.data import catalogue
-from amended.encoders.assembly import paper_space
+from amended.data.documents import read_documents
+from amended.pipeline.inputs import Corpus, Inputs
+from amended.pipeline.runtime.resources import Resources
+from amended.pipeline.runtime.session import Session
+from amended.pipeline.stages.concepts import Concepts
+from amended.pipeline.stages.embed import Embed
+from amended.storage.parquet import StoredTable
+from amended.tagging.glossary import Glossary
 
-WORKERS = min(os.cpu_count() or 1, 4)
-THREADS = (os.cpu_count() or 1) // WORKERS
-START_UP_ROWS = 1000
-# The two small jobs differ by seconds, so each is timed several times.
-SMALL_ROUNDS = 3
-ON_RAY = ("--workers", max(WORKERS, 2))  # The smallest sizes too, since they measure its start-up.
-
-
-def command(folder: Path, *arguments: object) -> tuple[float, float]:
-    """The seconds that a command takes, and its driver's peak memory in gigabytes."""
-    started, peak = time.perf_counter(), 0
-    words = [sys.executable, "-m", "amended", *map(str, arguments)]
-    with psutil.Popen(words, cwd=folder, stdout=subprocess.DEVNULL) as driver:
-        while driver.poll() is None:
-            with contextlib.suppress(psutil.Error):
-                peak = max(peak, driver.memory_info().rss)
-            time.sleep(0.2)
-    if driver.returncode:
-        raise SystemExit(driver.returncode)
-    return time.perf_counter() - started, peak / 1e9
+WORKERS = min(max(os.cpu_count() or 1, 2), 4)
+THREADS = max((os.cpu_count() or 1) // WORKERS, 1)
+BARE_SHARE = 12
+"""The bare processes do one part in so many of the job's work, once before it and once after."""
+START_UP_ROWS, MENTIONS_PER_CONCEPT = 1000, 20
+# Common words with several senses, which WordNet defines.
+TAGGED_WORDS = "bank body field force head line order power state system".split()  # noqa: SIM905
 
 
-def bare_rate(model: Path, rows: list[dict]) -> float:
+def embedding_rate(model: str, rows: list[dict]) -> float:
     """Mentions per second of one process that has its model loaded and its rows in memory."""
     torch.set_num_threads(THREADS)
     space = amended.load(model)
@@ -61,66 +58,103 @@ def bare_rate(model: Path, rows: list[dict]) -> float:
     return len(mentions) / (time.perf_counter() - started)
 
 
-def overhead(arguments: argparse.Namespace, folder: Path) -> None:
-    """`amended embed`, Parquet to Parquet, beside as many bare processes as it has workers."""
-    paper_space(arguments.backbone).save(folder / "model")
-    table = catalogue.load("wikipedia-mentions", "mentions", arguments.data).table
-    table = table.take(random.Random(0).sample(range(len(table)), arguments.rows))
-    pq.write_table(table, folder / "mentions.parquet")
-    share = arguments.rows // WORKERS // 8
-    shares = [table.slice(worker * share, share).to_pylist() for worker in range(WORKERS)]
+def tagging_rate(model: str, glossary: Path, texts: list[str]) -> float:
+    """Tags per second of one process that has its senses encoded and its texts in memory."""
+    torch.set_num_threads(THREADS)
+    tagger = amended.Tagger(glossary, model)
+    tagger.tag(" ".join(f"It is the {word} of it." for word in TAGGED_WORDS * 4))
+    started = time.perf_counter()
+    return sum(map(len, tagger.tag_all(texts))) / (time.perf_counter() - started)
+
+
+def race(folder: Path, words: list[str], bare: Callable[..., float], shares: list[tuple]) -> None:
+    """A whole command, from start to exit, beside as many bare processes as it has workers."""
 
     def bare_total() -> float:
         with ProcessPoolExecutor(WORKERS, multiprocessing.get_context("spawn")) as pool:
-            return sum(pool.map(bare_rate, [folder / "model"] * WORKERS, shares))
+            return sum(pool.map(bare, *zip(*shares, strict=True)))
 
-    before = bare_total()
-    seconds, _ = command(folder, "embed", "mentions.parquet", "--model", "model", "--out", "out")
-    rate, after = arguments.rows / seconds, bare_total()
+    before, started = bare_total(), time.perf_counter()
+    command = [sys.executable, "-m", "amended", *words, "--out", "out", "--workers", str(WORKERS)]
+    subprocess.run(command, cwd=folder, stdout=subprocess.DEVNULL, check=True)
+    seconds = time.perf_counter() - started
+    rows, after = StoredTable(str(folder / "out")).count(), bare_total()
+    share = rows / seconds / statistics.mean([before, after])
     print(f"bare {before:.1f}/s before and {after:.1f}/s after;", end=" ")
-    print(f"job {rate:.1f}/s over {seconds:.0f} s: {rate / statistics.mean([before, after]):.0%}")
+    print(f"job {rows / seconds:.1f}/s, {rows:,} in {seconds:.0f} s: {share:.0%}")
+
+
+def embed(arguments: argparse.Namespace, folder: Path) -> None:
+    """`amended embed`, from Parquet to Parquet."""
+    table = catalogue.load("wikipedia-mentions", "mentions", arguments.data).table
+    table = table.take(random.Random(0).sample(range(len(table)), arguments.rows))
+    pq.write_table(table, folder / "mentions.parquet")
+    size, model = arguments.rows // WORKERS // BARE_SHARE, arguments.model or "builtin:small"
+    shares = [(model, table.slice(n * size, size).to_pylist()) for n in range(WORKERS)]
+    race(folder, ["embed", "mentions.parquet", "--model", model], embedding_rate, shares)
+
+
+def tag(arguments: argparse.Namespace, folder: Path) -> None:
+    """`amended tag`, from a folder of Wikipedia's articles to Parquet."""
+    senses = catalogue.load("wordnet-database", "senses", arguments.data).table
+    senses = senses.filter(pc.field("concept").isin(TAGGED_WORDS))
+    pq.write_table(senses, glossary := folder / "glossary.parquet")
+    shards = Corpus(Inputs(arguments.data), "wikipedia", "en").shards()
+    articles = (each.text for shard in shards for each in read_documents(shard, Counter()))
+    (folder / "texts").mkdir()
+    paragraphs, count = [], 0
+    for number, (article, found) in enumerate(Glossary(glossary).finder.find_all(articles)):
+        (folder / "texts" / f"{number}.txt").write_text(article.text, encoding="utf-8")
+        paragraphs += article.text.splitlines()
+        if (count := count + len(found)) >= arguments.rows:
+            break
+    model = arguments.model or "builtin:tagger"
+    shares = [(model, glossary, paragraphs[n :: WORKERS * BARE_SHARE]) for n in range(WORKERS)]
+    words = ["tag", "texts", "--glossary", glossary.name, "--model", model]
+    race(folder, words, tagging_rate, shares)
 
 
 def scale(arguments: argparse.Namespace, folder: Path) -> None:
-    """Each stage on a tenth of the rows and on all of them, less what it takes on next to none."""
+    """Each stage on a tenth of the rows and on all of them, on a Ray that is already running."""
     sys.path.insert(0, str(Path(__file__).parents[1]))
     from tests.tiny import WORDS, make_space
 
+    os.chdir(folder)
     make_space(folder / "model")
-    sizes, measured = [START_UP_ROWS, arguments.rows // 10, arguments.rows], {}
-    for size in sizes:
-        choose = random.Random(size).choices
-        texts = [f"x {' '.join(choose(WORDS.split(), k=6))}" for _ in range(size)]
-        concepts = [f"c{row % (size // 100)}" for row in range(size)]
-        table = pa.table(
-            {"concept": concepts, "text": texts, "start": [0] * size, "end": [1] * size}
-        )
-        pq.write_table(table, folder / f"{size}.parquet", row_group_size=50_000)
-        stages = {
-            "embed": ["embed", f"{size}.parquet", "--model", "model"],
-            "concepts": ["concepts", f"embed-{size}-0"],
-            "filter": ["concepts", f"embed-{size}-0", "--drop-idiosyncratic"],
-        }
-        for name, words in stages.items():
-            rounds = range(1 if size == arguments.rows else SMALL_ROUNDS)
-            runs = [command(folder, *words, "--out", f"{name}-{size}-{n}", *ON_RAY) for n in rounds]
-            measured[name, size] = statistics.median_low(runs)
-    for name in stages:
-        (fixed, _), (small, small_peak), (large, large_peak) = (measured[name, n] for n in sizes)
-        print(
-            f"{name:9} {fixed:.1f} s, {small:.1f} s and {large:.1f} s at {sizes} rows: "
-            f"{(large - fixed) / (small - fixed):.1f}x; "
-            f"driver {small_peak:.2f} to {large_peak:.2f} GB"
-        )
+    # The first round only starts Ray and MLflow.
+    sizes = [START_UP_ROWS, START_UP_ROWS, arguments.rows // 10, arguments.rows]
+    seconds: dict[str, list[float]] = {"embed": [], "concepts": [], "filter": []}
+    with Session(Resources(workers=WORKERS)) as session:
+        for number, size in enumerate(sizes):
+            choose, words = random.Random(number).choices, WORDS.split()
+            concepts = itertools.cycle(f"c{n}" for n in range(size // MENTIONS_PER_CONCEPT))
+            rows = {"concept": list(itertools.islice(concepts, size))}
+            rows["text"] = [f"x {' '.join(choose(words, k=12))}" for _ in range(size)]
+            rows |= {"start": [0] * size, "end": [1] * size}
+            pq.write_table(pa.table(rows), f"{number}.parquet", row_group_size=50_000)
+            for name, times in list(seconds.items())[: None if number else 1]:
+                strategy = ConceptSettings(drop_idiosyncratic=name == "filter")
+                stage = (
+                    Embed(Inputs(), [f"{number}.parquet"], "model")
+                    if name == "embed"
+                    else Concepts(Inputs(), f"embed-{number}", strategy)
+                )
+                started = time.perf_counter()
+                session.run(stage, f"{name}-{number}")
+                times.append(time.perf_counter() - started)
+                print(f"{name}, {size:,} rows: {times[-1]:.1f} s", flush=True)
+    for name, (*_, fixed, small, large) in seconds.items():
+        net = (large - fixed) / (small - fixed)
+        print(f"{name}: {large / small:.1f}x, or {net:.1f}x without start-up")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("benchmark", choices=["overhead", "scale"])
+    parser.add_argument("benchmark", choices=["embed", "tag", "scale"])
     parser.add_argument("--data", default="data")
-    parser.add_argument("--backbone", default="google-bert/bert-base-uncased")
+    parser.add_argument("--model")
     parser.add_argument("--rows", type=int)
     given = parser.parse_args()
-    given.rows = given.rows or {"overhead": 32_000, "scale": 1_000_000}[given.benchmark]
+    given.rows = given.rows or {"embed": 64_000, "tag": 8_000, "scale": 3_000_000}[given.benchmark]
     with tempfile.TemporaryDirectory() as work:
-        {"overhead": overhead, "scale": scale}[given.benchmark](given, Path(work))
+        {"embed": embed, "tag": tag, "scale": scale}[given.benchmark](given, Path(work))

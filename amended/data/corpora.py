@@ -48,16 +48,17 @@ _PLANNING_THREADS = 16
 
 
 def plan_shards(
-    sources: Sequence[str], column: str | None = None, language: str = "en"
+    sources: Sequence[str], column: str | None = None, language: str = "en", effort: int = 1
 ) -> list[Shard]:
     """Divide files, folders, globs and hub data sets, and check what their beginnings show.
 
-    `column` holds the text where a corpus comes as rows. `language` chooses a hub subset.
+    `column` holds the text where a corpus comes as rows. `language` chooses a hub subset. Work
+    that takes more `effort` for each byte than mining does gets smaller shards.
     """
     found = {file.uri: file for source in sources for file in _corpus_files(source, language)}
     names = _short_names(list(found))
     total = sum(map(_text_bytes, found.values()))
-    size = min(max(total // WANTED_SHARDS, MIN_SHARD_BYTES), MAX_SHARD_BYTES)
+    size = min(max(total // WANTED_SHARDS, MIN_SHARD_BYTES // effort), MAX_SHARD_BYTES)
     with ThreadPoolExecutor(_PLANNING_THREADS) as pool:
         plans = pool.map(lambda f, name: _plan(f, name, column, size), found.values(), names)
         shards = list(itertools.chain.from_iterable(plans))
@@ -86,12 +87,13 @@ def place_shards(shards: Sequence[Shard]) -> list[Shard]:
     return placed
 
 
-def group_shards(shards: Sequence[Shard]) -> list[list[Shard]]:
+def group_shards(shards: Sequence[Shard], effort: int = 1) -> list[list[Shard]]:
     """The shards as tasks, in which small files go together."""
     groups: list[list[Shard]] = []
-    size = math.inf
+    size, share = math.inf, sum(shard.size for shard in shards) // WANTED_SHARDS
+    room = min(max(share, MIN_SHARD_BYTES // effort), MIN_SHARD_BYTES)
     for shard in shards:
-        if size + shard.size > MIN_SHARD_BYTES:
+        if size + shard.size > room:
             groups.append([])
             size = 0
         groups[-1].append(shard)

@@ -31,6 +31,10 @@ _ITALIC_POSSESSIVE = re.compile(r"''(?<!''')([^'\n]{1,80})'''s\b")
 _STRAY_ANGLE = re.compile(
     r"""<(?!/?[a-zA-Z](?:[^<>=]++|=\s*+(?:"[^<>"]*+"|'[^<>']*+'|(?!["'])))*+>)"""
 )
+# Plain links would be over half of the tokens. A label that could become markup is left to them.
+_PLAIN_LINK = re.compile(
+    r"\[\[(?:[^\[\]{}<>|:&\n]++\|(?=[^\W_])|(?=[^\W_][^\]_]*+\]))([^\[\]{}<>|:&=\n]++)\]\]"
+)
 _PAIRS = [
     (re.compile(r"\{\{|\}\}"), "}}"),
     (re.compile(r"[\[\]]"), "]"),
@@ -70,6 +74,8 @@ class Renderer:
         """The page's prose, a paragraph to a line; None if it is too broken to parse."""
         wikitext = _APPENDIX.sub("", _COMMENTS_AND_FOOTNOTES.sub("", wikitext))
         wikitext = _STRAY_ANGLE.sub("&lt;", wikitext)
+        if "<nowiki>" not in wikitext:
+            wikitext = _PLAIN_LINK.sub(r"\1", wikitext)
         if _unclosed(wikitext) > MAX_UNCLOSED:
             return None
         try:

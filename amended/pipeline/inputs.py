@@ -156,6 +156,8 @@ class Parsed(Input):
 class Corpus(Input):
     """Text in files, or in data sets on the Hugging Face hub."""
 
+    effort = 1
+
     def __init__(self, inputs: Inputs, sources: Sequence[str] | str | None, language: str) -> None:
         super().__init__(inputs, sources)
         self.language = language
@@ -170,8 +172,9 @@ class Corpus(Input):
         """The corpus divided among tasks, which for a whole dump means reading its index."""
         located = self.uris
         sources = [*located, *filter(hub.is_on_hub, self.sources)]
-        arguments = (sources, self.inputs.columns.get("text"), self.language)
-        return self.inputs.once((self.language, *sources), located, lambda: plan_shards(*arguments))
+        arguments = (sources, self.inputs.columns.get("text"), self.language, self.effort)
+        key = (self.language, self.effort, *sources)
+        return self.inputs.once(key, located, lambda: plan_shards(*arguments))
 
     def size(self) -> float:
         return float("inf") if any(map(hub.is_on_hub, self.sources)) else super().size()

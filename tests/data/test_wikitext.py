@@ -13,6 +13,11 @@ from amended.data.wikitext import Renderer
             "'''Cats''' are ''small'' [[mammal]]s of the [[Felidae|cat family]].",
             "Cats are small mammals of the cat family.",
         ),
+        (
+            "A\n[[b|*c]] and [[d|e=f]], [[g|]] or <nowiki>[[h]]</nowiki>.",
+            "A *c and e=f, g or [[h]].",
+        ),
+        ("A\n[[b|*c]] and [[d|e=f]], [[g|]] or [[h_i]].", "A *c and e=f, g or h i."),
         ("''Time'''s cover and '''''both'''''.", "Time's cover and both."),
         ('A<ref name="a"/> cat<ref>{{cite|x}}</ref> sat.<!-- why? -->', "A cat sat."),
         ("A cat{{citation needed|date=1}} sat.{{anything}} It slept.", "A cat sat. It slept."),

@@ -56,6 +56,8 @@ class Tagged:
 class NamedCorpus(Corpus):
     """A corpus whose files' names matter, since they are in the output."""
 
+    effort = 16  # A model takes minutes over a shard that is mined in a second.
+
     def by_file(self) -> dict[str, list[Shard]]:
         by_name = itertools.groupby(self.shards(), lambda shard: shard.name)
         return {name: list(shards) for name, shards in by_name}
@@ -123,7 +125,7 @@ class TagCorpus(TaggerStage):
             copies = [Copy(name, each.size, each) for each in self.kept.get(name, [])]
             pieces += copies or place_shards(shards)
         tasks = {}
-        for part, group in enumerate(group_shards(pieces)):
+        for part, group in enumerate(group_shards(pieces, self.corpus.effort)):
             # Named by its plan, which an earlier output that was lost since would change.
             plan = digest([(type(each).__name__, each.name, each.size) for each in group])
             tasks[f"{part}-{plan}"] = part, group, {e.name: contents[e.name] for e in group}
