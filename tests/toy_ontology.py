@@ -12,13 +12,19 @@ PREFIXES = """
 @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> .
 @prefix skos: <http://www.w3.org/2004/02/skos/core#> .
 """
-# Each leaf has two parents, so it stays in the graph when one axiom is held out.
-AXIOMS = [
-    (f"Leaf{row}x{column}", parent)
-    for row in range(5)
-    for column in range(5)
-    for parent in (f"Row{row}", f"Column{column}")
-]
+
+
+def grid(size):
+    """Each leaf has two parents, so it stays in the graph when one axiom is held out."""
+    return [
+        (f"Leaf{row}x{column}", parent)
+        for row in range(size)
+        for column in range(size)
+        for parent in (f"Row{row}", f"Column{column}")
+    ]
+
+
+AXIOMS = grid(5)
 
 
 def iri(name):

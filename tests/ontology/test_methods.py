@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from amended.ontology import methods, rgcn
+from amended.ontology.blocks import Block
 from amended.ontology.folds import Training, read_folds
 from amended.ontology.names import phrase
 from amended.ontology.rehearsals import rehearsals
@@ -63,11 +64,14 @@ def test_a_rehearsal_hides_an_axiom_s_edges_with_its_labels(tmp_path):
         assert block.gold_count
 
 
-def test_the_network_finds_rules_that_have_no_edge(tmp_path):
+def test_the_network_finds_rules_that_have_no_edge(tmp_path, monkeypatch):
+    # It would learn the usual toy by heart.
+    monkeypatch.setattr(toy_ontology, "AXIOMS", toy_ontology.grid(12))
+    monkeypatch.setattr(rgcn, "EPOCHS", (20, 40))
     training, vectors = prepare(tmp_path)
-    missing = np.zeros_like(training.labels.matrix())
-    missing[tuple(read_folds(str(tmp_path))[0].test_pairs.T)] = True
-    (network,) = rgcn.fit_networks(training, vectors, rgcn.EPOCHS[:1], seed=0)
-    scores = network.scores(everything(training)[0])
-    assert scores[missing].mean() > 3 * scores[~missing & ~training.labels.matrix()].mean()
-    assert not scores[training.labels.matrix()].any()
+    block = Block(training.labels, read_folds(str(tmp_path))[0].test_pairs)
+    network, baseline = (
+        block.score(method(training, vectors, 0)(block.nodes, block.templates)).f1
+        for method in (methods.rgcn, methods.every_candidate)
+    )
+    assert network > 2 * baseline
