@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 MODEL_HELP = (
     "a folder, an s3:// URI, models:/NAME@ALIAS, "
-    "builtin:tagger, builtin:fast, builtin:small or builtin:base; add +int8 for speed"
+    "builtin:tagger, builtin:fast, builtin:multilingual, builtin:small or builtin:base; "
+    "add +int8 for speed"
 )
 
 

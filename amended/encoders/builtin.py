@@ -31,8 +31,10 @@ class Builtin(NamedTuple):
     """
     spans: SpanLayout | None = None
     """If it sees the word. Its heads were trained by the bundled recipe of the same name."""
+    languages: frozenset[str] = frozenset({"en"})
 
 
+MULTILINGUAL = "builtin:multilingual"
 HEADS = Path(__file__).with_name("heads")
 _MINILM_L12 = Source(
     name="sentence-transformers/all-MiniLM-L12-v2",
@@ -41,6 +43,11 @@ _MINILM_L12 = Source(
 _MPNET = Source(
     name="sentence-transformers/all-mpnet-base-v2",
     revision="e8c3b32edf5434bc2275fc9bab85f82640a19130",
+)
+# Those that the multilingual sentence encoder was aligned on. Its language model has them all.
+_MANY_LANGUAGES = (
+    "ar bg ca cs da de el en es et fa fi fr gl gu he hi hr hu hy id it ja ka ko ku lt lv mk mn mr "
+    "ms my nb nl no pl pt ro ru sk sl sq sr sv th tr uk ur vi zh"
 )
 
 BUILTINS = {
@@ -107,6 +114,29 @@ BUILTINS = {
         ),
         SpanLayout(layers=[4, 7, 10, 12], hidden_size=512, topic_share=0.15),
     ),
+    "builtin:multilingual@1": Builtin(
+        Source(
+            name="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+            revision="e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+        ),
+        [
+            Source(
+                name="FacebookAI/xlm-roberta-base",
+                revision="e73636d4f797dec63c3081bb6ed5c7b0bb3f2089",
+            )
+        ],
+        {},
+        Calibration(
+            temperature=0.06,
+            none_similarity=0.17,
+            example_weight=1.9,
+            example_similarity=0.39,
+            undefined_similarity=0.33,
+            topic_weight=0.1,
+        ),
+        SpanLayout(layers=[4, 7, 10, 12], hidden_size=512, topic_share=0.2, masked_share=0.4),
+        frozenset(_MANY_LANGUAGES.split()),
+    ),
 }
 _LATEST = {version.partition("@")[0]: version for version in BUILTINS}
 
@@ -122,11 +152,16 @@ def pinned(model: str) -> str:
 @functools.cache  # Once is enough, however many stages use the model.
 def warn_unless_covered(version: str, language: str) -> None:
     """Say so if a built-in model's vectors will mean little for text in this language."""
-    if version in BUILTINS and re.split("[-_]", language.lower())[0] != "en":
-        logger.warning(
-            "%s knows only English, so its vectors mean little for the language %r.",
-            *(version, language),
-        )
+    code = re.split("[-_]", language.lower())[0]
+    if version not in BUILTINS or code in BUILTINS[version].languages:
+        return
+    if version == _LATEST[MULTILINGUAL]:
+        advice = "Check some of its results by hand"
+    elif code in BUILTINS[_LATEST[MULTILINGUAL]].languages:
+        advice = f"Use --model {MULTILINGUAL}"
+    else:
+        advice = f"No built-in model was, but --model {MULTILINGUAL} may do better"
+    logger.warning("%s was not made for the language %r. %s.", version, language, advice)
 
 
 def check_available(version: str) -> None:

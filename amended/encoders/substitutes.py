@@ -7,14 +7,19 @@ model already predicts that word, so the mean name vector of its guesses needs n
 from operator import attrgetter
 from typing import Any
 
+import regex
 import torch
+from tokenizers.models import Unigram
 from torch import Tensor, nn
 from torch.nn import functional
 
+from amended.data.words import SPACELESS
 from amended.errors import InputError
 
 GUESSES = 30
 TEMPERATURE = 2.0
+_WITH_MARKS = regex.compile(r"\p{L}[\p{L}\p{M}]*")
+_UNSPACED = regex.compile(rf"\p{{Han}}|{SPACELESS}{{2,}}")
 
 _HEADS = {
     "bert": ["cls"],
@@ -55,11 +60,15 @@ def whole_words(tokenizer: Any) -> dict[int, str]:
     backend = tokenizer.backend_tokenizer
     tokens = range(backend.get_vocab_size(with_added_tokens=False))
     spelt = zip(tokens, backend.decode_batch([[token] for token in tokens]), strict=True)
-    words = {token: word.strip() for token, word in spelt if word.strip().isalpha()}
+    # Only a multilingual vocabulary of this kind has whole words of Hindi, Chinese or Thai.
+    is_multilingual = isinstance(backend.model, Unigram)
+    is_word = _WITH_MARKS.fullmatch if is_multilingual else str.isalpha
+    words = {token: word.strip() for token, word in spelt if is_word(word.strip())}
     # A fragment, such as `ing` without its space, is not what that spelling encodes to.
     encoded = backend.encode_batch_fast([f" {w}" for w in words.values()], add_special_tokens=False)
     return {
         token: word.lower()
         for (token, word), encoding in zip(words.items(), encoded, strict=True)
-        if encoding.ids == [token] and len(word) > 1
+        if (encoding.ids == [token] and len(word) > 1)
+        or (is_multilingual and _UNSPACED.fullmatch(word))
     }

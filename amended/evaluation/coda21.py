@@ -28,7 +28,7 @@ PUBLISHED = {
 FROM_SEMCOR = "The contexts come from SemCor, so a model that was trained on it has no fair score."
 UNFAIR = (
     "This is not a fair CoDA21 score. The benchmark hides each word, but this model sees it. The "
-    "contexts also come from SemCor, on which builtin:tagger and builtin:fast were trained."
+    "contexts also come from SemCor, on which the built-in taggers were trained."
 )
 
 

@@ -28,7 +28,7 @@ def test_a_version_gives_the_vectors_that_it_was_released_with(version):
     np.testing.assert_allclose(np.concatenate(vectors), np.load(GOLDEN)[version], atol=rounding)
 
 
-@pytest.mark.parametrize("name", ["tagger", "fast"])
+@pytest.mark.parametrize("name", ["tagger", "fast", "multilingual"])
 def test_a_taggers_heads_are_small_and_laid_out_as_its_recipe_says(name):
     parts, train = builtin.BUILTINS[f"builtin:{name}@1"], load_recipe(name).train
     assert (builtin.HEADS / f"{name}-1.safetensors").stat().st_size < 5_000_000
@@ -53,12 +53,47 @@ def test_a_tagger_tells_senses_and_parts_of_speech_apart(model):
     assert [tag.sense_id for tag in tags] == ["river", "money", "deposit"]
 
 
-@pytest.mark.parametrize(("language", "warnings"), [("en", 0), ("en-GB", 0), ("de", 1)])
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("language", "word", "definitions", "text"),
+    [
+        (
+            "de",
+            "Bank",
+            ["ein Unternehmen, das Geld verleiht", "eine Sitzgelegenheit für mehrere Personen"],
+            "Die Bank gab ihr keinen Kredit. Wir saßen im Park auf einer Bank.",
+        ),
+        (
+            "zh",
+            "苹果",
+            ["a company that makes phones and computers", "a round sweet fruit"],
+            "苹果发布了新款手机。我每天早上吃一个苹果。",
+        ),
+    ],
+)
+def test_the_multilingual_tagger_reads_definitions_in_either_language(
+    language, word, definitions, text
+):
+    tagger = amended.Tagger({word: definitions}, "builtin:multilingual", language=language)
+    assert [tag.definition for tag in tagger.tag(text)] == definitions
+
+
+@pytest.mark.parametrize(
+    ("model", "language", "advice"),
+    [
+        ("builtin:small", "en", None),
+        ("builtin:small", "en-GB", None),
+        ("builtin:small", "de", "Use --model builtin:multilingual."),
+        ("builtin:tagger", "sw", "No built-in model was, but --model builtin:multilingual may"),
+        ("builtin:multilingual", "zh_TW", None),
+        ("builtin:multilingual", "sw", "Check some of its results by hand."),
+    ],
+)
 def test_a_stage_warns_once_of_a_language_that_its_model_lacks(
-    language, warnings, caplog, monkeypatch
+    model, language, advice, caplog, monkeypatch
 ):
     monkeypatch.setattr(builtin, "check_available", lambda version: None)
     builtin.warn_unless_covered.cache_clear()
     for _ in range(2):
-        Model(Inputs(language=language), "builtin:small").read("builtin:small")
-    assert caplog.text.count("builtin:small@1 knows only English") == warnings
+        Model(Inputs(language=language), model).read(model)
+    assert [advice in message for message in caplog.messages] == [True] * bool(advice)

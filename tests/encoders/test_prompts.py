@@ -1,8 +1,13 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tokenizers import pre_tokenizers
-from transformers import AutoTokenizer, RobertaTokenizer, XLMRobertaTokenizer
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers
+from transformers import (
+    AutoTokenizer,
+    PreTrainedTokenizerFast,
+    RobertaTokenizer,
+    XLMRobertaTokenizer,
+)
 
 from amended.data.records import Mention
 from amended.encoders.prompts import Prompter, remove_headword
@@ -76,6 +81,14 @@ def test_a_byte_level_mask_takes_the_space_before_it():
 
 def test_whole_words_leave_out_fragments():
     assert list(whole_words(byte_level_tokenizer()).values()) == ["ox"]
+
+
+def test_a_multilingual_vocabulary_keeps_words_with_vowel_signs_or_without_spaces():
+    pieces = ["<unk>", "▁", "▁Bank", "ing", "▁नदी", "银行", "河", "の"]
+    backend = Tokenizer(models.Unigram([(piece, -1.0) for piece in pieces], unk_id=0))
+    backend.pre_tokenizer, backend.decoder = pre_tokenizers.Metaspace(), decoders.Metaspace()
+    words = whole_words(PreTrainedTokenizerFast(tokenizer_object=backend))
+    assert list(words.values()) == ["bank", "नदी", "银行", "河"]
 
 
 def test_a_marker_in_a_sentencepiece_vocabulary_cannot_be_typed():
