@@ -13,7 +13,13 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@
 
+# The commands of the README's quickstart, which a test holds to these.
 quickstart: install
+	$(BIN)/amended tag example-corpus --glossary example-glossary --out runs/tags.csv
+	$(BIN)/amended tag example-corpus --glossary example-glossary --examples example-corrections --out runs/better.csv
+	$(BIN)/amended discover example-corpus --glossary example-glossary --out runs/missing
+	$(BIN)/amended compare example-corpus example-later --glossary example-glossary --out runs/changes
+	$(BIN)/amended teach example-dictionary --out runs/my-gpt2
 	$(BIN)/amended run quickstart
 
 # Tiny models gain nothing from more threads.

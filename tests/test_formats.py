@@ -110,3 +110,15 @@ def test_a_space_that_sees_the_word_gives_the_same_vectors():
     mention = space.encode_mentions([amended.Mention("a red bank", 6, 10)])
     assert mention[0] @ expected["mention"] > 0.99
     assert space.encode_definitions(["by the water"], ["bank"])[0] @ expected["definition"] > 0.99
+
+
+def test_a_file_of_tags_is_brought_up_to_date_without_tagging_its_old_texts(amended_command):
+    fixtures = Path(__file__).parent / "fixtures"
+    shutil.copytree(fixtures / "tags-1", ".", dirs_exist_ok=True)
+    shutil.copytree(fixtures / "tagger-2" / "model", "model")
+    before = Path("tags.csv").read_bytes()
+    Path("texts", "new.txt").write_text("The bank is red.\n")
+    tag = ["tag", "texts", "--glossary", "glossary.tsv", "--model", "model", "--out", "tags.csv"]
+    reply = amended_command(*tag)
+    assert (reply["files"], reply["files_tagged"]) == (2, 1)
+    assert Path("tags.csv").read_bytes().startswith(before)

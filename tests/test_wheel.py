@@ -1,12 +1,15 @@
-"""A wheel, installed outside the checkout, runs the quickstart on tiny models and serves it."""
+"""The package, installed outside the checkout from a wheel or a git URL, runs the quickstart."""
 
+import csv
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 
 import pytest
+from transformers import AutoTokenizer
 
 from tests.servers import ROOT, free_port, kill_tree, wait_until
 from tests.serving.hosts import Client
@@ -16,25 +19,60 @@ from tests.tiny_language_model import make_causal_backbone
 pytestmark = pytest.mark.slow
 
 
-@pytest.fixture(scope="module")
-def installed(tmp_path_factory):
-    source, target = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("installed")
+def install(folder, from_git):
+    source, target = folder / "source", folder / "installed"
     shutil.copytree(ROOT / "amended", source / "amended")
-    for name in ("pyproject.toml", "README.md", "LICENSE"):
+    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, source)
-    pip, offline = [sys.executable, "-m", "pip", "--quiet"], ["--no-deps", "--no-index"]
-    subprocess.run([*pip, "wheel", *offline, "--no-build-isolation", "."], cwd=source, check=True)
-    (wheel,) = source.glob("*.whl")
-    subprocess.run([*pip, "install", *offline, "--target", target, wheel], check=True)
+    pip = [sys.executable, "-m", "pip", "--quiet"]
+    offline = ["--no-deps", "--no-index", "--no-build-isolation"]
+    if from_git:
+        git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.org"]
+        for words in (["init", "--quiet"], ["add", "."], ["commit", "--quiet", "--message=All"]):
+            subprocess.run([*git, *words], cwd=source, check=True)
+    else:
+        subprocess.run([*pip, "wheel", *offline, "."], cwd=source, check=True)
+    (package,) = [f"git+{source.as_uri()}"] if from_git else source.glob("*.whl")
+    subprocess.run([*pip, "install", *offline, "--target", target, package], check=True)
     return target
 
 
-def test_the_wheel_has_every_file_of_the_package(installed):
-    def files(root):
-        paths = (root / "amended").rglob("*.*")
-        return {path.relative_to(root) for path in paths if "__pycache__" not in path.parts}
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    return install(tmp_path_factory.mktemp("wheel"), from_git=False)
 
-    assert files(installed) == files(ROOT)
+
+def test_a_wheel_and_a_git_url_give_every_file_of_the_package(installed, tmp_path):
+    def files(root):
+        paths = (path for path in (root / "amended").rglob("*.*") if path.suffix != ".pyc")
+        return {path.relative_to(root): hash(path.read_bytes()) for path in paths}
+
+    assert files(installed) == files(install(tmp_path, from_git=True)) == files(ROOT)
+
+
+def test_the_readme_s_loop_does_what_it_says_with_the_shipped_weights(installed, tmp_path):
+    def commands(name, prefix):
+        return re.findall(rf"^{prefix}amended (.* example-.*)", (ROOT / name).read_text(), re.M)
+
+    def rows(name):
+        with (tmp_path / "runs" / name).open(encoding="utf-8-sig", newline="") as file:
+            return list(csv.DictReader(file))
+
+    loop = commands("README.md", "")
+    assert loop == commands("Makefile", r"\t\$\(BIN\)/")
+    for command in loop:
+        words = [installed / "bin" / "amended", *command.split()]
+        subprocess.run(
+            words, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(installed)}, check=True
+        )
+    assert [row["sense_id"] for row in rows("better.csv") if "hole in the ice" in row["text"]] == [
+        "seal.animal"
+    ]
+    assert "mouse.new1" in (tmp_path / "runs/missing/glossary.tsv").read_text()
+    assert [
+        row["concept"] for row in rows("changes/changes.csv") if row["status"] == "changed"
+    ] == ["mouse"]
+    assert len(AutoTokenizer.from_pretrained(tmp_path / "runs/my-gpt2")(" glorp").input_ids) == 1
 
 
 def test_it_runs_queries_and_serves(installed, tmp_path):

@@ -24,6 +24,8 @@ FETCH_STAGE = "fetch"
 EXAMPLE = Path(__file__).parents[1] / "recipes" / "example"
 EXAMPLES = {
     "example-corpus": "corpus.txt",
+    "example-later": "later.txt",
+    "example-corrections": "corrections.tsv",
     "example-concepts": "concepts.txt",
     "example-pairs": "pairs.tsv",
     "example-glossary": "glossary.tsv",
