@@ -1,5 +1,5 @@
 # The heads of builtin:multilingual. They train on English alone, and carry over to the other
-# languages because the sentence encoder gives translations like states.
+# languages because the sentence encoder gives translations similar states.
 extends: fast
 train:
   backbone: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
