@@ -165,9 +165,11 @@ def layer_states(model: Any, batch: Batch, masks_only: bool = False) -> Iterator
         asking: Rows = batch.masks if narrow else slice(None)
         queries, keys, values = layer.project(states, asking)
         if is_unpadded and not narrow and layer.reach is not None:
-            rows = (batch.starts, batch.starts, width, width)
-            window = (layer.reach, layer.reach)
-            flat: Any = varlen_attn(*map(heads, (queries, keys, values)), *rows, window_size=window)
+            queries, keys, values = map(heads, (queries, keys, values))
+            starts, window = batch.starts, (layer.reach, layer.reach)
+            flat: Any = varlen_attn(
+                queries, keys, values, starts, starts, width, width, window_size=window
+            )
             return layer.finish(flat.flatten(1), states)
         queries = queries[:, None] if narrow else batch.spread(queries)
         grids = queries, batch.spread(keys), batch.spread(values)
