@@ -16,10 +16,9 @@ def test_no_row_is_lost_or_doubled_and_a_new_file_is_tagged_alone(
     submit, bucket, cluster, tiny_space
 ):
     def add(file):
-        # Blank lines make each file a task of its own, and cost next to nothing to read.
+        # Over half of the smallest task, so that each file is a task of its own.
         lines = [f"Crane {number} of file {file} stood still.\n" for number in range(LINES)]
-        text = "".join(lines) + f"{' ' * 1100}\n" * 1000
-        uris.write_bytes(f"{bucket}/texts/{file:02d}.txt", text.encode())
+        uris.write_bytes(f"{bucket}/texts/{file:02d}.txt", "".join(lines).encode())
 
     def receipts():
         return sum("/done/" in file.uri for file in uris.list_files(f"{bucket}/out"))
