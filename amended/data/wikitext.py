@@ -33,7 +33,7 @@ _STRAY_ANGLE = re.compile(
 )
 # Plain links would be over half of the tokens. A label that could become markup is left to them.
 _PLAIN_LINK = re.compile(
-    r"\[\[(?:[^\[\]{}<>|:&\n]++\|(?=[^\W_])|(?=[^\W_][^\]_]*+\]))([^\[\]{}<>|:&=\n]++)\]\]"
+    r"\[\[(?:[^\[\]{}<>|:&\n]++\|(?=[^\W_])|(?=[^\W_][^\[\]_]*+\]))([^\[\]{}<>|:&=\n]++)\]\]"
 )
 _PAIRS = [
     (re.compile(r"\{\{|\}\}"), "}}"),
