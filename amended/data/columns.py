@@ -208,9 +208,10 @@ class Roles:
                 f"which with --column {self.required[-1]}=NAME (or its number)."
             )
         guessed = {role: at for role, at in found.items() if role not in self._numbered}
-        if guessed and not self.is_known:
-            logger.log(
-                logging.WARNING if width > 1 else logging.INFO,
+        if guessed and not self.is_known and width == 1:
+            logger.info("%s: reading a plain list, whose first entry is %r.", place, first[0][:40])
+        elif guessed and not self.is_known:
+            logger.warning(
                 "%s: no header is recognised, so columns are taken by position: %s. If this row is "
                 "a header, name its columns, as in --column %s=NAME.",
                 *(place, _assignment(guessed, first), self.required[0]),

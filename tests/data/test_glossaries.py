@@ -126,6 +126,13 @@ def test_codes_are_not_taken_for_concepts(tmp_path, content):
         read(tmp_path, content, "concepts")
 
 
+def test_a_plain_list_shows_its_first_entry_without_a_warning(tmp_path, messages):
+    messages.set_level("INFO", logger="amended")
+    read(tmp_path, "bank\nbat\n", "concepts")
+    ((_, level, message),) = messages.record_tuples
+    assert level == logging.INFO and "whose first entry is 'bank'" in message
+
+
 def test_columns_that_are_taken_by_position_are_shown(tmp_path, messages):
     read(tmp_path, "Sana;Selitys\nbank;a lender\n", "glossary", is_known=True)
     assert not messages.text
