@@ -87,7 +87,7 @@ class TeachingSettings(Settings):
     training: dict[str, Any] = {}
     """Changes to the method's own training settings, such as `weight_decay`."""
     word_map_share: float = Field(default=0.0, ge=0, le=1)
-    """How much of a generator's output vectors comes from the model's own words instead."""
+    """How much of a generator's vectors comes from the model's own words instead."""
     adapter_reduction: PositiveInt = 16
     """How many times narrower than the model an adapter's bottleneck is."""
 

@@ -260,6 +260,17 @@ def test_a_packed_generator_gives_the_vectors_that_it_gave(plan, backbone, tiny_
     assert np.array_equal(unpacked.seen, model.seen)
 
 
+def test_the_word_map_moves_the_input_vectors_of_a_tied_model(plan, tmp_path):
+    made = plan(
+        make_dictionary(1600), add_words=False, word_map_share=0.5, training={"max_steps": 2}
+    )
+    method, definitions = taught(made, tmp_path)[0].method, ["is soup", "is a dog"]
+    blended = method(definitions).inputs
+    method.word_map_share.zero_()
+    moved = (blended - method(definitions).inputs).norm(dim=1) / method.input_radius
+    assert moved.tolist() == pytest.approx([0.5 * generator.WORD_MAP_STEP] * 2, rel=1e-3)
+
+
 def test_a_trained_method_refuses_too_few_entries(plan):
     with pytest.raises(InputError, match="Too few entries for the predictor"):
         plan(make_dictionary(20), method="predictor")

@@ -30,7 +30,7 @@ from amended.training.objective import Objective, Phase, TrainingRows
 from amended.training.settings import TrainingSettings
 
 COMPONENTS, INPUT_COMPONENTS = 384, 64
-TOKEN_FEATURE_WEIGHT, WORD_MAP_SPREAD = 0.6, 2.0
+TOKEN_FEATURE_WEIGHT, WORD_MAP_SPREAD, WORD_MAP_STEP = 0.6, 2.0, 0.6
 TOKENS_BEFORE, TOKENS_AFTER = 24, 16
 ROWS_PER_CHUNK = 1024
 TUNING_ROWS, TYPICAL_DEFINITIONS = 1024, 512
@@ -76,8 +76,8 @@ class Generator(WordMap):
         # A component's weight is exp(a) * correlation ** b; c weighs the definition's own tokens.
         self.output_shape = nn.Parameter(torch.tensor([0.5, 1.8, 1.0]))
         # An output direction means something to the input layer only if they share their table.
-        tied = torch.equal(*self.tables)
-        self.input_mixture = nn.Parameter(torch.tensor([0.9, 0.4, 0.9 if tied else 0.0]))
+        self.tied = torch.equal(*self.tables)
+        self.input_mixture = nn.Parameter(torch.tensor([0.9, 0.4, 0.9 if self.tied else 0.0]))
         self.input_offset = nn.Parameter(torch.zeros(width))
         self.input_map = nn.Parameter(torch.zeros(min(INPUT_COMPONENTS, components), width))
 
@@ -105,6 +105,9 @@ class Generator(WordMap):
         """The input vectors. The factors let one learning rate suit every parameter and model."""
         directions = self.input_directions(reading) / self.direction_lengths[:, None]
         mixed = 0.3 * (self.input_mixture[:, None] * directions).sum(dim=1)
+        if self.word_map_share and self.tied:
+            mapped = functional.normalize(reading.sentences @ self.to_outputs)
+            mixed = mixed + self.word_map_share * WORD_MAP_STEP * mapped
         leading = (reading.features @ self.to_components)[:, : len(self.input_map)]
         free = 2 * self.input_offset + leading @ self.input_map / 16
         return self.input_base + self.input_radius * (mixed + free / self.width**0.5)
