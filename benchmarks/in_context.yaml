@@ -1,13 +1,14 @@
-# The report's `in-context` on its 15,000 training words, for one epoch.
+# The report's `in-context` for one epoch, on a third of its 15,000 training words. Half its batch size
+# gives twice the steps from them.
 #   amended run benchmarks/in_context.yaml --data data
 version: 1
 inputs:
   dictionary: urban
 teach:
   method: in-context
-  max_words: 17000
+  max_words: 6000
   add_words: false
-  split: {validation_share: 0.02, test_share: 0.1}
-  training: {epochs: 1}
+  split: {validation_share: 0.03, test_share: 0.05}
+  training: {epochs: 1, batch_size: 16}
 evaluate:
   cloze: {data: urban, questions: 1000}
