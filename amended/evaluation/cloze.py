@@ -16,6 +16,7 @@ from amended.teaching.questions import Cloze
 from amended.teaching.settings import TUNED_ON_DEFINITIONS, MethodName, Mode, SplitSettings
 
 CHOICES = (2, 5, 10, 25)
+CONTROL = "shuffled definitions"
 
 # Figure 2 and table 1 of the report. The last is its best run, with weight decay.
 PUBLISHED: dict[MethodName, tuple[float, ...]] = {
@@ -118,9 +119,12 @@ def evaluate(
         columns["log_likelihood"] = scores[:, 0]
         columns["tokens"] = [len(cloze.ids) - len(cloze.prefix) for cloze in clozes]
         if method not in TUNED_ON_DEFINITIONS:
-            baselines["shuffled definitions"] = {"accuracy_2": _shuffled_control(model, quiz)}
+            baselines[CONTROL] = {"accuracy_2": _shuffled_control(model, quiz, "token")}
     if "prompt" in modes:
         ask("prompt_accuracy_2", _scores(model, network, quiz, 2, "prompt"), 2)
+        if method == "in-context":  # It sees the spellings, which can give an answer away.
+            control = _shuffled_control(model, quiz, "prompt")
+            baselines.setdefault(CONTROL, {})["prompt_accuracy_2"] = control
 
     if method in PUBLISHED:
         baselines["published"] = {
@@ -147,11 +151,11 @@ def _scores(
     return np.take_along_axis(scores, shown.argsort(axis=1), axis=1)
 
 
-def _shuffled_control(model: LanguageModel, quiz: Quiz) -> float:
+def _shuffled_control(model: LanguageModel, quiz: Quiz, mode: Mode) -> float:
     """Two-choice accuracy when each word is taught the next word's definition."""
     first, *rest = quiz.words.values()
     network = network_for(model, dict(zip(quiz.words, [*rest, first], strict=True)))
-    return float(100 * np.mean(quiz.picks(_scores(model, network, quiz, 2, "token"), 2) == 0))
+    return float(100 * np.mean(quiz.picks(_scores(model, network, quiz, 2, mode), 2) == 0))
 
 
 def _interval(right: int, asked: int) -> tuple[float, float]:

@@ -164,6 +164,11 @@ def test_in_context_training_is_scored_on_unseen_words_with_two_choices(plan, tm
     trained_on = {word for pair in rows["listed"].to_pylist() for word, _ in pair}
     assert trained_on.isdisjoint(scores.predictions["word"].to_pylist())
 
+    quiz = cloze.make_quiz(model, [dictionary], 1000)
+    wrong = dict(zip(quiz.words, np.roll(list(quiz.words.values()), -1).tolist(), strict=True))
+    misled = cloze.evaluate(model, quiz, cloze.network_for(model, wrong))
+    assert scores.baselines["shuffled definitions"] == pytest.approx(misled.metrics)
+
 
 def test_the_generator_fits_the_same_from_many_blocks_as_from_one(plan, monkeypatch):
     def fitted():
