@@ -47,7 +47,7 @@ class Block:
         )
 
     def f1_curve(self, scores: np.ndarray) -> np.ndarray:
-        """F1 at each of `THRESHOLDS`, where the cells that score strictly above it are predicted."""
+        """F1 at each of `THRESHOLDS`, when the cells that score strictly above it count."""
         best = np.zeros(len(self._correct))
         np.maximum.at(best, self._rule_of_cell, scores[self.open])
         predicted, correct = (
