@@ -123,8 +123,7 @@ def evaluate(
     if "prompt" in modes:
         ask("prompt_accuracy_2", _scores(model, network, quiz, 2, "prompt"), 2)
         if method == "in-context":  # It sees the spellings, which can give an answer away.
-            control = _shuffled_control(model, quiz, "prompt")
-            baselines.setdefault(CONTROL, {})["prompt_accuracy_2"] = control
+            baselines[CONTROL] = {"prompt_accuracy_2": _shuffled_control(model, quiz, "prompt")}
 
     if method in PUBLISHED:
         baselines["published"] = {
