@@ -1,6 +1,6 @@
 """A Hugging Face encoder, and the three ways to read a vector from it."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -136,13 +136,20 @@ class Backbone(nn.Module):
 
 
 def read_all(
-    texts: Sequence[Text], passes: Sequence[tuple[Backbone, str, Collection[Readout]]]
+    texts: Sequence[Text],
+    passes: Sequence[tuple[Backbone, str, Collection[Readout]]],
+    report: Callable[[int, int], None] | None = None,
 ) -> Tensor:
-    """Several backbones' readouts of the same texts, side by side; each pass has its prompt."""
+    """Several backbones' readouts of the same texts, side by side; each pass has its prompt.
+
+    `report` is told how many of the texts have been read, and how many there are.
+    """
     lengths = [len(text if isinstance(text, str) else text.text) for text in texts]
     order = np.argsort(lengths, kind="stable")
     parts = []
     for first in range(0, len(texts), TEXTS_AT_ONCE):
+        if report:
+            report(first, len(texts))
         some = [texts[row] for row in order[first : first + TEXTS_AT_ONCE]]
         prompts = tokenise(some, [(backbone.prompter, prompt) for backbone, prompt, _ in passes])
         vectors = [

@@ -1,6 +1,6 @@
 """An encoder turns one kind of text into vectors: readouts of backbones, and perhaps a head."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -50,10 +50,13 @@ class Encoder:
         """The part that training changes."""
         return self.head or self.backbones[0]
 
-    def read(self, texts: Sequence[Text]) -> Tensor:
+    def read(
+        self, texts: Sequence[Text], report: Callable[[int, int], None] | None = None
+    ) -> Tensor:
         """Every readout of every view, side by side."""
         views = zip(self.views, self.backbones, strict=True)
-        return read_all(texts, [(each, view.prompt, view.readouts) for view, each in views])
+        passes = [(each, view.prompt, view.readouts) for view, each in views]
+        return read_all(texts, passes, report)
 
     @torch.no_grad()
     def encode(self, texts: Sequence[Text]) -> Tensor:
@@ -61,10 +64,12 @@ class Encoder:
         readouts = self.read(texts)
         return functional.normalize(self.head(readouts) if self.head else readouts, dim=1)
 
-    def prepare(self, texts: Sequence[Text]) -> Tensor | list[Tokens]:
+    def prepare(
+        self, texts: Sequence[Text], report: Callable[[int, int], None] | None = None
+    ) -> Tensor | list[Tokens]:
         """All that training cannot change: the frozen readouts, or else just the tokens."""
         if self.head:
-            return self.read(texts)
+            return self.read(texts, report)
         return self.backbones[0].prompter(texts, self.views[0].prompt)
 
     def vectors(self, prepared: Tensor | list[Tokens], rows: list[int]) -> Tensor:

@@ -1,6 +1,6 @@
 """The losses of the phases, over batches whose negatives come from every worker."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Self
 
 import numpy as np
@@ -33,10 +33,12 @@ def mixed_precision() -> torch.autocast:
 class _Prepared:
     """Texts that an encoder has tokenised, or read with its frozen backbones, once each."""
 
-    def __init__(self, encoder: Encoder, texts: Sequence[Text]) -> None:
+    def __init__(
+        self, encoder: Encoder, texts: Sequence[Text], report: Callable[[int, int], None]
+    ) -> None:
         self.encoder = encoder
         self.rows = {text: row for row, text in enumerate(dict.fromkeys(texts))}
-        self.prepared = encoder.prepare(list(self.rows))
+        self.prepared = encoder.prepare(list(self.rows), report)
 
     def __call__(self, texts: Sequence[Text]) -> Tensor:
         rows, places = np.unique([self.rows[text] for text in texts], return_inverse=True)
@@ -57,7 +59,7 @@ class _EncoderObjective(Objective):
 
     def _load(self, kind: Kind, training: bool, texts: Sequence[Text]) -> None:
         self._loaded.pop((kind, training), None)  # The block before need not share the memory.
-        self._loaded[kind, training] = _Prepared(self.encoders[kind], texts)
+        self._loaded[kind, training] = _Prepared(self.encoders[kind], texts, self.report)
 
     def _vectors(self, kind: Kind, texts: Sequence[Text]) -> Tensor:
         return self._loaded[kind, self.training](texts)

@@ -32,7 +32,7 @@ class Monitor:
     checkpoint_seconds = math.inf
 
     def on_preparing(self, phase: str, done: int, total: int) -> None:
-        """Called whenever an objective reports on its work before the first step."""
+        """Called whenever an objective reports on the work that it does ahead of its steps."""
 
     def on_step(self, phase: str, step: int, steps: int) -> None:
         """Called on every worker after each optimiser step."""

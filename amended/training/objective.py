@@ -35,7 +35,7 @@ class Objective(nn.Module):
         return train, validation
 
     def report(self, done: int, total: int) -> None:
-        """For a long `prepare` to say how far it is. The loop replaces this with its monitor's."""
+        """For a long `prepare` or `load` to say how far it is. The loop gives it its monitor's."""
 
     def load(self, rows: pa.Table, training: bool) -> pa.Table:
         """Work out what training cannot change of each row, such as its tokens.

@@ -6,7 +6,7 @@ from amended.encoders.assembly import substitutes_space
 from amended.encoders.layout import Source
 from amended.errors import InputError
 from amended.models import load
-from amended.training.loop import train
+from amended.training.loop import Monitor, train
 from tests.training_data import plan, tables
 
 
@@ -80,6 +80,18 @@ def test_a_substitutes_space_trains_its_heads_and_keeps_its_names(tiny_substitut
     assert changed(tiny_substitutes, tmp_path) == {"property", "mention", "definition"}
     weights = "sentence-encoder/model.safetensors"
     assert (tmp_path / weights).read_bytes() == (tiny_substitutes / weights).read_bytes()
+
+
+def test_frozen_backbones_report_their_reading(tiny_substitutes, tmp_path, monkeypatch):
+    monkeypatch.setattr("amended.encoders.backbone.TEXTS_AT_ONCE", 16)
+    planned = plan(tmp_path, [None, tables()[1], None], start=str(tiny_substitutes), epochs=1)
+    monitor, heard = Monitor(), []
+    monitor.on_preparing = lambda *report: heard.append(report)
+    train(planned.build_course(), planned.phases, monitor)
+    rows = len(planned.phases[0].train)
+    assert rows > 32
+    expected = [("mentions", done, rows) for done in range(0, rows, 16)]
+    assert heard[-len(expected) :] == expected
 
 
 def test_extra_readouts_change_nothing_until_training(tiny_backbone, tiny_substitutes, tmp_path):

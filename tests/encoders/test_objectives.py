@@ -25,7 +25,9 @@ VECTORS = {
 
 class LookUp:
     trained = torch.nn.Identity()
-    prepare = staticmethod(list)
+
+    def prepare(self, texts, report):
+        return list(texts)
 
     def encode(self, texts):
         return torch.tensor([VECTORS[text] for text in texts])
