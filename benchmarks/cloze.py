@@ -1,6 +1,6 @@
 """Cloze scoring with 25 choices: `model.score` beside one full pass per choice in transformers.
 
-python benchmarks/cloze.py runs/slang/language-model --data data
+python benchmarks/cloze.py builtin:gpt2 --data data
 
 The peer gets its 25 passes as one batch. Both run in float32, in turn on each question.
 On a processor, the times are core-seconds.
