@@ -1,14 +1,18 @@
 """The private names of Ray that we rely on. If one fails, Ray has changed: see the module."""
 
 import ast
+import ctypes
 import inspect
+import os
 import re
+from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 import ray
 
 from amended.pipeline.runtime import ray_internals
-from tests.servers import ROOT
+from tests.servers import ROOT, wait_until
 
 
 def test_no_other_module_names_a_private_part_of_ray():
@@ -43,6 +47,29 @@ def test_the_trainer_loses_its_cleaner_and_nothing_else(tmp_path):
         "PlacementGroupCleanerCallback"
     }
     assert "self._create_default_callbacks()" in inspect.getsource(TorchTrainer.fit)
+
+
+@pytest.mark.slow
+@pytest.mark.ray
+@pytest.mark.skipif(not hasattr(ctypes.CDLL(None), "on_exit"), reason="needs glibc")
+def test_the_controller_ends_though_a_destructor_hangs(ray_instance, tmp_path):
+    from ray.train import RunConfig
+    from ray.train.v2._internal.execution.callback import ControllerCallback
+
+    class HangAtExit(ControllerCallback):
+        """Ray's own deadlock is at the same point, but comes only now and then."""
+
+        def after_controller_start(self, train_run_context):
+            (tmp_path / "pid").write_text(str(os.getpid()))
+            libc = ctypes.CDLL(None)
+            libc.on_exit(libc.pause, None)
+
+    config = RunConfig(storage_path=str(tmp_path), callbacks=[HangAtExit()])
+    # On the main thread, Ray's handler of Ctrl-C would keep the controller alive.
+    with ThreadPoolExecutor() as pool:
+        pool.submit(ray_internals.torch_trainer(lambda: None, run_config=config).fit).result()
+    controller = int((tmp_path / "pid").read_text())
+    wait_until(lambda: not psutil.pid_exists(controller), seconds=60)
 
 
 def test_an_error_comes_out_of_trains_wrapper():

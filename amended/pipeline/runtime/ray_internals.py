@@ -5,6 +5,7 @@ goes away, or if another module gains one. Train and Serve are slow to import, s
 imports what it needs.
 """
 
+import atexit
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -86,19 +87,28 @@ def raised_in_training(error: BaseException) -> BaseException:
 
 
 def torch_trainer(*arguments: Any, **keywords: Any) -> Any:
-    """A `TorchTrainer` without the cleaner of placement groups.
+    """A `TorchTrainer` without the cleaner of placement groups, and whose controller ends.
 
     The cleaner frees what the end of our job frees anyway. It polls the dashboard, and without one
     it holds up the end of every training run for 12 seconds.
+
+    Ray's C++ destructors sometimes deadlock as the controller exits, and its process then outlives
+    Ray itself. By then it has left the cluster and has nothing to save, so it skips them.
     """
     from ray.train.torch import TorchTrainer
     from ray.train.v2._internal.callbacks import placement_group_callback
+    from ray.train.v2._internal.execution.callback import ControllerCallback
+
+    class SkipDestructors(ControllerCallback):
+        def after_controller_start(self, train_run_context: Any) -> None:
+            atexit.register(os._exit, 0)
 
     cleaner = placement_group_callback.PlacementGroupCleanerCallback
     trainer: Any = TorchTrainer(*arguments, **keywords)
     callbacks = trainer._create_default_callbacks
     trainer._create_default_callbacks = lambda: [
-        each for each in callbacks() if not isinstance(each, cleaner)
+        *(each for each in callbacks() if not isinstance(each, cleaner)),
+        SkipDestructors(),
     ]
     return trainer
 
