@@ -2,6 +2,7 @@
 
 python benchmarks/multilingual.py builtin:multilingual FOLDER [--word-in-context MCL-WIC]
 
+FOLDER is the German set's `Development` folder.
 Each threshold is the best one for that very set. With MCL-WiC, it also gives that encoder's score.
 """
 
