@@ -27,7 +27,7 @@ def run(arguments: argparse.Namespace) -> "Reply":
     from amended.cli.printing import Reply, table
     from amended.data import catalogue
     from amended.fetching.fetch import fetch
-    from amended.pipeline.runtime.progress import progress_bar
+    from amended.progress import progress_bar
 
     known = catalogue.data_sets()
     fetched = fetch(arguments.names, arguments.data, progress_bar)

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from amended.cli import options
 from amended.cli.printing import Reply, table
-from amended.pipeline.runtime.progress import console
 from amended.pipeline.runtime.resources import Resources
+from amended.progress import console
 from amended.storage.cache import cache_root
 
 if TYPE_CHECKING:

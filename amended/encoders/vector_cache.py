@@ -3,13 +3,12 @@
 import contextlib
 import logging
 import sqlite3
-import sys
 from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
 import xxhash
-from tqdm import tqdm
 
+from amended.progress import progress_bar
 from amended.storage.cache import cache_root
 
 logger = logging.getLogger(__name__)
@@ -44,11 +43,10 @@ def cached_vectors(
             else:
                 missing[key] = item
         wanted = list(missing)
-        seconds = 0.1 if sys.stderr.isatty() else 15
-        with tqdm(
-            desc=label, total=len(wanted), mininterval=seconds, delay=1, disable=not label
-        ) as bar:
+        with progress_bar(label) if label and wanted else contextlib.nullcontext() as show:
             for first in range(0, len(wanted), ROWS_AT_ONCE):
+                if show:
+                    show(first, len(wanted))
                 some = wanted[first : first + ROWS_AT_ONCE]
                 vectors: np.ndarray = compute([missing[key] for key in some]).astype(dtype)
                 new = dict(zip(some, vectors.reshape(len(some), -1), strict=True))
@@ -56,7 +54,6 @@ def cached_vectors(
                 with database:
                     rows = ((key, vector.tobytes()) for key, vector in new.items())
                     database.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows)
-                bar.update(len(some))
     return np.stack([found[key] for key in keys])
 
 

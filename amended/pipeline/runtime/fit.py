@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from amended.errors import InputError
-from amended.pipeline.runtime.progress import progress_bar
 from amended.pipeline.runtime.stage import Outcome
 from amended.pipeline.runtime.work import Work
+from amended.progress import progress_bar
 from amended.storage import uris
 from amended.storage.manifest import RowCounts
 from amended.training import distributed

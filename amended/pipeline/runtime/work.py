@@ -19,9 +19,9 @@ from amended import models
 from amended.pipeline.inputs import Table
 from amended.pipeline.runtime import buckets
 from amended.pipeline.runtime.cluster import Cluster
-from amended.pipeline.runtime.progress import progress_bar
 from amended.pipeline.runtime.resources import Need
 from amended.pipeline.runtime.stage import Outcome, Stage
+from amended.progress import progress_bar
 from amended.storage import uris
 from amended.storage.parquet import Piece, write_table
 

@@ -1,4 +1,4 @@
-"""Progress on standard error: a bar on a terminal, and a line now and then in a log."""
+"""Progress: a bar on a terminal or in a notebook, and a line now and then in a log."""
 
 import logging
 import time
@@ -18,16 +18,15 @@ SECONDS_BETWEEN_LINES = 20
 def progress_bar(description: str) -> Iterator[Callable[..., None]]:
     """Gives `show(done, total, description=None)`."""
     columns = [*Progress.get_default_columns(), MofNCompleteColumn()]
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
+    is_watched = console.is_terminal or console.is_jupyter
+    with Progress(*columns, console=console, transient=True, disable=not is_watched) as bar:
         task = bar.add_task(description, total=None)
         logged = time.monotonic()
 
         def show(done: int, total: int, label: str | None = None) -> None:
             nonlocal logged
             bar.update(task, completed=done, total=total, description=label or description)
-            if not console.is_terminal and time.monotonic() - logged > SECONDS_BETWEEN_LINES:
+            if not is_watched and time.monotonic() - logged > SECONDS_BETWEEN_LINES:
                 logger.info("%s: %d of %d", label or description, done, total)
                 logged = time.monotonic()
 
