@@ -3,7 +3,8 @@
 python benchmarks/spaces.py builtin:small runs/best/model mask:BACKBONE sentence:BACKBONE
 
 `mask:` is an untrained backbone with the paper's prompts. `sentence:` is mean pooling, which is
-what sentence-transformers computes; there too the target is hidden.
+what sentence-transformers computes; there too the target is hidden. `substitutes:` takes a
+sentence encoder and language models, joined by commas, and is the space that training starts from.
 """
 
 import argparse
@@ -13,7 +14,8 @@ import torch
 from contest import seconds
 
 import amended
-from amended.encoders.assembly import paper_space
+from amended.encoders.assembly import paper_space, substitutes_space
+from amended.encoders.layout import Source
 from amended.encoders.space import inference_dtype
 from amended.evaluation.scores import Scores
 from amended.pipeline.inputs import Inputs, Table
@@ -26,6 +28,9 @@ TIMED_MENTIONS = 512
 def open_space(model: str) -> amended.ConceptSpace:
     """A MODEL, or an untrained backbone with its readout."""
     readout, _, backbone = model.partition(":")
+    if readout == "substitutes":
+        encoder, *language_models = (Source(name=name) for name in backbone.split(","))
+        return substitutes_space(encoder, language_models, to_train=True)
     if readout not in ("mask", "sentence"):
         return amended.load(model)
     space = paper_space(backbone, readout)
