@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 from amended.errors import AmendedError, InputError
 
 if TYPE_CHECKING:
-    from amended.data.records import Mention
+    from amended.encoders.models import load
     from amended.encoders.space import ConceptSpace
-    from amended.models import load
-    from amended.tagging.tagger import Tag, Tagger
+    from amended.senses.tagger import Tag, Tagger
     from amended.teaching.model import LanguageModel, load_language_model
+    from amended.text.mentions import Mention
 
 __all__ = [
     "AmendedError",
@@ -32,10 +32,10 @@ __all__ = [
 _HOMES = {
     "ConceptSpace": "amended.encoders.space",
     "LanguageModel": "amended.teaching.model",
-    "Mention": "amended.data.records",
-    "Tag": "amended.tagging.tagger",
-    "Tagger": "amended.tagging.tagger",
-    "load": "amended.models",
+    "Mention": "amended.text.mentions",
+    "Tag": "amended.senses.tagger",
+    "Tagger": "amended.senses.tagger",
+    "load": "amended.encoders.models",
     "load_language_model": "amended.teaching.model",
 }
 

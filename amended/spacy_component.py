@@ -50,7 +50,7 @@ def make_component(
     spans_key: str,
 ) -> SenseTagger:
     """The settings are those of `amended.Tagger`; the language is by default the pipeline's."""
-    from amended.tagging.tagger import DEFAULT_MODEL, Tagger
+    from amended.senses.tagger import DEFAULT_MODEL, Tagger
 
     language = language or nlp.lang or "en"
     tagger = Tagger(glossary, model or DEFAULT_MODEL, examples, language, threshold)

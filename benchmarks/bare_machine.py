@@ -18,7 +18,7 @@ from transformers import AutoConfig, AutoModel
 
 from amended.encoders import packed
 from amended.encoders.batching import Batch, run_batched
-from amended.encoders.losses import info_nce
+from amended.fitting.space.losses import info_nce
 from amended.hardware import has_bfloat16
 from amended.private_torch import onednn_layers
 

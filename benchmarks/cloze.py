@@ -14,7 +14,7 @@ from contest import seconds
 from transformers import AutoModelForCausalLM
 
 import amended
-from amended.data import catalogue
+from amended import catalogue
 from amended.evaluation.cloze import make_quiz
 from amended.teaching.questions import Cloze
 

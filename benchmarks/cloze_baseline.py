@@ -12,7 +12,7 @@ import torch
 from scipy.stats import binomtest
 
 import amended
-from amended.data import catalogue
+from amended import catalogue
 from amended.encoders.backbone import Backbone
 from amended.evaluation.cloze import CHOICES, make_quiz
 

@@ -10,7 +10,7 @@ import random
 from contest import seconds
 
 import amended
-from amended.data import catalogue
+from amended import catalogue
 from amended.evaluation.cloze import make_quiz
 from amended.teaching.likelihood import answer
 

@@ -30,15 +30,15 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import silhouette_score
 
 import amended
-from amended.concepts import groups
-from amended.concepts.embeddings import unit
 from amended.discovery import change, novelty, significance, yardstick
 from amended.discovery.discoverer import EXAMPLES
 from amended.discovery.induction import Induced, induce
 from amended.discovery.settings import DiscoverySettings
 from amended.discovery.sides import SIDE
 from amended.evaluation import change as dwug
-from amended.tagging.glossary import Glossary
+from amended.senses import groups
+from amended.senses.glossary import Glossary
+from amended.storage.embeddings import unit
 
 FEWEST_OF_ONE_SENSE = 10
 DRAWS, HALVINGS = 3, 10

@@ -24,7 +24,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from transformers import BertConfig, BertForMaskedLM, BertTokenizer
 
-from amended.encoders.assembly import paper_space
+from amended.fitting.space.paper import paper_space
 
 MENTIONS_IN_A_DOCUMENT = 2
 DIMENSION = 128

@@ -10,16 +10,16 @@ from typing import Self
 import numpy as np
 
 import amended
-from amended.data import catalogue
-from amended.data.corpora import plan_shards
-from amended.data.records import Mention
+from amended import catalogue
+from amended.corpora.planning import plan_shards
+from amended.encoders.models import ModelReference
 from amended.encoders.vector_cache import cached_vectors
 from amended.evaluation import change
 from amended.mining.miner import Miner
 from amended.mining.settings import MiningSettings
-from amended.models import ModelReference
-from amended.tagging.glossary import Glossary
-from amended.tagging.labels import read_labels
+from amended.senses.glossary import Glossary
+from amended.senses.labels import read_labels
+from amended.text.mentions import Mention
 
 FEWEST_OF_A_WORD, MOST_OF_A_SENSE = 15, 60
 NATURAL_WORDS, FEWEST_OF_A_PERIOD, MOST_OF_A_PERIOD = 50, 25, 40

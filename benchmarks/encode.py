@@ -42,10 +42,10 @@ def ours(backbone: str, precision: str, folder: Path) -> Encode:
     """`ConceptSpace.encode_mentions` on the paper's mention encoder."""
     from transformers import AutoConfig
 
-    from amended.data.records import Mention
-    from amended.encoders.assembly import PAPER_PROMPTS
     from amended.encoders.layout import Layout, Source, View
     from amended.encoders.space import ConceptSpace
+    from amended.fitting.space.paper import PAPER_PROMPTS
+    from amended.text.mentions import Mention
 
     readouts = {BACKBONES.get(backbone, "mask"): 1}
     views = {
@@ -135,7 +135,7 @@ def report(arguments: argparse.Namespace, backbone: str, work: Path) -> None:
 
 def main(arguments: argparse.Namespace) -> None:
     """Draw the mentions, and hold each contest."""
-    from amended.data import catalogue
+    from amended import catalogue
 
     table = catalogue.load("wikipedia-mentions", "mentions", arguments.data).table
     rows = random.Random(0).sample(range(len(table)), arguments.rows + WARM_UP_ROWS)

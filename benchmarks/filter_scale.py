@@ -13,8 +13,8 @@ import faiss
 import numpy as np
 import pyarrow as pa
 
-from amended.concepts.embeddings import unit, vectors_of
 from amended.concepts.idiosyncratic import COLUMN, NEIGHBOURS, MentionPool
+from amended.storage.embeddings import unit, vectors_of
 from amended.storage.parquet import to_column
 
 MENTIONS_PER_CONCEPT = 100

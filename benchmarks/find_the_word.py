@@ -17,10 +17,10 @@ import numpy as np
 import pyarrow.compute as pc
 from spaces import open_space
 
-from amended.concepts.embeddings import best_first
-from amended.concepts.run import Run
 from amended.encoders.vector_cache import cached_vectors
 from amended.evaluation.intervals import bootstrap
+from amended.runs.run import Run
+from amended.storage.embeddings import best_first
 
 BASELINE = "sentence:sentence-transformers/all-MiniLM-L6-v2"
 RANKS = (1, 10, 100)

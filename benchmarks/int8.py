@@ -13,12 +13,12 @@ import torch
 from contest import seconds
 
 import amended
-from amended.data import catalogue
+from amended import catalogue
+from amended.encoders.models import ModelReference
 from amended.encoders.space import ConceptSpace, inference_dtype
 from amended.evaluation import wsd
-from amended.models import ModelReference
-from amended.tagging.glossary import Glossary
-from amended.tagging.labels import read_labels
+from amended.senses.glossary import Glossary
+from amended.senses.labels import read_labels
 
 TIMED_MENTIONS, ROUNDS = 96, 3
 

@@ -24,8 +24,8 @@ from pathlib import Path
 
 import psutil
 
-from amended.data.corpora import MIN_SHARD_BYTES
-from amended.data.documents import read_documents
+from amended.corpora.planning import MIN_SHARD_BYTES
+from amended.corpora.reading import read_documents
 from amended.mining.settings import MiningSettings
 from amended.pipeline.inputs import Corpus, Inputs
 from amended.pipeline.runtime.resources import Resources

@@ -9,11 +9,11 @@ from collections import defaultdict
 import numpy as np
 from rdflib import RDFS, Graph, URIRef
 
-from amended.models import load
-from amended.ontology import rdf
+from amended.encoders.models import load
 from amended.ontology.model import Ontology
 from amended.ontology.reading import from_graph
 from amended.ontology.suggestions import entry_vectors, suggest
+from amended.tables.rdf import parsing
 
 RANKS = (1, 10)
 
@@ -42,7 +42,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=10)
     arguments = parser.parse_args()
 
-    graph, _ = rdf.parse(arguments.ontology)
+    graph, _ = parsing.parse(arguments.ontology)
     ontology, space = from_graph(graph, arguments.ontology), load(arguments.model)
     vectors = entry_vectors(space, ontology)
     names = space.encode_names([concept.name for concept in ontology.concepts])

@@ -29,11 +29,11 @@ STRATEGIES = {
 def encode(names: list[str], arguments: argparse.Namespace) -> dict[str, np.ndarray]:
     """The names' vectors under each strategy."""
     from amended.concepts.vectors import concept_vectors
-    from amended.data.records import Mention
-    from amended.data.tables import read_table
-    from amended.models import load
+    from amended.encoders.models import load
     from amended.pipeline.name_mentions import sample_mentions
     from amended.storage.parquet import to_column, to_matrix
+    from amended.tables.reading import read_table
+    from amended.text.mentions import Mention
 
     space = load(arguments.model)
     vectors = {"Name": space.encode_names(names)}

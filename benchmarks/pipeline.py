@@ -27,16 +27,16 @@ import pyarrow.parquet as pq
 import torch
 
 import amended
+from amended import catalogue
 from amended.concepts.settings import ConceptSettings
-from amended.data import catalogue
-from amended.data.documents import read_documents
+from amended.corpora.reading import read_documents
 from amended.pipeline.inputs import Corpus, Inputs
 from amended.pipeline.runtime.resources import Resources
 from amended.pipeline.runtime.session import Session
 from amended.pipeline.stages.concepts import Concepts
 from amended.pipeline.stages.embed import Embed
+from amended.senses.glossary import Glossary
 from amended.storage.parquet import StoredTable
-from amended.tagging.glossary import Glossary
 
 WORKERS = min(max(os.cpu_count() or 1, 2), 4)
 THREADS = max((os.cpu_count() or 1) // WORKERS, 1)

@@ -14,10 +14,12 @@ import torch
 from contest import seconds
 
 import amended
-from amended.encoders.assembly import paper_space, substitutes_space
+from amended.encoders.assembly import substitutes_space
 from amended.encoders.layout import Source
 from amended.encoders.space import inference_dtype
 from amended.evaluation.scores import Scores
+from amended.fitting.space.course import WITH_SPARE_READOUTS
+from amended.fitting.space.paper import paper_space
 from amended.pipeline.inputs import Inputs, Table
 from amended.pipeline.stages.evaluate import BENCHMARKS, Evaluate
 
@@ -30,7 +32,7 @@ def open_space(model: str) -> amended.ConceptSpace:
     readout, _, backbone = model.partition(":")
     if readout == "substitutes":
         encoder, *language_models = (Source(name=name) for name in backbone.split(","))
-        return substitutes_space(encoder, language_models, to_train=True)
+        return substitutes_space(encoder, language_models, WITH_SPARE_READOUTS)
     if readout not in ("mask", "sentence"):
         return amended.load(model)
     space = paper_space(backbone, readout)

@@ -11,11 +11,11 @@ import time
 from collections import Counter
 
 import amended
-from amended.data import catalogue
+from amended import catalogue
 from amended.evaluation import tags, wic_tsv, wsd
 from amended.evaluation.scores import Scores
-from amended.tagging.glossary import Glossary
-from amended.tagging.labels import read_labels
+from amended.senses.glossary import Glossary
+from amended.senses.labels import read_labels
 
 PARTS = ("all-words", "glossary", "wic-tsv", "speed")
 EXAMPLES_PER_SENSE = 3

@@ -11,13 +11,13 @@ import argparse
 import numpy as np
 
 import amended
-from amended.data import catalogue
-from amended.encoders.calibration import Evidence
+from amended import catalogue
 from amended.evaluation import sense_choice, tags, wsd
-from amended.tagging.calibrating import Trial, fit_calibration, trials
-from amended.tagging.glossary import Glossary, Sense
-from amended.tagging.labels import read_labels
-from amended.tagging.scoring import Scorer
+from amended.fitting.tagger.calibrating import Trial, fit_calibration, trials
+from amended.senses.calibration import Evidence, weigh
+from amended.senses.glossary import Glossary, Sense
+from amended.senses.labels import read_labels
+from amended.senses.scoring import Scorer
 
 OXFORD_MENTIONS = 900
 REPEATS = {"semeval": 2, "oxford": 1, "glossary": 4}
@@ -73,7 +73,7 @@ def main() -> None:
     print(repr(calibration))
     for name, tried in found.items():
         some = [trial for trial in tried if not trial.is_taught]
-        each = [calibration.weigh(Evidence(*(x[None] for x in t.evidence)))[0, :-1] for t in some]
+        each = [weigh(calibration, Evidence(*(x[None] for x in t.evidence)))[0, :-1] for t in some]
         is_right = np.array([t.is_right[p.argmax()] for t, p in zip(some, each, strict=True)])
         error = tags.calibration_error(np.array([p.max() for p in each]), is_right)
         print(f"{name}: accuracy {100 * is_right.mean():.1f}, calibration error {error:.1f}")

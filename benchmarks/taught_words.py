@@ -23,7 +23,7 @@ import torch
 from contest import seconds
 from scipy.special import comb
 
-from amended.data import catalogue
+from amended import catalogue
 from amended.encoders.backbone import Backbone
 from amended.encoders.space import inference_dtype
 from amended.evaluation.cloze import make_quiz

@@ -24,9 +24,9 @@ def ours(arguments: argparse.Namespace, rows: list[dict]) -> Round:
     """The mention phase, through the training loop."""
     import pyarrow as pa
 
-    from amended.encoders.plan import plan_training
-    from amended.encoders.settings import SpaceSettings
-    from amended.training.loop import train
+    from amended.fitting.loop import train
+    from amended.fitting.space.plan import plan_training
+    from amended.fitting.space.settings import SpaceSettings
 
     settings = SpaceSettings(
         backbone=arguments.backbone,
@@ -76,7 +76,7 @@ CONTENDERS = {"amended": ours, "sentence-transformers": sentence_transformers}
 
 def report(arguments: argparse.Namespace) -> None:
     """Hold the contest, and print its table."""
-    from amended.data import catalogue
+    from amended import catalogue
 
     table = catalogue.load("wikipedia-mentions", "mentions", arguments.data).table
     count = arguments.steps * arguments.batch_size

@@ -24,7 +24,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import yaml
 
-from amended.data import catalogue
+from amended import catalogue
 from amended.evaluation import coda21
 
 

@@ -5,7 +5,7 @@ import zlib
 
 import numpy as np
 
-from amended.encoders.calibration import Calibration
+from amended.encoders.layout import Calibration
 from amended.encoders.mentions import as_mentions
 
 STOP_WORDS = {"a", "an", "the", "of", "to", "in", "by", "at", "we", "it", "is", "was"}

@@ -109,3 +109,10 @@ def tiny_space(tmp_path_factory):
     from tests.tiny import make_space
 
     return make_space(tmp_path_factory.mktemp("space"))
+
+
+@pytest.fixture(scope="session")
+def tiny_substitutes(tmp_path_factory):
+    from tests.tiny import make_substitutes_space
+
+    return make_substitutes_space(tmp_path_factory.mktemp("substitutes"))

@@ -13,16 +13,16 @@ import pyarrow.parquet as pq
 import pytest
 
 import amended
-from amended.concepts.run import Run
-from amended.data.catalogue import EXAMPLE
-from amended.evaluation import report
+from amended.catalogue import EXAMPLE
+from amended.fitting.checkpoint import TrainingState
 from amended.pipeline.inputs import Inputs
 from amended.pipeline.recipe_files import load_recipe
 from amended.pipeline.run import visit_stages
+from amended.runs import report
+from amended.runs.run import Run
 from amended.storage import uris
 from amended.storage.manifest import digest, read_manifest
 from amended.storage.parquet import to_matrix
-from amended.training.checkpoint import TrainingState
 
 BFLOAT16_ROUNDING = 0.03
 

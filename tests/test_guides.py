@@ -11,8 +11,8 @@ import pytest
 from rdflib import RDFS, Graph
 
 import amended
-from amended import models
-from amended.data.catalogue import EXAMPLE
+from amended.catalogue import EXAMPLE
+from amended.encoders import models
 from amended.evaluation import tags
 from tests.servers import ROOT
 from tests.tiny_language_model import make_causal_backbone

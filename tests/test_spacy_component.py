@@ -3,7 +3,7 @@ from importlib.metadata import EntryPoint
 
 import pytest
 
-from amended import models
+from amended.encoders import models
 from tests.bag_of_words import BagOfWords
 from tests.servers import ROOT
 

@@ -7,8 +7,9 @@ from pathlib import Path
 import torch
 from transformers import AutoConfig, AutoModelForMaskedLM, BertTokenizer
 
-from amended.encoders.assembly import paper_space, substitutes_space
+from amended.encoders.assembly import Readouts, substitutes_space
 from amended.encoders.layout import Source
+from amended.fitting.space.paper import paper_space
 
 WORDS = (
     "the of and to in is it that for on with as was are be by at from or an means red green "
@@ -54,5 +55,5 @@ def make_substitutes_space(folder):
     """An untrained space of the built-in models' design, with 32 dimensions."""
     with tempfile.TemporaryDirectory() as backbone:
         source = Source(name=str(make_backbone(backbone)))
-        substitutes_space(source, [source]).save(folder)
+        substitutes_space(source, [source], Readouts({"mask": 1})).save(folder)
     return Path(folder)

@@ -7,7 +7,8 @@ import pyarrow as pa
 import amended
 from amended.concepts.settings import ConceptSettings
 from amended.concepts.vectors import concept_vectors
-from amended.models import ModelReference
+from amended.encoders.models import ModelReference
+from amended.senses.tagger import Tagger
 from amended.storage.parquet import to_column
 from tests.tiny_language_model import make_language_model
 from tests.toy import glossary, write_stage
@@ -41,7 +42,13 @@ def make_run(folder, space_folder):
     properties = ["red", "green", "small", MARKUP]
     tables = {
         "embeddings": embedded,
-        "concepts": concept_vectors(space, embedded, ["walrus"], ConceptSettings(), senses),
+        "concepts": concept_vectors(
+            space,
+            embedded,
+            ["walrus"],
+            ConceptSettings(),
+            senses and Tagger(senses, space, threshold=0),
+        ),
         "properties": pa.table(
             {"property": properties, "embedding": to_column(space.encode_properties(properties))}
         ),

@@ -3,7 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from amended.encoders.calibration import Calibration
+from amended.encoders.layout import Calibration
+from amended.senses.tagger import Tagger
 from amended.storage.manifest import MANIFEST, Manifest
 from amended.storage.parquet import to_column, write_table
 
@@ -102,7 +103,13 @@ def write_run(folder, per_sense=False):
     senses = glossary("a lender", "a river's edge") if per_sense else None
     tables = {
         "embeddings": embedded,
-        "concepts": concept_vectors(ToySpace(), embedded, ["cat"], ConceptSettings(k=1), senses),
+        "concepts": concept_vectors(
+            ToySpace(),
+            embedded,
+            ["cat"],
+            ConceptSettings(k=1),
+            senses and Tagger(senses, ToySpace()),
+        ),
         "properties": pa.table(
             {
                 "property": ["valuable", "wet", "furry"],

@@ -9,9 +9,9 @@ import pyarrow as pa
 import torch
 from safetensors.torch import save_file
 
-from amended.training import distributed
-from amended.training.objective import Objective, Phase
-from amended.training.settings import TrainingSettings
+from amended.fitting import distributed
+from amended.fitting.objective import Objective, Phase
+from amended.fitting.settings import TrainingSettings
 
 
 def rows(count, slope=3.0, seed=0):

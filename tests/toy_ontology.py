@@ -3,7 +3,7 @@
 import numpy as np
 
 from amended.ontology.folds import DIRECTED, LABELS, SYMMETRIC
-from amended.ontology.names import phrase
+from amended.tables.rdf.names import phrase
 
 PREFIXES = """
 @prefix : <http://example.org/toy#> .

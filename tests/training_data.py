@@ -2,8 +2,8 @@
 
 import pyarrow as pa
 
-from amended.encoders.plan import plan_training
-from amended.encoders.settings import SpaceSettings
+from amended.fitting.space.plan import plan_training
+from amended.fitting.space.settings import SpaceSettings
 from tests.tiny import WORDS
 
 THINGS = WORDS.split()[-15:-3]

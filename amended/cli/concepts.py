@@ -3,7 +3,8 @@
 import argparse
 from typing import TYPE_CHECKING
 
-from amended.cli import options
+from amended.cli import options, tag
+from amended.errors import InputError
 
 if TYPE_CHECKING:
     from amended.cli.printing import Reply
@@ -32,24 +33,25 @@ def add_parser(commands: options.Commands) -> None:
         help="first drop mentions whose nearest neighbours all belong to their own concept",
     )
     parser.add_argument("--concepts", metavar="TABLE", help="concepts to add if never mentioned")
-    parser.add_argument("--glossary", metavar="TABLE", help="make one vector per definition")
-    options.add_columns(parser)
-    options.add_data(parser)
-    options.add_resources(parser)
+    tag.add_tagger(parser, is_required=False)
 
 
 def run(arguments: argparse.Namespace) -> "Reply":
     """Aggregate the embeddings."""
     from amended.cli.stages import run_stage
     from amended.concepts.settings import ConceptSettings
-    from amended.pipeline.inputs import Inputs
     from amended.pipeline.stages.concepts import Concepts
 
+    if arguments.examples and not arguments.glossary:
+        raise InputError("--examples need the --glossary whose senses they name.")
+    inputs, tagging = tag.tagger_flags(arguments)
     stage = Concepts(
-        Inputs(arguments.data, options.columns(arguments)),
+        inputs,
         arguments.embeddings,
         options.settings(ConceptSettings, arguments),
         arguments.concepts,
         arguments.glossary,
+        arguments.examples,
+        tagging,
     )
     return run_stage(arguments, stage)[1]

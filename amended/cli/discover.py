@@ -119,8 +119,8 @@ def _add_flags(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> "Reply":
     """Run the recipe that the flags spell out."""
     from amended.cli.run import run_and_show
-    from amended.discovery.results import read_changes, read_words
     from amended.pipeline.recipe import Recipe
+    from amended.runs.discoveries import read_changes, read_words
     from amended.settings import parse
 
     reply = run_and_show(parse(Recipe, _recipe(arguments)), arguments)

@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING, Any
 
 from amended.cli.printing import table
-from amended.discovery.results import Changes, Example, Word, WordChange, read_changes, read_words
+from amended.discovery.results import Changes, Example, Word, WordChange
+from amended.runs.discoveries import read_changes, read_words
 
 if TYPE_CHECKING:
     from amended.pipeline.run import Results

@@ -31,7 +31,7 @@ def add_parser(commands: options.Commands) -> None:
 def run(arguments: argparse.Namespace) -> "Reply":
     """Write the files, and say where."""
     from amended.cli.printing import Reply
-    from amended.concepts.export import export
+    from amended.tables.export import export
 
     rows, files = export(arguments.table, arguments.format, arguments.out, arguments.overwrite)
     return Reply({"rows": rows, "files": files}, [f"Wrote {rows:,} rows to {' and '.join(files)}."])

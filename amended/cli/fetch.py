@@ -24,9 +24,9 @@ def add_parser(commands: options.Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> "Reply":
     """Fetch the named data sets, or list them all, each with its licence."""
+    from amended import catalogue
+    from amended.catalogue.fetch import fetch
     from amended.cli.printing import Reply, table
-    from amended.data import catalogue
-    from amended.fetching.fetch import fetch
     from amended.progress import progress_bar
 
     known = catalogue.data_sets()

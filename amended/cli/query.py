@@ -10,7 +10,7 @@ from amended.errors import InputError
 
 if TYPE_CHECKING:
     from amended.cli.printing import Reply
-    from amended.concepts.run import Run
+    from amended.runs.run import Run
 
 logger = logging.getLogger(__name__)
 
@@ -92,9 +92,9 @@ def word(arguments: argparse.Namespace) -> "Reply":
 def sense(arguments: argparse.Namespace) -> "Reply":
     """Each definition's probability, and that of none, for each occurrence of the word."""
     from amended.cli.printing import Reply, table
-    from amended.data.forms import locate
-    from amended.data.records import Mention
-    from amended.mining.occurrences import Finder
+    from amended.text.forms import locate
+    from amended.text.mentions import Mention
+    from amended.text.occurrences import Finder
 
     text, word = arguments.sentence, " ".join(arguments.word.split())
     (span,) = locate([word], [text])
@@ -103,9 +103,9 @@ def sense(arguments: argparse.Namespace) -> "Reply":
     ends = {each.start: each.end for each in Finder([word]).find(text)} | dict([span])
     mentions = {start: Mention(text, start, ends[start]) for start in sorted(ends)}
 
-    from amended.models import load
-    from amended.tagging.scoring import Scorer, choices_among
-    from amended.tagging.tagger import DEFAULT_MODEL
+    from amended.encoders.models import load
+    from amended.senses.scoring import Scorer, choices_among
+    from amended.senses.tagger import DEFAULT_MODEL
 
     space = load(arguments.model or DEFAULT_MODEL)
     choices = [choices_among(word, arguments.definition)] * len(mentions)
@@ -129,7 +129,7 @@ def sense(arguments: argparse.Namespace) -> "Reply":
 
 
 def _open(arguments: argparse.Namespace) -> "Run":
-    from amended.concepts.run import Run
+    from amended.runs.run import Run
 
     return Run(arguments.folder)
 
@@ -139,12 +139,12 @@ def _by_sense(
 ) -> "Reply":
     """Ask once for each of the concept's senses; `for_sense` tells the answers apart."""
     from amended.cli.printing import Reply, table
-    from amended.concepts.glossary import Sense
+    from amended.senses.glossary import Sense
 
     reply = Reply({"concept": concept, key: []})
     for each in run.senses(concept) or [Sense(concept)]:
-        rows = ask(each.sense_id)
-        reply.data[key] += [row | {"for_sense": each.sense_id} for row in rows]
+        rows = ask(each.sense_id or None)
+        reply.data[key] += [row | {"for_sense": each.sense_id or None} for row in rows]
         if label := each.definition or each.sense_id:
             reply.blocks.append(f"{each.concept}: {label}")
         cells = list(map(_cells, rows))

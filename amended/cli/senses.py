@@ -30,8 +30,8 @@ def run(arguments: argparse.Namespace) -> "Reply":
     """Tag the mentions, and show the words that most need a look."""
     from amended.cli.printing import table
     from amended.cli.stages import run_stage
-    from amended.concepts.senses import SUMMARY
     from amended.pipeline.stages.senses import Senses
+    from amended.senses.summary import SUMMARY
     from amended.storage import uris
 
     inputs, tagging = tag.tagger_flags(arguments)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from amended.cli.printing import Reply
     from amended.pipeline.inputs import Inputs
     from amended.pipeline.stages.tag import TagCorpus
-    from amended.tagging.settings import TagSettings
+    from amended.senses.settings import TagSettings
 
 MODEL_HELP = f"{options.MODEL_HELP} (default: builtin:tagger)"
 # As a folder's name, one of these is surely a mistake.
@@ -43,11 +43,13 @@ def add_parser(commands: options.Commands) -> None:
     options.add_output(parser, what, required=False)
 
 
-def add_tagger(parser: argparse.ArgumentParser, glossary: str | None = None) -> None:
+def add_tagger(
+    parser: argparse.ArgumentParser, glossary: str | None = None, is_required: bool = True
+) -> None:
     """What a tagger is made of, less its model, and the flags of any stage that reads tables."""
     parser.add_argument(
         "--glossary",
-        required=not glossary,
+        required=is_required and not glossary,
         default=glossary,
         metavar="TABLE",
         help="words and their senses" + (f" (default: {glossary})" if glossary else ""),
@@ -73,7 +75,7 @@ def add_tagger(parser: argparse.ArgumentParser, glossary: str | None = None) -> 
 def tagger_flags(arguments: argparse.Namespace) -> tuple["Inputs", "TagSettings"]:
     """What `add_tagger`'s flags say about reading and about tagging."""
     from amended.pipeline.inputs import Inputs
-    from amended.tagging.settings import TagSettings
+    from amended.senses.settings import TagSettings
 
     inputs = Inputs(arguments.data, options.columns(arguments), arguments.language)
     return inputs, options.settings(TagSettings, arguments)
@@ -83,7 +85,7 @@ def run(arguments: argparse.Namespace) -> "Reply":
     """Tag to the terminal, to one file or to a folder."""
     from amended.cli.stages import run_stage
     from amended.pipeline.stages.tag import TagCorpus
-    from amended.tagging import single_file
+    from amended.senses import single_file
 
     inputs, tagging = tagger_flags(arguments)
     sources = (arguments.corpus, arguments.glossary, arguments.examples, arguments.model)
@@ -99,9 +101,9 @@ def run(arguments: argparse.Namespace) -> "Reply":
 
 def _write_file(stage: "TagCorpus", arguments: argparse.Namespace) -> "Reply":
     from amended.cli.stages import run_stage
+    from amended.senses.single_file import SingleFile
     from amended.storage import uris
     from amended.storage.outputs import Output
-    from amended.tagging.single_file import SingleFile
 
     file = SingleFile(arguments.out, arguments.overwrite)
     locations = stage.check()
@@ -124,9 +126,9 @@ def _write_file(stage: "TagCorpus", arguments: argparse.Namespace) -> "Reply":
 def _show(stage: "TagCorpus", as_json: bool) -> "Reply":
     """Lines appear as they are tagged. Nothing is stored, so neither Ray nor MLflow is needed."""
     from amended.cli import printing
-    from amended.data.corpora import place_shards
+    from amended.corpora.planning import place_shards
     from amended.pipeline.stages.tag import warn_of_unreadable
-    from amended.tagging.rows import tag_shards
+    from amended.senses.rows import tag_shards
 
     stage.check()
     tagger = stage.tagger_maker()()

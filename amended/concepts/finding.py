@@ -8,8 +8,9 @@ import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from amended.concepts.glossary import Sense, encode_senses
 from amended.concepts.search import VectorIndex
+from amended.senses.glossary import Sense
+from amended.senses.scoring import encode_senses
 
 if TYPE_CHECKING:
     from amended.encoders.space import ConceptSpace
@@ -61,7 +62,7 @@ def find_words(
         word, meaning = sense.concept, max(hit["score"], by_definition.get(sense, -1))
         score = float(NAME_SHARE * by_name[word] + (1 - NAME_SHARE) * meaning - handicaps[word])
         if word not in best or score > best[word]["score"]:
-            best[word] = hit | sense._asdict() | {"score": score}
+            best[word] = hit | sense.row() | {"score": score}
     return sorted(best.values(), key=lambda row: -row["score"])[:k]
 
 
@@ -81,7 +82,7 @@ def _handicaps(
 
 
 def _senses_within(hit: Row, tagged: Mapping[str, list[Sense]]) -> list[Sense]:
-    own = Sense(hit["concept"], hit["sense_id"], hit["definition"])
+    own = Sense.of(hit)
     return [own] if own.sense_id else tagged.get(own.concept) or [own]
 
 

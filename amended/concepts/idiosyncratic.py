@@ -13,8 +13,8 @@ import faiss
 import numpy as np
 import pyarrow as pa
 
-from amended.concepts.embeddings import Repeats, unit, vectors_of
 from amended.storage import uris
+from amended.storage.embeddings import Repeats, unit, vectors_of
 
 COLUMN = "idiosyncratic"
 NEIGHBOURS = 5

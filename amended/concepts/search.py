@@ -6,8 +6,8 @@ import faiss
 import numpy as np
 import pyarrow as pa
 
-from amended.concepts.embeddings import vectors_of
 from amended.errors import InputError
+from amended.storage.embeddings import vectors_of
 from amended.storage.parquet import StoredTable
 
 

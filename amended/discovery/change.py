@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 from scipy import special, stats
 
-from amended.concepts.embeddings import rows_by_concept, vectors_of
-from amended.data.records import MENTIONS
 from amended.discovery import significance
 from amended.discovery.examples import choose_examples
 from amended.discovery.results import SenseChange, Trend, WordChange
 from amended.discovery.sides import SIDE
+from amended.storage.embeddings import rows_by_concept, vectors_of
+from amended.text.mentions import MENTIONS
 
 if TYPE_CHECKING:
     from amended.discovery.discoverer import Discovery

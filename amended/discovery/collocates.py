@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 
 import regex
 
-from amended.data.records import Mention
-from amended.data.words import SPACELESS
+from amended.text.mentions import Mention
+from amended.text.words import SPACELESS
 
 SHOWN = 8
 BACKGROUND_SENTENCES = 20_000

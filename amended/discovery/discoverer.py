@@ -6,11 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from amended.concepts.embeddings import best_first, rows_by_concept, unit, vectors_of
-from amended.concepts.glossary import Sense, encode_senses
-from amended.concepts.senses import with_tags
-from amended.data import forms
-from amended.data.records import Mention
+from amended.concepts.vectors import vector_table
 from amended.discovery import substitutes
 from amended.discovery.collocates import Collocates
 from amended.discovery.examples import choose_examples
@@ -18,11 +14,16 @@ from amended.discovery.induction import Induced, induce
 from amended.discovery.results import FoundSense, Suggestion, Unexplained, Word
 from amended.discovery.settings import DiscoverySettings
 from amended.discovery.yardstick import Yardstick
-from amended.storage.parquet import to_column
+from amended.senses.glossary import Sense
+from amended.senses.scoring import encode_senses
+from amended.senses.summary import with_tags
+from amended.storage.embeddings import best_first, rows_by_concept, unit, vectors_of
+from amended.text import forms
+from amended.text.mentions import Mention
 
 if TYPE_CHECKING:
     from amended.encoders.space import ConceptSpace
-    from amended.tagging.tagger import Tagger
+    from amended.senses.tagger import Tagger
 
 EXAMPLES, SUGGESTIONS, WORDS_IN_LABEL = 5, 3, 3
 LEAST_LIKELY = 0.1
@@ -149,8 +150,4 @@ class Discoverer:
         vectors = unit(vectors.reshape(len(senses), self.space.dimension))
         unused = np.flatnonzero(counts == 0)
         vectors[unused] = encode_senses(self.space, [senses[row] for row in unused])
-        labels = {
-            name: pa.array([getattr(sense, name) for sense in senses], pa.string())
-            for name in Sense._fields
-        }
-        return pa.table({**labels, "mention_count": counts, "embedding": to_column(vectors)})
+        return vector_table([sense.row() for sense in senses], counts, vectors)

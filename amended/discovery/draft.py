@@ -7,10 +7,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from amended.concepts.export import inert
-from amended.data import forms
-from amended.data.sheets import to_text
 from amended.discovery.results import FoundSense, Word
+from amended.tables.sheets import to_text
+from amended.tables.writing import inert
+from amended.text import forms
 
 COLUMNS = ("concept", "sense_id", "definition", "example", "aliases", "pos", "count")
 NOTES = ("share", "collocates", "substitutes", "suggested_definition")

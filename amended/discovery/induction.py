@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from amended.concepts.embeddings import best_first, unit
-from amended.concepts.groups import NOISE, cluster
-from amended.data.records import Mention
 from amended.discovery.novelty import unexplained
 from amended.discovery.settings import DiscoverySettings
 from amended.discovery.yardstick import Yardstick
+from amended.senses.groups import NOISE, cluster
+from amended.storage.embeddings import best_first, unit
+from amended.text.mentions import Mention
 
 if TYPE_CHECKING:
-    from amended.tagging.tagger import Tagger
+    from amended.senses.tagger import Tagger
 
 
 class Induced(NamedTuple):

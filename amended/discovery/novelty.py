@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from amended.concepts import groups
 from amended.discovery.settings import DiscoverySettings
 from amended.discovery.yardstick import Yardstick
-from amended.encoders.calibration import Evidence
+from amended.senses import groups
+from amended.senses.calibration import Evidence
 
 FINER = 1.8
 """A group must also fit no sense, so it need not stand out as clearly as without a glossary."""

@@ -5,10 +5,10 @@ import io
 import json
 import logging
 
-from amended.concepts.export import write_csv
 from amended.discovery.results import CHANGES_CSV, DRAFT, FORMAT_VERSION, STORED_DRAFT
 from amended.storage import uris
 from amended.storage.parquet import read_table
+from amended.tables.writing import write_csv
 
 logger = logging.getLogger(__name__)
 

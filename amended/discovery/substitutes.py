@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import torch
 
-from amended.data.records import Mention
 from amended.encoders.substitutes import language_model_head
+from amended.text.mentions import Mention
 
 if TYPE_CHECKING:
     from amended.encoders.space import ConceptSpace

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from amended.concepts.embeddings import unit
-from amended.concepts.groups import spread_of
-from amended.data.records import Mention
+from amended.senses.groups import spread_of
+from amended.storage.embeddings import unit
+from amended.text.mentions import Mention
 
 if TYPE_CHECKING:
     from amended.encoders.space import ConceptSpace

@@ -1,76 +1,58 @@
 """Untrained concept spaces, put together from public backbones."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch.nn import functional
 
-from amended.encoders import senses
 from amended.encoders.backbone import Backbone
 from amended.encoders.layout import FORMAT_VERSION, Kind, Layout, Readout, Source, SpanLayout, View
 from amended.encoders.prompts import Text
+from amended.encoders.reference import reference
 from amended.encoders.space import ConceptSpace, inference_dtype
 from amended.encoders.substitutes import Substitutes, language_model_head, whole_words
 from amended.encoders.vector_cache import cached_vectors
 from amended.hardware import default_device
-from amended.training import distributed
 
 MAX_TOKENS = 128
-PAPER_PROMPTS: dict[Kind, str] = {
-    "name": "{text} means {mask}",
-    "property": "{text} means {mask}",
-    "mention": "{text}",
-    "definition": "{mask}: {text}",
-}
+
+Encode = Callable[[list[str]], torch.Tensor]
+Spread = Callable[[Encode, Sequence[str]], torch.Tensor]
+"""Encodes some words, perhaps with the help of other processes."""
 
 
-def paper_space(name: str, readout: Readout = "mask") -> ConceptSpace:
-    """The paper's section 3.1: a copy of the backbone for each kind of text."""
-    prompts = PAPER_PROMPTS if readout == "mask" else dict.fromkeys(PAPER_PROMPTS, "{text}")
-    # Each maps the same file, so on a processor a copy takes no memory until it is trained.
-    copies: dict[str, Backbone] = {
-        kind: Backbone.load(name, torch.float32, MAX_TOKENS) for kind in prompts
-    }
-    layout = Layout(
-        backbones={kind: Source() for kind in prompts},
-        encoders={
-            kind: [View(backbone=kind, prompt=prompt, readouts={readout: 1})]
-            for kind, prompt in prompts.items()
-        },
-        dimension=copies["name"].width(readout),
-        max_tokens=MAX_TOKENS,
-    )
-    return ConceptSpace(layout, copies, name)
+class Readouts(NamedTuple):
+    """What is read from a mention whose word is hidden, with its weight in the vector."""
+
+    context: Mapping[Readout, float]
+    """From the sentence encoder."""
+    guesses: Mapping[Readout, float] = {"substitutes": 1}
+    """From the language models, which share these weights."""
 
 
 def substitutes_space(
     sentence_encoder: Source,
     language_models: Sequence[Source],
-    to_train: bool = False,
-    context_weights: Mapping[Readout, float] | None = None,
+    readouts: Readouts,
+    spread: Spread | None = None,
 ) -> ConceptSpace:
     """A space that is aligned from the start, because one sentence encoder gives every vector.
 
-    A mention is the mean of its substitutes' name vectors, plus that encoder's view of the context:
-    its state at the mask, or the readouts in `context_weights`.
-    With `to_train`, every training worker must call this, and they share the work.
+    A mention is the mean of its substitutes' name vectors, plus that encoder's view of the context.
     """
     encoder = _load(sentence_encoder, with_head=False)
     named = {f"language-model-{n}": source for n, source in enumerate(language_models, start=1)}
     backbones = {name: _load(source, with_head=True) for name, source in named.items()}
-    fillers = _add_substitutes(list(backbones.values()), encoder, to_train)
+    fillers = _add_substitutes(list(backbones.values()), encoder, spread)
     backbones = {"sentence-encoder": encoder} | backbones
     sources = {"sentence-encoder": sentence_encoder} | {
         name: source.model_copy(update={"fillers": count})
         for (name, source), count in zip(named.items(), fillers, strict=True)
     }
-    context: dict[Readout, float] = dict(context_weights or {"mask": 1})
-    guesses: dict[Readout, float] = {"substitutes": 1 / len(language_models)}
-    if to_train:  # The same passes give these too. They start with no weight; a head can use them.
-        context.setdefault("sentence", 0)
-        guesses["mask"] = 0
-    mention = [View(backbone="sentence-encoder", readouts=context)]
+    guesses = {name: each / len(language_models) for name, each in readouts.guesses.items()}
+    mention = [View(backbone="sentence-encoder", readouts=dict(readouts.context))]
     mention += [View(backbone=name, readouts=guesses) for name in named]
     plain = [View(backbone="sentence-encoder", readouts={"sentence": 1})]
     layout = Layout(
@@ -92,7 +74,7 @@ def span_space(sources: Sequence[Source], spans: SpanLayout) -> ConceptSpace:
     """
     backbones: Mapping[str, Backbone]
     if len(sources) > 1:
-        masked = substitutes_space(sources[0], sources[1:], context_weights={"mask": 0.5})
+        masked = substitutes_space(sources[0], sources[1:], Readouts({"mask": 0.5}))
         layout, backbones = masked.layout, masked.backbones
     else:
         backbones = {"sentence-encoder": _load(sources[0], with_head=False)}
@@ -114,7 +96,9 @@ def _load(source: Source, with_head: bool) -> Backbone:
     ).to(default_device())
 
 
-def _add_substitutes(language_models: list[Backbone], encoder: Backbone, shared: bool) -> list[int]:
+def _add_substitutes(
+    language_models: list[Backbone], encoder: Backbone, spread: Spread | None
+) -> list[int]:
     for each in language_models:
         language_model_head(each.model)  # Refuse an unknown family before the long part.
     vocabularies = [whole_words(each.tokenizer) for each in language_models]
@@ -130,7 +114,7 @@ def _add_substitutes(language_models: list[Backbone], encoder: Backbone, shared:
         vectors = cached_vectors(maker, names, read, np.float32, label)
         return functional.normalize(torch.from_numpy(vectors), dim=1).to(default_device())
 
-    anchors = distributed.share_out(encode, words) if shared else encode(words)
+    anchors = spread(encode, words) if spread else encode(words)
     rows = {word: row for row, word in enumerate(words)}
     for each, vocabulary in zip(language_models, vocabularies, strict=True):
         each.substitutes = Substitutes(len(vocabulary), anchors.shape[1])
@@ -140,13 +124,13 @@ def _add_substitutes(language_models: list[Backbone], encoder: Backbone, shared:
 
 
 def _centre(space: ConceptSpace) -> None:
-    reference = senses.reference()
-    words = sorted(set(reference.words))
+    examples = reference()
+    words = sorted(set(examples.words))
     texts: dict[Kind, Sequence[Text]] = {
         "name": words,
         "property": words,
-        "mention": reference.mentions,
-        "definition": reference.definitions,
+        "mention": examples.mentions,
+        "definition": examples.definitions,
     }
     for kind, encoder in space.encoders.items():
         assert encoder.head

@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from amended import pretrained
-from amended.encoders.calibration import Calibration
-from amended.encoders.layout import Readout, Source, SpanLayout
+from amended.encoders.layout import Calibration, Readout, Source, SpanLayout
 from amended.errors import AmendedError, InputError
 from amended.storage.cache import cached_folder
 
@@ -33,8 +32,18 @@ class Builtin(NamedTuple):
     """If it sees the word. Its heads were trained by the bundled recipe of the same name."""
     languages: frozenset[str] = frozenset({"en"})
 
+    def backbones(self) -> list[tuple[str, str | None]]:
+        """The name and revision of each."""
+        return [(str(s.name), s.revision) for s in [self.sentence_encoder, *self.language_models]]
+
 
 MULTILINGUAL = "builtin:multilingual"
+GPT2 = "builtin:gpt2@1"
+"""The one built-in model that is no concept space. `teaching/` assembles it."""
+GPT2_BACKBONES = (
+    ("openai-community/gpt2", "607a30d783dfa663caf39e06633721c8d4cfcd7e"),
+    ("sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"),
+)
 HEADS = Path(__file__).with_name("heads")
 _MINILM_L12 = Source(
     name="sentence-transformers/all-MiniLM-L12-v2",
@@ -166,10 +175,9 @@ def warn_unless_covered(version: str, language: str) -> None:
 
 def check_available(version: str) -> None:
     """Refuse at once a model whose backbones are neither cached nor within reach."""
-    parts = BUILTINS[version]
-    for source in [parts.sentence_encoder, *parts.language_models]:
+    for name, revision in GPT2_BACKBONES if version == GPT2 else BUILTINS[version].backbones():
         try:
-            pretrained.check_available(str(source.name), source.revision)
+            pretrained.check_available(name, revision)
         except AmendedError as error:
             raise AmendedError(f"Cannot load {version}: {error}") from None
 
@@ -180,7 +188,11 @@ def folder(version: str) -> Path:
     parts = BUILTINS[version]
 
     def assemble(target: Path) -> None:
-        from amended.encoders.assembly import span_space, substitutes_space  # Imports PyTorch.
+        from amended.encoders.assembly import (  # Imports PyTorch.
+            Readouts,
+            span_space,
+            substitutes_space,
+        )
 
         logger.info("Assembling %s, which is done once on each machine.", version)
         if parts.spans:
@@ -189,7 +201,7 @@ def folder(version: str) -> Path:
             space.spans.load(HEADS / f"{version.partition(':')[2].replace('@', '-')}.safetensors")
         else:
             space = substitutes_space(
-                parts.sentence_encoder, parts.language_models, context_weights=parts.context_weights
+                parts.sentence_encoder, parts.language_models, Readouts(parts.context_weights)
             )
         space.save_heads(target)
         space.layout.model_copy(update={"calibration": parts.calibration}).write(target)

@@ -6,7 +6,6 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from amended.encoders.calibration import Calibration
 from amended.errors import InputError
 
 LAYOUT_FILE = "amended.json"
@@ -15,6 +14,25 @@ FORMAT_VERSION = 2
 
 Kind = Literal["name", "property", "mention", "definition"]
 Readout = Literal["mask", "sentence", "substitutes"]
+
+
+PARTS_OF_SPEECH = ("noun", "verb", "adjective", "adverb", "other")
+
+
+class Calibration(BaseModel, frozen=True):
+    """The scale of a model's cosines, by which `senses/` turns them into probabilities."""
+
+    temperature: float = 0.1
+    none_similarity: float = 0.1
+    example_weight: float = 1.5
+    """What many examples count for beside a definition; k of them have k / (k + 2) of this."""
+    example_similarity: float = 0.25
+    """The cosine to an example that speaks neither for its sense nor against it."""
+    undefined_similarity: float = 0.25
+    """Stands in for the cosine to a definition that is missing."""
+
+    topic_weight: float = 0
+    """What a shared topic counts for beside the cosine."""
 
 
 class View(BaseModel):

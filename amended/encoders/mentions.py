@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from amended.data.records import Mention
 from amended.encoders import prompts
 from amended.errors import InputError
+from amended.text.mentions import Mention
 
 
 def as_mentions(mentions: Iterable[Mention]) -> list[Mention]:

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tokenizers import Tokenizer
 
-from amended.data.records import Mention
 from amended.errors import InputError
+from amended.text.mentions import Mention
 
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase

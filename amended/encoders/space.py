@@ -11,18 +11,18 @@ from safetensors import SafetensorError
 from safetensors.torch import load_model, save_model
 from torch import nn
 
-from amended.data.records import Mention
-from amended.encoders import prompts, senses
+from amended.encoders import prompts
 from amended.encoders.backbone import Backbone
-from amended.encoders.calibration import Calibration
 from amended.encoders.encoder import Encoder, Head
-from amended.encoders.layout import Kind, Layout, Source
+from amended.encoders.layout import Calibration, Kind, Layout, Source
 from amended.encoders.mentions import as_mentions
+from amended.encoders.reference import reference
 from amended.encoders.span_encoder import SPANS_FILE, SpanEncoder
 from amended.encoders.spans import entry
 from amended.encoders.substitutes import Substitutes
 from amended.errors import InputError
 from amended.hardware import default_device, has_bfloat16
+from amended.text.mentions import Mention
 
 HEADS_FILE = "heads.safetensors"
 ROWS_AT_ONCE = 16384
@@ -36,7 +36,7 @@ class ConceptSpace:
     >>> space = amended.load("builtin:small")
     >>> mention = space.encode_mentions([amended.Mention("We fished from the bank.", 19, 23)])
     >>> senses = space.encode_definitions(["a business that lends money", "the edge of a river"])
-    >>> int((mention @ senses.T).argmax())
+    >>> int((mention @ sense_examples.T).argmax())
     1
     """
 
@@ -140,9 +140,9 @@ class ConceptSpace:
 
     def quantise(self) -> None:
         """Compute in eight bits from now on, as a MODEL that ends in `+int8` does."""
-        reference = senses.reference()
-        texts: list[prompts.Text] = [*reference.mentions[::2], *reference.definitions[1::4]]
-        texts += reference.words[::8]
+        examples = reference()
+        texts: list[prompts.Text] = [*examples.mentions[::2], *examples.definitions[1::4]]
+        texts += examples.words[::8]
         for backbone in self.backbones.values():
             backbone.quantise(backbone.prompter(texts, "{text}"))
         self._is_int8 = True

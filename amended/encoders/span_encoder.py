@@ -8,11 +8,10 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from amended.data.records import Mention
 from amended.encoders.backbone import Backbone
-from amended.encoders.calibration import PARTS_OF_SPEECH
-from amended.encoders.layout import SpanLayout
+from amended.encoders.layout import PARTS_OF_SPEECH, SpanLayout
 from amended.encoders.spans import SpanReader
+from amended.text.mentions import Mention
 
 SPANS_FILE = "spans.safetensors"
 DROPOUT = 0.15

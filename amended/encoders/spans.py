@@ -10,12 +10,12 @@ from tokenizers import Tokenizer
 from torch import Tensor
 from torch.nn import functional
 
-from amended.data.records import Mention
 from amended.encoders.backbone import Backbone
 from amended.encoders.batching import TOKENS_PER_BATCH, Batch, by_length, reordered, to_device
 from amended.encoders.prompts import Tokens
 from amended.errors import InputError
 from amended.private_torch import onednn_layers
+from amended.text.mentions import Mention
 
 MAX_RELATED = 4
 

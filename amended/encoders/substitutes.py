@@ -13,8 +13,8 @@ from tokenizers.models import Unigram
 from torch import Tensor, nn
 from torch.nn import functional
 
-from amended.data.words import SPACELESS
 from amended.errors import InputError
+from amended.text.words import SPACELESS
 
 GUESSES = 30
 TEMPERATURE = 2.0

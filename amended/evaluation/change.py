@@ -13,16 +13,15 @@ import numpy as np
 import pyarrow as pa
 from scipy.stats import spearmanr
 
-from amended.concepts.groups import NOISE, cluster
-from amended.data import files
-from amended.data.records import Mention
 from amended.discovery.change import divergence
 from amended.discovery.settings import DiscoverySettings
 from amended.discovery.yardstick import Yardstick
 from amended.errors import InputError
 from amended.evaluation.intervals import RESAMPLES, bootstrap
 from amended.evaluation.scores import Scores
-from amended.storage import uris
+from amended.senses.groups import NOISE, cluster
+from amended.storage import files, uris
+from amended.text.mentions import Mention
 
 if TYPE_CHECKING:
     from amended.encoders.space import ConceptSpace

@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel, Field, ValidationError
 
-from amended.data.records import Mention
 from amended.errors import InputError
 from amended.evaluation.intervals import bootstrap
 from amended.evaluation.scores import Scores
 from amended.storage import uris
+from amended.text.mentions import Mention
 
 if TYPE_CHECKING:
     from amended.encoders.space import ConceptSpace

@@ -12,7 +12,7 @@ from amended.evaluation.scores import Scores
 from amended.ontology import methods
 from amended.ontology.blocks import Block, Score
 from amended.ontology.folds import Fold, read_folds
-from amended.ontology.names import phrase
+from amended.tables.rdf.names import phrase
 
 METHODS = {"ranker": methods.ranker, "rgcn": methods.rgcn}
 BASELINES = {"every candidate": methods.every_candidate, "similar names": methods.similar_names}

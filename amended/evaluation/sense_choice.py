@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from amended.encoders import rows, senses
-from amended.encoders.calibration import without
 from amended.errors import InputError
 from amended.evaluation.intervals import bootstrap
 from amended.evaluation.scores import Scores
+from amended.fitting.space import rows, sense_examples
+from amended.senses import calibration
 
 if TYPE_CHECKING:
     from amended.encoders.space import ConceptSpace
@@ -25,27 +25,31 @@ NOT_HELD_OUT = (
 )
 
 
-def read(table: pa.Table, source: str) -> senses.SenseExamples:
+def read(table: pa.Table, source: str) -> sense_examples.SenseExamples:
     """The reserved words' examples, from mentions that have a `definition` column."""
     reserved = [
-        r for r in rows.clean(table, "mention", (), Counter()) if senses.is_reserved(r.concept)
+        r
+        for r in rows.clean(table, "mention", (), Counter())
+        if sense_examples.is_reserved(r.concept)
     ]
-    examples = [row for group in senses.ambiguous(reserved) for row in group]
+    examples = [row for group in sense_examples.ambiguous(reserved) for row in group]
     if not examples:
         raise InputError(
             f"{source}: none of the held-out words, a tenth of all, has examples of two senses. "
             "This benchmark needs a large glossary with concept, definition and example columns."
         )
-    return senses.SenseExamples.of(examples)
+    return sense_examples.SenseExamples.of(examples)
 
 
-def evaluate(space: "ConceptSpace", examples: senses.SenseExamples) -> Scores:
+def evaluate(space: "ConceptSpace", examples: sense_examples.SenseExamples) -> Scores:
     """How often the true sense is nearest, and how often none is likeliest without it and with."""
     similarities, answers = examples.similarities(space)
     none = similarities.shape[1]
     chosen = similarities.argmax(axis=1)
-    probabilities = space.calibration.probabilities(similarities)
-    lacking = space.calibration.probabilities(without(similarities, answers))
+    probabilities = calibration.probabilities(space.calibration, similarities)
+    lacking = calibration.probabilities(
+        space.calibration, calibration.without(similarities, answers)
+    )
     outcomes = {
         "accuracy": chosen == answers,
         "none_when_missing": lacking.argmax(axis=1) == none,

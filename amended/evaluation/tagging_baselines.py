@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from amended.data.records import Mention
 from amended.encoders.builtin import BUILTINS
 from amended.encoders.layout import Source
 from amended.encoders.vector_cache import cached_vectors
+from amended.text.mentions import Mention
 
 if TYPE_CHECKING:
-    from amended.tagging.glossary import Sense
-    from amended.tagging.scoring import Choices
+    from amended.senses.glossary import Sense
+    from amended.senses.scoring import Choices
 
 SENTENCE_ENCODER = BUILTINS["builtin:small@1"].sentence_encoder
 MAX_TOKENS = 256

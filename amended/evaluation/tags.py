@@ -14,8 +14,8 @@ from amended.evaluation.scores import Scores
 from amended.evaluation.tagging_baselines import SENTENCE_ENCODER, by_sentence
 
 if TYPE_CHECKING:
-    from amended.tagging.labels import Label
-    from amended.tagging.tagger import Tagger
+    from amended.senses.labels import Label
+    from amended.senses.tagger import Tagger
 
 THRESHOLDS = (0.0, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 FALSE_ALARMS = 0.05

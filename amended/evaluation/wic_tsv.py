@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from amended.data.records import Mention
 from amended.errors import InputError
 from amended.evaluation.intervals import bootstrap
 from amended.evaluation.scores import Scores
 from amended.storage import uris
+from amended.text.mentions import Mention
 
 if TYPE_CHECKING:
     from amended.encoders.space import ConceptSpace

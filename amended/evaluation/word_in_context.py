@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from amended.data.records import Mention
 from amended.errors import InputError
 from amended.evaluation.intervals import bootstrap
 from amended.evaluation.scores import Scores
 from amended.evaluation.wic_tsv import best_threshold
 from amended.storage.archives import read_matching
+from amended.text.mentions import Mention
 
 if TYPE_CHECKING:
     from amended.encoders.space import ConceptSpace

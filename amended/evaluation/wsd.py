@@ -8,22 +8,21 @@ from xml.etree import ElementTree
 import numpy as np
 import pyarrow as pa
 
-from amended.data import files
-from amended.data.records import Mention
-from amended.data.semcor import detokenise
 from amended.encoders.layout import Source
 from amended.errors import InputError
 from amended.evaluation.intervals import bootstrap
 from amended.evaluation.scores import Scores
 from amended.evaluation.tagging_baselines import SENTENCE_ENCODER, by_sentence
 from amended.evaluation.tags import calibration_error
-from amended.storage import uris
+from amended.storage import files, uris
 from amended.storage.archives import read_matching
+from amended.tables.semcor import detokenise
+from amended.text.mentions import Mention
 
 if TYPE_CHECKING:
-    from amended.tagging.glossary import Glossary
-    from amended.tagging.scoring import Choices
-    from amended.tagging.tagger import Tagger
+    from amended.senses.glossary import Glossary
+    from amended.senses.scoring import Choices
+    from amended.senses.tagger import Tagger
 
 DATA, KEYS = ".data.xml", ".gold.key.txt"
 PARTS = {"NOUN": "noun", "VERB": "verb", "ADJ": "adjective", "ADV": "adverb"}

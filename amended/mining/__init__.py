@@ -1,1 +1,1 @@
-"""From documents to a sample of mentions."""
+"""A random sample of the sentences that mention each concept."""

@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import regex
 
-from amended.data.shards import HOLE, Document, Origin
-from amended.data.words import SPACELESS
-from amended.mining.sentences import Splitter, tidy
 from amended.mining.settings import MiningSettings
+from amended.text.documents import HOLE, Document, Origin
+from amended.text.sentences import Splitter, tidy
+from amended.text.words import SPACELESS
 
 SENTENCES_PER_BATCH = 4096
 MAX_CHARACTERS_PER_WORD = 40

@@ -1,20 +1,22 @@
 """Shards to their sampled mentions: read, split, match, sample."""
 
 import copy
+import itertools
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import Self
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 
-from amended.data.documents import read_documents
-from amended.data.shards import Document, Shard
-from amended.mining.filters import sentence_batches
-from amended.mining.matcher import Matcher
+from amended.corpora.reading import read_documents
+from amended.corpora.shards import Shard
+from amended.mining.filters import SENTENCES_PER_BATCH, sentence_batches
 from amended.mining.sampling import CANDIDATES, Cutoffs, choose, hashes, mix, ranks
-from amended.mining.sentences import Splitter
 from amended.mining.settings import MiningSettings
+from amended.text.documents import Document
+from amended.text.matcher import Matches
+from amended.text.occurrences import Finder
 
 BATCHES_BETWEEN_PRUNINGS = 16
 
@@ -32,6 +34,14 @@ _FOUND = np.dtype(
 _SENTENCES = pa.schema([("text", pa.string()), ("source", pa.string())])
 
 
+class _Batch(NamedTuple):
+    texts: list[str]
+    sources: list[str]
+    matches: Matches
+    hashes: np.ndarray
+    """For each match, what its copies elsewhere have in common with it."""
+
+
 class Miner:
     """Mines the shards of one corpus.
 
@@ -39,14 +49,27 @@ class Miner:
     that `sample` would discard anyway. So another corpus needs another miner.
     """
 
-    def __init__(self, concepts: Sequence[str], settings: MiningSettings) -> None:
-        concepts = sorted(set(concepts))
-        self._settings = settings
+    def __init__(
+        self,
+        concepts: Iterable[str],
+        settings: MiningSettings,
+        aliases: Mapping[str, Sequence[str]] | None = None,
+        as_tagged: bool = False,
+    ) -> None:
+        """With `as_tagged`, it samples all that a tagger sees, and not just the tidy sentences.
+
+        A concept that only `aliases` has is then found and passed over: with *olive oil* in the
+        glossary, that phrase is no mention of *oil*.
+        """
+        concepts, aliases = sorted(set(concepts)), aliases or {}
+        self._settings, self._as_tagged = settings, as_tagged
         self._names = pa.array(concepts, pa.string())
+        self._numbers = {concept: number for number, concept in enumerate(concepts)}
         self._concept_hashes = hashes(concepts)
         self._seed = hashes([str(settings.seed)])
-        self._matcher = Matcher(concepts, settings.inflections, settings.language)
-        self._splitter = Splitter(self._matcher, settings.language)
+        vocabulary = {concept: aliases.get(concept, ()) for concept in concepts}
+        vocabulary |= aliases if as_tagged else {}
+        self._finder = Finder(vocabulary, settings.language, settings.inflections)
         self._cutoffs = Cutoffs(len(concepts), settings.per_concept)
 
     def mine(self, *shards: Shard) -> tuple[pa.Table, Counter[str]]:
@@ -58,12 +81,11 @@ class Miner:
     def mine_documents(self, documents: Iterable[Document], counts: Counter[str]) -> pa.Table:
         """As `mine`, for documents that the caller reads. It adds to the counts."""
         found, sentences = np.empty(0, _FOUND), _SENTENCES.empty_table()
-        batches = sentence_batches(documents, self._splitter, self._settings, counts)
-        for number, batch in enumerate(batches, 1):
-            texts = list(batch)
-            found = np.concatenate([found, self._find(texts, len(sentences), counts)])
+        find = self._every_occurrence if self._as_tagged else self._first_in_tidy_sentences
+        for number, batch in enumerate(find(documents, counts), 1):
+            found = np.concatenate([found, self._candidates(batch, len(sentences))])
             sentences = pa.concat_tables(
-                [sentences, pa.table([texts, [*batch.values()]], schema=_SENTENCES)]
+                [sentences, pa.table([batch.texts, batch.sources], schema=_SENTENCES)]
             )
             if number % BATCHES_BETWEEN_PRUNINGS == 0:
                 found = found[self._cutoffs.allow(found["concept"], found["key"])]
@@ -77,10 +99,36 @@ class Miner:
         other._cutoffs = Cutoffs(len(self._names), self._settings.per_concept)
         return other
 
-    def _find(self, texts: list[str], first: int, counts: Counter[str]) -> np.ndarray:
-        sentence, concept, start, end = self._matcher.find(texts)
-        counts["no concept"] += len(texts) - int(np.count_nonzero(np.bincount(sentence)))
-        identifier = mix(hashes(texts)[sentence], self._concept_hashes[concept])
+    def _first_in_tidy_sentences(
+        self, documents: Iterable[Document], counts: Counter[str]
+    ) -> Iterator[_Batch]:
+        for batch in sentence_batches(documents, self._finder.splitter, self._settings, counts):
+            texts = list(batch)
+            matches = self._finder.matcher.find(texts)
+            counts["no concept"] += len(texts) - int(
+                np.count_nonzero(np.bincount(matches.sentence))
+            )
+            yield _Batch(texts, [*batch.values()], matches, hashes(texts)[matches.sentence])
+
+    def _every_occurrence(
+        self, documents: Iterable[Document], counts: Counter[str]
+    ) -> Iterator[_Batch]:
+        found = (
+            (*each.mention, document.source, self._numbers[concept])
+            for document, occurrences in self._finder.find_all(documents)
+            for each in occurrences
+            for concept in each.concepts
+            if concept in self._numbers
+        )
+        while rows := list(itertools.islice(found, SENTENCES_PER_BATCH)):
+            texts, starts, ends, sources, concepts = map(list, zip(*rows, strict=True))
+            counts["read"] += len(rows)
+            matches = Matches(np.arange(len(rows)), *map(np.array, (concepts, starts, ends)))
+            yield _Batch(texts, sources, matches, mix(hashes(texts), matches.start.astype("u8")))
+
+    def _candidates(self, batch: _Batch, first: int) -> np.ndarray:
+        sentence, concept, start, end = batch.matches
+        identifier = mix(batch.hashes, self._concept_hashes[concept])
         key = mix(identifier, self._seed)
         self._cutoffs.add(concept, key)
         kept = np.flatnonzero(self._cutoffs.allow(concept, key))

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
-from amended.data.records import MENTIONS
+from amended.text.mentions import MENTIONS
 
 CANDIDATES = MENTIONS.append(pa.field("key", pa.uint64()))
 

@@ -47,19 +47,14 @@ class Block:
         )
 
     def f1_curve(self, scores: np.ndarray) -> np.ndarray:
-        """F1 at each of `THRESHOLDS`, given a score for each cell."""
+        """F1 at each of `THRESHOLDS`, when the cells that score strictly above it count."""
         best = np.zeros(len(self._correct))
         np.maximum.at(best, self._rule_of_cell, scores[self.open])
-        return f1_curve(best, self._correct)
-
-
-def f1_curve(scores: np.ndarray, correct: np.ndarray) -> np.ndarray:
-    """F1 at each of `THRESHOLDS`, when the scores strictly above it are predicted."""
-
-    def above(values: np.ndarray) -> np.ndarray:
-        return len(values) - np.searchsorted(np.sort(values), THRESHOLDS, side="right")
-
-    return 2 * above(scores[correct]) / np.maximum(above(scores.ravel()) + correct.sum(), 1)
+        predicted, correct = (
+            len(rules) - np.searchsorted(np.sort(rules), THRESHOLDS, side="right")
+            for rules in (best, best[self._correct])
+        )
+        return 2 * correct / np.maximum(predicted + self._correct.sum(), 1)
 
 
 def best_threshold(curves: Sequence[np.ndarray]) -> float:

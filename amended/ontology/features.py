@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 from scipy import sparse
 
-from amended.concepts.embeddings import unit
 from amended.ontology.hierarchy import Hierarchy
-from amended.ontology.names import words
+from amended.storage.embeddings import unit
+from amended.tables.rdf.names import words
 
 NEIGHBOURS = 50
 TEMPERATURES = (0.05, 0.15)

@@ -11,10 +11,10 @@ from amended.ontology.blocks import THRESHOLDS, best_threshold
 from amended.ontology.features import Features, Lexicon
 from amended.ontology.folds import Training
 from amended.ontology.hierarchy import Hierarchy
-from amended.ontology.names import phrase
 from amended.ontology.ranker import Ranker, Trial, fit_ranker
 from amended.ontology.rehearsals import Rehearsal, rehearsals
 from amended.ontology.templates import Labels
+from amended.tables.rdf.names import phrase
 
 Predictor = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """From nodes and templates to true or false for each cell, whatever other cells are asked for."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from amended.ontology.entailment import Constraints
 from amended.ontology.hierarchy import Hierarchy
-from amended.ontology.names import spelling
+from amended.tables.rdf.names import spelling
 
 
 @dataclass(frozen=True)

@@ -8,19 +8,19 @@ import numpy as np
 from rdflib import OWL, RDF, RDFS, SKOS, Graph, URIRef
 
 from amended.errors import InputError
-from amended.ontology import rdf
-from amended.ontology.axioms import Axioms, Existential
 from amended.ontology.entailment import implied_links
-from amended.ontology.labels import Annotations
 from amended.ontology.model import Concept, Ontology, Restriction
-from amended.ontology.names import warn_if_opaque
+from amended.tables.rdf import parsing
+from amended.tables.rdf.axioms import Axioms, Existential
+from amended.tables.rdf.labels import Annotations
+from amended.tables.rdf.names import warn_if_opaque
 
 MAX_ENTRIES = 10_000
 
 
 def read_ontology(uri: str, language: str = "en") -> Ontology:
     """Read an RDF/XML or Turtle file. Imports are counted as unused, and not followed."""
-    graph, external_entities = rdf.parse(uri)
+    graph, external_entities = parsing.parse(uri)
     ontology = from_graph(graph, uri, language)
     ontology.unused.update(["external entity, not followed"] * external_entities)
     return ontology

@@ -11,12 +11,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from amended.fitting.loop import Monitor, train
+from amended.fitting.objective import Objective, Phase
+from amended.fitting.settings import TrainingSettings
 from amended.ontology.convolutions import Convolution, Edges
 from amended.ontology.folds import Training
 from amended.ontology.rehearsals import Rehearsal
-from amended.training.loop import Monitor, train
-from amended.training.objective import Objective, Phase
-from amended.training.settings import TrainingSettings
 
 # Chosen on axioms hidden from the first training fold of Wine, Economy and SUMO.
 MIN_WIDTH, NODES_PER_BATCH, MAX_STEPS = 32, 512, 420

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import sparse
 
-from amended.concepts.embeddings import best_first, unit
 from amended.ontology.entailment import Constraints
 from amended.ontology.features import Features, Lexicon
 from amended.ontology.hierarchy import Hierarchy, hide
 from amended.ontology.model import Concept, Ontology, Restriction
 from amended.ontology.ranker import Trial, fit_ranker
+from amended.storage.embeddings import best_first, unit
 
 if TYPE_CHECKING:
     from amended.encoders.space import ConceptSpace

@@ -11,10 +11,10 @@ from pyarrow import csv
 from rdflib import OWL, RDF, RDFS, SKOS, BNode, Graph, Literal, URIRef
 from rdflib.term import Node
 
-from amended.concepts.export import FORMULA
 from amended.ontology.model import Concept, Ontology, Restriction
 from amended.ontology.suggestions import Suggestion
 from amended.storage.manifest import digest
+from amended.tables.writing import FORMULA
 
 TEXTS = ("kind", "concept", "parent", "evidence", "concept_iri", "property_iri", "parent_iri")
 COLUMNS = pa.schema([("score", pa.float64()), *((name, pa.string()) for name in TEXTS)])

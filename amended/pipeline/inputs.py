@@ -7,19 +7,19 @@ from typing import Any
 
 import pyarrow as pa
 
-from amended.data import catalogue, hub
-from amended.data.columns import Kind
-from amended.data.corpora import plan_shards
-from amended.data.pieces import ParquetPieces
-from amended.data.shards import Shard
-from amended.data.tables import Rows
+from amended import catalogue
+from amended.corpora.planning import plan_shards
+from amended.corpora.shards import Shard
 from amended.encoders.builtin import warn_unless_covered
+from amended.encoders.models import ModelReference
 from amended.errors import InputError
-from amended.models import ModelReference
 from amended.pretrained import check_backbone
-from amended.storage import uris
+from amended.storage import hub, uris
 from amended.storage.manifest import data_files, fingerprint, read_manifest
 from amended.storage.uris import File
+from amended.tables.columns import Kind
+from amended.tables.pieces import ParquetPieces
+from amended.tables.reading import Rows
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,9 @@ import pyarrow as pa
 
 from amended.concepts.settings import ConceptSettings
 from amended.concepts.vectors import concept_vectors
-from amended.data.records import MENTIONS
+from amended.encoders.models import ModelReference
 from amended.mining.sampling import hashes, sample
 from amended.mining.settings import MiningSettings
-from amended.models import ModelReference
-from amended.ontology.names import spelling
 from amended.pipeline.inputs import Corpus, Inputs, Table
 from amended.pipeline.runtime.stage import Stage
 from amended.pipeline.runtime.work import Work
@@ -21,6 +19,8 @@ from amended.pipeline.stages.embed import Embed
 from amended.pipeline.stages.mine import Mine
 from amended.storage import uris
 from amended.storage.parquet import read_table, to_matrix, write_table
+from amended.tables.rdf.names import spelling
+from amended.text.mentions import MENTIONS
 
 if TYPE_CHECKING:
     from amended.encoders.space import ConceptSpace

@@ -6,11 +6,11 @@ from pydantic import BeforeValidator, Field, NonNegativeInt, StringConstraints, 
 
 from amended.concepts.settings import ConceptSettings
 from amended.discovery.settings import MOST_SIDES, ComparisonSettings, DiscoverySettings
-from amended.encoders.settings import SpaceSettings
+from amended.fitting.space.settings import SpaceSettings
 from amended.mining.settings import MiningSettings
 from amended.pipeline.runtime.resources import Resources
+from amended.senses.settings import DEFAULT_MODEL, TagSettings
 from amended.settings import Settings
-from amended.tagging.settings import DEFAULT_MODEL, TagSettings
 from amended.teaching.settings import ClozeSettings, TeachingSettings
 
 FORMAT_VERSION = 1

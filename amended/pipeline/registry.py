@@ -9,10 +9,10 @@ from typing import Any
 import mlflow
 
 import amended
-from amended.data.records import Mention
 from amended.errors import InputError
 from amended.storage.manifest import MANIFEST, Manifest, read_manifest
 from amended.storage.models import REGISTERED_FOLDER, stored_folder
+from amended.text.mentions import Mention
 
 ALIAS = "newest"
 # amended is not on PyPI, so naming it here would install somebody else's package.

@@ -7,7 +7,6 @@ from typing import Any
 from amended.concepts.settings import ConceptSettings
 from amended.discovery.publishing import publish
 from amended.errors import InputError
-from amended.evaluation import report
 from amended.pipeline.inputs import Inputs
 from amended.pipeline.recipe import Recipe
 from amended.pipeline.recipe_files import HEADER, to_yaml, variants_of
@@ -29,10 +28,11 @@ from amended.pipeline.stages.tag import TagCorpus
 from amended.pipeline.stages.teach import Teach
 from amended.pipeline.stages.train import Train
 from amended.pipeline.stages.train_tagger import TrainTagger
+from amended.runs import report
+from amended.senses.settings import TagSettings
 from amended.storage import uris
 from amended.storage.manifest import Manifest, digest, is_output
 from amended.storage.outputs import LITTER
-from amended.tagging.settings import TagSettings
 
 RECIPE, REPORT = "recipe.yaml", "report.html"
 CLOZE = "evaluation/cloze"
@@ -45,8 +45,12 @@ def visit_stages(
     sources, mined, model = recipe.inputs, [], recipe.model or ""
     inputs = inputs.with_columns(sources.columns, sources.language)
     if recipe.mine and recipe.words:
-        mining = (inputs, sources.corpus, recipe.words, recipe.mine)
-        miner = MineSides(*mining, recipe.compare) if recipe.compare else Mine(*mining)
+        mining = (inputs, sources.corpus, recipe.words, recipe.mine, sources.glossary)
+        miner = (
+            MineSides(*mining, recipe.compare)
+            if recipe.compare
+            else Mine(*mining, as_tagged=bool(recipe.discover))
+        )
         mined = [visit("mentions", miner)]
     if recipe.train and recipe.train.tagging:
         model = visit("model", TrainTagger(inputs, sources, recipe.train))
@@ -67,7 +71,10 @@ def visit_stages(
             visit("properties", Properties(inputs, sources.pairs, model, recipe.embed.properties))
     if each := recipe.concepts:
         strategy = ConceptSettings(**each.model_dump(exclude={"glossary"}))
-        visit("concepts", Concepts(inputs, embeddings, strategy, sources.concepts, each.glossary))
+        examples = sources.examples if each.glossary and each.glossary == sources.glossary else None
+        vocabulary = (sources.concepts, each.glossary, examples)
+        tagging = (recipe.senses or recipe.tag) if each.glossary else None
+        visit("concepts", Concepts(inputs, embeddings, strategy, *vocabulary, tagging))
     if recipe.discover:
         tables, tagging = (sources.glossary, sources.examples), recipe.senses or TagSettings()
         sides = mined[0] if recipe.compare else None

@@ -8,18 +8,18 @@ from typing import Any
 
 import pyarrow as pa
 
-from amended.data.tables import Rows
+from amended.encoders.models import ModelReference
 from amended.errors import InputError
-from amended.models import ModelReference
 from amended.pipeline.inputs import Inputs, Model, Table
 from amended.pipeline.runtime.stage import Stage
 from amended.pipeline.runtime.work import Work, load_space
+from amended.senses.glossary import Glossary
+from amended.senses.labels import read_labels
+from amended.senses.settings import EXAMPLES_USED, GLOSSARY_USED, TagSettings
+from amended.senses.tagger import Tagger
 from amended.storage import uris
 from amended.storage.parquet import write_table
-from amended.tagging.glossary import Glossary
-from amended.tagging.labels import read_labels
-from amended.tagging.settings import EXAMPLES_USED, GLOSSARY_USED, TagSettings
-from amended.tagging.tagger import Tagger
+from amended.tables.reading import Rows
 
 
 class GlossaryTable(Table):

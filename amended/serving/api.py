@@ -24,7 +24,7 @@ PAGE_FILES = {
     f"/page/{file.name}": f"serving/page/{file.name}"
     for file in files("amended").joinpath("serving/page").iterdir()
     if file.name.rpartition(".")[2] in MEDIA_TYPES
-} | {"/": "serving/page/index.html", "/page/report.css": "evaluation/report.css"}
+} | {"/": "serving/page/index.html", "/page/report.css": "runs/report.css"}
 PAGE_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",

@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
-from amended.concepts.run import Run
 from amended.encoders.layout import Kind
+from amended.encoders.models import load
 from amended.errors import InputError
-from amended.models import load
+from amended.runs.run import Run
+from amended.senses.scoring import Scorer, choices_among
+from amended.senses.tagger import Tagger
 from amended.serving import replies
 from amended.serving.batches import in_groups, isolated
 from amended.serving.contents import Tagging, describe
@@ -33,8 +35,6 @@ from amended.serving.requests import (
 from amended.serving.review import Reviewer
 from amended.serving.shared_space import CHARACTERS_IN_A_TURN, cost, shared
 from amended.storage.manifest import digest, fingerprint
-from amended.tagging.scoring import Scorer, choices_among
-from amended.tagging.tagger import Tagger
 
 VECTORS_REMEMBERED = 16384
 
@@ -200,7 +200,7 @@ class ConceptSpaceService:
         if request.threshold is not None:
             tagger.threshold = request.threshold
         mentions = [each.mention for each in found]
-        verdicts = tagger.weigh_among(mentions, list(map(tagger.choices, found)))
+        verdicts = tagger.weigh_among(mentions, list(map(tagger.glossary.choices, found)))
         tags = [
             judged(tagger, each.mention, verdict)
             | {"start": each.start, "end": each.end, "mention": each.mention._asdict()}
@@ -217,7 +217,7 @@ class ConceptSpaceService:
         found: dict[str, Any] = {
             "concept": spelling,
             "suggestions": [] if spelling else run.spelt_like(name),
-            "senses": [sense._asdict() for sense in known],
+            "senses": [sense.row() for sense in known],
         }
         if run.has("embeddings"):
             with contextlib.suppress(InputError):  # A word that the corpus never mentions.

@@ -3,18 +3,19 @@
 import time
 from typing import Any
 
-from amended.concepts.run import VECTOR_TABLES, Run
-from amended.data import catalogue
+from amended import catalogue
 from amended.encoders.layout import Layout as SpaceLayout
+from amended.encoders.models import ModelReference
 from amended.errors import InputError
-from amended.models import ModelReference
+from amended.runs.run import VECTOR_TABLES, Run
+from amended.senses.glossary import DATA_ROOT, Glossary
+from amended.senses.labels import read_labels
+from amended.senses.settings import EXAMPLES_USED, GLOSSARY_USED, TagSettings
 from amended.serving.replies import Model
 from amended.storage import uris
 from amended.storage.manifest import find_manifest
-from amended.tagging.glossary import DATA_ROOT, Glossary
-from amended.tagging.labels import read_labels
-from amended.tagging.settings import EXAMPLES_USED, GLOSSARY_USED, TagSettings
 from amended.teaching import card
+from amended.teaching.builtin import taught_folder
 
 
 class Tagging(TagSettings):
@@ -55,7 +56,7 @@ def resolve(asked: Contents) -> Contents:
     if model and (reference := ModelReference.pin(model)).kind != "builtin":
         SpaceLayout.read(reference.stored.folder())
     if language_model:
-        card.ModelCard.read(ModelReference.pin(language_model).folder())
+        card.ModelCard.read(taught_folder(ModelReference.pin(language_model)))
     if run and asked.model and model:
         _check_same_space(run, model)
     tagging = _tagging(asked, run)

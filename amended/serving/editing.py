@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from amended.data.records import Mention
+from amended.senses.glossary import Glossary, read
+from amended.senses.labels import corrections, read_labels
+from amended.senses.scoring import Verdict
+from amended.senses.tagger import Tagger
 from amended.serving.contents import Tagging
 from amended.serving.requests import Edits, GlossaryRow
-from amended.tagging.glossary import Glossary, read
-from amended.tagging.labels import corrections, read_labels
-from amended.tagging.scoring import Verdict
-from amended.tagging.tagger import Tagger
+from amended.text.mentions import Mention
 
 if TYPE_CHECKING:
     from amended.encoders.space import ConceptSpace

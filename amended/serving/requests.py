@@ -13,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from amended.data.records import Mention
+from amended.text.mentions import Mention
 
 MAX_BODY_BYTES = 1 << 20
 MAX_TEXT_CHARACTERS = 8192

@@ -9,17 +9,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
-from amended.concepts.embeddings import count_mentions, vectors_of
-from amended.concepts.run import Run, spelling_among
-from amended.data.records import Mention
-from amended.discovery.results import read_changes, read_words
+from amended.runs.discoveries import read_changes, read_words
+from amended.runs.run import Run, spelling_among
+from amended.senses.glossary import Sense
 from amended.serving import replies
 from amended.serving.editing import Row, ServedGlossary, judged
 from amended.serving.errors import AbsentError
 from amended.serving.requests import MAX_REVIEWED, ListChanges, ListGlossary, Paged, Review
 from amended.serving.turns import pause
+from amended.storage.embeddings import count_mentions, vectors_of
 from amended.storage.parquet import StoredTable
-from amended.tagging.glossary import Sense
+from amended.text.mentions import Mention
 
 Item = TypeVar("Item")
 WORDS_KEPT = 32

@@ -11,8 +11,8 @@ from contextlib import ExitStack, contextmanager
 import ray
 from ray import serve
 
+from amended.encoders.models import ModelReference
 from amended.errors import AmendedError, InputError
-from amended.models import ModelReference
 from amended.pipeline.runtime.cluster import Cluster
 from amended.pipeline.runtime.resources import Allocation, Resources
 from amended.serving.application import Scale, bind

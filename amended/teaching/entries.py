@@ -12,11 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from amended.errors import InputError
+from amended.fitting.stored import SortedRows
 from amended.teaching import headwords
 from amended.teaching.checks import MAX_TEXT_CHARACTERS, MAX_WORD_CHARACTERS, word_problem
 from amended.teaching.headwords import BLANK
 from amended.teaching.settings import TUNED_ON_DEFINITIONS, SplitSettings, TeachingSettings
-from amended.training.stored import SortedRows
 
 ENTRIES = pa.schema(
     [

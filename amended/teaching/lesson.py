@@ -14,12 +14,16 @@ import safetensors.torch
 import torch
 from scipy.special import softmax
 
+from amended.encoders.models import ModelReference
 from amended.errors import InputError
-from amended.models import ModelReference
+from amended.fitting.objective import Objective, Phase
+from amended.fitting.settings import TrainingSettings
+from amended.fitting.stored import StoredRows, store_rows
 from amended.storage import uris
 from amended.storage.parquet import part_uri, write_table
 from amended.teaching import headwords
 from amended.teaching.asking import explanations
+from amended.teaching.builtin import taught_folder
 from amended.teaching.card import ModelCard
 from amended.teaching.checks import listed
 from amended.teaching.entries import definitions_of, digests_of, examples_in
@@ -29,9 +33,6 @@ from amended.teaching.network import Network
 from amended.teaching.review import Review
 from amended.teaching.settings import TeachingSettings
 from amended.teaching.vocabulary import Vocabulary
-from amended.training.objective import Objective, Phase
-from amended.training.settings import TrainingSettings
-from amended.training.stored import StoredRows, store_rows
 
 if TYPE_CHECKING:
     from amended.teaching.methods.distillation import Distillation
@@ -209,7 +210,7 @@ class Lesson:
 
     def _open_model(self) -> Vocabulary:
         """The vocabulary of the taught model that the lesson adds to, whose method it takes."""
-        folder = ModelReference.pin(str(self.settings.model)).folder()
+        folder = taught_folder(ModelReference.pin(str(self.settings.model)))
         card = ModelCard.read(folder)
         self.method_name = card.method
         return Vocabulary.read(str(folder / BASE_TOKENIZER)).with_words(card.words)

@@ -10,8 +10,9 @@ import numpy as np
 from safetensors.numpy import save_file
 from transformers import AutoModelForCausalLM
 
+from amended.encoders.builtin import GPT2_BACKBONES
+from amended.encoders.models import ModelReference
 from amended.errors import InputError
-from amended.models import ModelReference
 from amended.pretrained import load_model
 from amended.storage import uris
 from amended.storage.manifest import MANIFEST
@@ -185,9 +186,9 @@ def load_language_model(model: str | os.PathLike[str]) -> LanguageModel:
     {}
     """
     reference = ModelReference.pin(model)
-    folder = reference.folder()
+    folder = builtin.taught_folder(reference)
     card, base = ModelCard.read(folder), Vocabulary.read(str(folder / BASE_TOKENIZER))
-    source = builtin.BACKBONE if reference.is_builtin_gpt2 else (str(folder),)
+    source = GPT2_BACKBONES[0] if reference.is_builtin_gpt2 else (str(folder),)
     weights = load_model(AutoModelForCausalLM, *source)
     vocabulary = base.with_words(card.words, card.inflections)
     new = [table.detach()[base.base_size :].clone() for table in tables_of(weights)]

@@ -4,9 +4,9 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
+from amended.encoders import builtin
+from amended.fitting.settings import TrainingSettings
 from amended.settings import Settings
-from amended.teaching import builtin
-from amended.training.settings import TrainingSettings
 
 MethodName = Literal[
     "generator",
@@ -118,7 +118,7 @@ class TeachingSettings(Settings):
         # The other keys were meant for the generator.
         training = {key: value for key, value in self.training.items() if key == "seed"}
         if not self.distils_if_small:
-            return self.model_copy(update={"model": builtin.VERSION, "training": training})
+            return self.model_copy(update={"model": builtin.GPT2, "training": training})
         method = "distillation" if self.mentions or words <= MAX_WORDS_TO_DISTIL else "token-mean"
         return self.model_copy(update={"method": method, "training": training})
 

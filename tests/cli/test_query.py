@@ -17,7 +17,7 @@ def run(tmp_path):
 
 @pytest.fixture
 def toy_model(monkeypatch):
-    monkeypatch.setattr("amended.models.load", lambda model: ToySpace())
+    monkeypatch.setattr("amended.encoders.models.load", lambda model: ToySpace())
 
 
 @pytest.fixture
@@ -67,7 +67,7 @@ def test_sense_ranks_the_definitions_and_none(ask):
 
 
 def test_sense_answers_for_each_occurrence_of_a_phrase(capsys, monkeypatch):
-    monkeypatch.setattr("amended.models.load", lambda model: BagOfWords())
+    monkeypatch.setattr("amended.encoders.models.load", lambda model: BagOfWords())
     text = "Hot dogs pant, so I ate a hot dog."
     question = ["query", "sense", text, "hot  dog", "--definition", "a snack", "a snack "]
     assert main([*question, "--json"]) == 0
@@ -81,7 +81,7 @@ def test_sense_answers_for_each_occurrence_of_a_phrase(capsys, monkeypatch):
 def test_similar_suggests_a_spelling(run, tmp_path, monkeypatch, capsys):
     space = ToySpace()
     space.vectors["bnak"] = space.vectors["cat"]
-    monkeypatch.setattr("amended.models.load", lambda model: space)
+    monkeypatch.setattr("amended.encoders.models.load", lambda model: space)
     assert main(["query", "similar", "bnak", "--run", run]) == 0
     assert "Did you mean 'bank'?" in capsys.readouterr().err
 

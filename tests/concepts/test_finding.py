@@ -2,8 +2,8 @@ import pyarrow as pa
 import pytest
 
 from amended.concepts import finding
-from amended.concepts.glossary import Sense
 from amended.concepts.search import VectorIndex
+from amended.senses.glossary import Sense
 from amended.storage.parquet import StoredTable, to_column
 from tests.bag_of_words import BagOfWords
 from tests.toy import write_stage

@@ -7,14 +7,16 @@ from hypothesis import strategies as st
 from amended.concepts.settings import ConceptSettings
 from amended.concepts.vectors import concept_vectors
 from amended.errors import InputError
+from amended.senses.tagger import Tagger
 from amended.storage.parquet import to_matrix
 from tests.toy import FLYING, MONEY, PETS, RIVER, ToySpace, glossary, mentions, unit
 
 BANK = mentions(("bank", RIVER), ("bank", [0.8, 0, 0.6, 0]), ("bank", [0.6, 0, 0, 0.8]))
 
 
-def build(table, listed=(), senses=None, **options):
-    return concept_vectors(ToySpace(), table, listed, ConceptSettings(**options), senses)
+def build(table, listed=(), senses=None, examples=None, **options):
+    tagger = senses and Tagger(senses, ToySpace(), examples)
+    return concept_vectors(ToySpace(), table, listed, ConceptSettings(**options), tagger)
 
 
 def assert_vectors(table, expected, counts):
@@ -55,6 +57,18 @@ def test_senses_use_their_own_mentions_and_an_unused_sense_keeps_its_definition(
     assert result["sense_id"].to_pylist() == ["bank.1", "bank.2", "bank.4", None]
     assert_vectors(result, [MONEY, unit(RIVER + PETS) + RIVER, FLYING, RIVER], [1, 2, 0, 1])
     assert_vectors(build(table, senses=senses, k=1), [MONEY, RIVER, FLYING, RIVER], [1, 1, 0, 1])
+
+
+def test_a_sense_averages_the_mentions_that_tag_gives_it():
+    table = mentions(("bank", MONEY), ("bank", RIVER + 0.9 * MONEY), ("bank", PETS))
+    senses = glossary("a lender", "a river's edge")
+    # The third fits no sense, and so is nobody's.
+    assert build(table, senses=senses)["mention_count"].to_pylist() == [1, 1]
+    counted = senses.append_column("count", [[1000, 1]])
+    assert build(table, senses=counted)["mention_count"].to_pylist() == [2, 0]
+    cleared = [{"concept": "bank", "sense_id": None, "text": "bank 0"}]
+    corrected = [*cleared, {"concept": "bank", "sense_id": "bank.2", "text": "bank shore"}]
+    assert build(table, senses=senses, examples=corrected)["mention_count"].to_pylist() == [0, 1]
 
 
 def test_a_glossary_matches_in_any_case_but_prefers_the_same_spelling():

@@ -7,8 +7,8 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
 
-from amended.concepts.run import Run
-from amended.discovery.results import read_changes, read_words
+from amended.runs.discoveries import read_changes, read_words
+from amended.runs.run import Run
 from amended.serving.concept_space import ConceptSpaceService
 from amended.serving.contents import Contents, resolve
 from amended.storage.parquet import read_table
@@ -200,3 +200,31 @@ def test_ray_and_many_buckets_find_what_one_process_does(
     assert here == there
     here, there = ([(w.concept, w.p_value) for w in read_changes(r).words] for r in ("here", "ray"))
     assert here == there
+
+
+def test_discover_and_compare_see_the_occurrences_that_tag_sees(amended_command, model):
+    lines = sentences("bank", money=6) + sentences("lender", money=9)
+    lines += ["One bank lent to another bank.", "Bank.", f"A bank {'and then ' * 40}shut."]
+    lines += ["The blood bank is shut."]
+    for folder in ("texts", "later"):
+        write_texts(folder, lines, files=3)
+    Path("words.txt").write_text("bank\n")
+    Path("glossary.tsv").write_text(
+        "concept\tdefinition\taliases\nbank\tmoney loan\tlender\nblood bank\ta store of blood\t\n"
+    )
+    flags = ("--glossary", "glossary.tsv", "--model", model)
+    tags = amended_command("tag", "texts", *flags)["tags"]
+    wanted = sorted((tag["text"], tag["start"]) for tag in tags if tag["concept"] == "bank")
+    assert len(wanted) == 19
+
+    def places(folder):
+        return sorted((row["text"], row["start"]) for row in read_table(folder).to_pylist())
+
+    flags += ("--concepts", "words.txt")
+    amended_command("discover", "texts", *flags, "--out", "found")
+    assert places("found/mentions") == wanted
+    amended_command("compare", "texts", "later", *flags, "--out", "changes")
+    assert places("changes/mentions") == sorted(wanted * 2)
+    # Mining keeps a sentence once, and only if it is neither too short nor too long.
+    amended_command("mine", "texts", "--concepts", "glossary.tsv", "--out", "mined")
+    assert read_table("mined")["concept"].to_pylist().count("bank") == 16

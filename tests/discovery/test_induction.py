@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 import amended
-from amended.concepts.embeddings import unit
 from amended.discovery import yardstick
 from amended.discovery.induction import induce
 from amended.discovery.settings import DiscoverySettings
 from amended.discovery.yardstick import Yardstick
 from amended.encoders.layout import SpanLayout
+from amended.storage.embeddings import unit
 from tests.discovery.topics import sentences, vectors_of
 
 LOAN = {"concept": "bank", "sense_id": "loan", "definition": "a loan office"}

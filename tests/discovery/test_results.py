@@ -4,14 +4,14 @@ import shutil
 import pytest
 
 from amended.discovery.publishing import publish
-from amended.discovery.results import read_changes, read_words
 from amended.errors import InputError
-from amended.evaluation import report
 from amended.pipeline.recipe_files import load_recipe
+from amended.runs import report
+from amended.runs.discoveries import read_changes, read_words
+from amended.senses.glossary import Glossary
 from amended.storage import uris
 from amended.storage.manifest import MANIFEST, Manifest
 from amended.storage.parquet import read_table
-from amended.tagging.glossary import Glossary
 from tests.servers import ROOT
 
 

@@ -2,12 +2,6 @@ import pytest
 import torch
 
 from amended.encoders.space import ConceptSpace
-from tests.tiny import make_substitutes_space
-
-
-@pytest.fixture(scope="session")
-def tiny_substitutes(tmp_path_factory):
-    return make_substitutes_space(tmp_path_factory.mktemp("substitutes"))
 
 
 @pytest.fixture(scope="session", params=["tiny_space", "tiny_substitutes"])

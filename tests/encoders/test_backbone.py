@@ -6,7 +6,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.nn import functional
 
-from amended.data.records import Mention
 from amended.encoders import packed, prompts
 from amended.encoders.backbone import Backbone, read_all
 from amended.encoders.batching import Batch, by_length, run_batched
@@ -14,6 +13,7 @@ from amended.encoders.prompts import Tokens
 from amended.encoders.spans import SpanReader
 from amended.encoders.substitutes import Substitutes, language_model_head
 from amended.errors import InputError
+from amended.text.mentions import Mention
 from tests.tiny import make_backbone
 
 CPU = torch.device("cpu")

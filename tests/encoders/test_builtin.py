@@ -9,13 +9,14 @@ from amended.hardware import default_device, has_bfloat16
 from amended.pipeline.inputs import Inputs, Model
 from amended.pipeline.recipe_files import load_recipe
 
-# Computed in float32 by commit 3e7e7e7. A version never changes, so never compute them again.
+# Computed in float32 by the release that first had each.
+# A version never changes, so never compute it again.
 GOLDEN = Path(__file__).parents[1] / "fixtures" / "builtin-vectors.npz"
 MENTIONS = [("Slice the tomato thinly.", 10, 16), ("She paid the cheque into the bank", 29, 33)]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("version", ["builtin:small@1", "builtin:base@1"])
+@pytest.mark.parametrize("version", builtin.BUILTINS)
 def test_a_version_gives_the_vectors_that_it_was_released_with(version):
     space = amended.load(version)
     vectors = [

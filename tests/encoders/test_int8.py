@@ -4,9 +4,10 @@ import torch
 from torch import nn
 
 import amended
-from amended.encoders import int8, senses
+from amended.encoders import int8
+from amended.encoders.models import ModelReference
+from amended.encoders.reference import reference
 from amended.errors import InputError
-from amended.models import ModelReference
 from amended.private_torch import has_onednn
 
 pytestmark = pytest.mark.skipif(not has_onednn(), reason="int8 is for x86 processors")
@@ -58,7 +59,7 @@ def test_a_layer_in_which_a_few_tokens_dwarf_the_rest_stays_as_it_is():
 def test_a_model_in_int8_is_close_to_itself_and_ignores_what_else_is_encoded(tiny_substitutes):
     exact, space = (amended.load(f"{tiny_substitutes}{suffix}") for suffix in ("", "+int8"))
     assert (space.precision, exact.precision.endswith("8")) == ("int8", False)
-    mentions = senses.reference().mentions[1::2]
+    mentions = reference().mentions[1::2]
     vectors, wanted = space.encode_mentions(mentions), exact.encode_mentions(mentions)
     assert not np.array_equal(vectors, wanted)
     assert np.vecdot(vectors, wanted).mean() > 0.97

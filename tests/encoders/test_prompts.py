@@ -9,9 +9,9 @@ from transformers import (
     XLMRobertaTokenizer,
 )
 
-from amended.data.records import Mention
 from amended.encoders.prompts import Prompter, remove_headword
 from amended.encoders.substitutes import whole_words
+from amended.text.mentions import Mention
 
 MARKERS = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
 

@@ -5,14 +5,13 @@ import numpy as np
 import pytest
 import torch
 
-from amended.data.records import Mention
 from amended.encoders import builtin
-from amended.encoders.assembly import substitutes_space
-from amended.encoders.calibration import Calibration
-from amended.encoders.layout import Source
+from amended.encoders.assembly import Readouts, substitutes_space
+from amended.encoders.layout import Calibration, Source
+from amended.encoders.models import load
 from amended.encoders.space import ConceptSpace
 from amended.errors import InputError
-from amended.models import load
+from amended.text.mentions import Mention
 
 MENTIONS = [
     Mention("the dog is an animal", 4, 7),
@@ -125,7 +124,7 @@ def test_context_weights_mix_the_sentence_encoders_readouts(tiny_backbone):
     source = Source(name=str(tiny_backbone))
 
     def unscaled(weights):
-        encoder = substitutes_space(source, [source], context_weights=weights).encoders["mention"]
+        encoder = substitutes_space(source, [source], Readouts(weights)).encoders["mention"]
         return encoder.head(encoder.read(MENTIONS)).detach()
 
     mask, sentence = unscaled({"mask": 1}), unscaled({"sentence": 1})

@@ -3,18 +3,18 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from amended.data.records import Mention
-from amended.encoders import senses
-from amended.encoders.calibration import Calibration
+from amended.encoders.layout import Calibration
 from amended.errors import InputError
 from amended.evaluation import sense_choice
+from amended.fitting.space import sense_examples
+from amended.text.mentions import Mention
 from tests.training_data import CONCEPTS, tables
 
 
 def test_only_reserved_words_are_asked_about():
     mentions = tables()[1]
     words = set(sense_choice.read(mentions, "glossary").words)
-    assert words == set(filter(senses.is_reserved, CONCEPTS))
+    assert words == set(filter(sense_examples.is_reserved, CONCEPTS))
     with pytest.raises(InputError, match="glossary: none of the held-out words"):
         sense_choice.read(mentions.drop_columns("definition"), "glossary")
 
@@ -27,7 +27,7 @@ def test_scores_worked_by_hand():
         encode_definitions=lambda rows, words: np.eye(2)[list(map(int, rows))],
         calibration=Calibration(temperature=0.001, none_similarity=0.5),
     )
-    examples = senses.SenseExamples(list("aabb"), [Mention("a", 0, 1)] * 4, list("0101"))
+    examples = sense_examples.SenseExamples(list("aabb"), [Mention("a", 0, 1)] * 4, list("0101"))
     scores = sense_choice.evaluate(space, examples)
     assert scores.metrics == pytest.approx(
         {"accuracy": 75, "none_when_missing": 50, "none_when_present": 25, "calibration_error": 50}

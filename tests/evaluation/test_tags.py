@@ -4,7 +4,7 @@ import pytest
 from amended import InputError, Tagger
 from amended.encoders.layout import Source
 from amended.evaluation import tags, wsd
-from amended.tagging.labels import read_labels
+from amended.senses.labels import read_labels
 from tests.bag_of_words import BagOfWords
 
 GLOSSARY = [

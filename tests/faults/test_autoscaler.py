@@ -10,7 +10,7 @@ import pytest
 import torch
 
 import amended
-from amended.data.catalogue import EXAMPLE
+from amended.catalogue import EXAMPLE
 from amended.storage import uris
 from amended.storage.parquet import read_table
 from tests.faults.autoscaler import AutoscalingHead

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from amended.data.corpora import plan_shards
+from amended.corpora.planning import plan_shards
 from amended.mining import filters, miner
 from amended.mining.miner import Miner
 from amended.mining.sampling import CANDIDATES, sample

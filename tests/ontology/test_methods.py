@@ -4,9 +4,9 @@ import pytest
 from amended.ontology import methods, rgcn
 from amended.ontology.blocks import Block
 from amended.ontology.folds import Training, read_folds
-from amended.ontology.names import phrase
 from amended.ontology.rehearsals import rehearsals
 from amended.ontology.templates import Labels
+from amended.tables.rdf.names import phrase
 from tests import toy_ontology
 
 

@@ -8,7 +8,7 @@ import pytest
 import yaml
 from pyarrow import csv
 
-from amended import models
+from amended.encoders import models
 from amended.pipeline.runtime import buckets
 from amended.storage.manifest import read_manifest
 from amended.storage.parquet import to_matrix

@@ -10,13 +10,13 @@ import torch
 from safetensors.torch import load_file
 
 from amended.errors import AmendedError
+from amended.fitting.stored import store_rows
 from amended.pipeline.runtime.fit import fit
 from amended.pipeline.runtime.resources import Allocation, Node, Resources
 from amended.pipeline.runtime.session import Session
 from amended.pipeline.runtime.stage import Stage
 from amended.pipeline.runtime.train_group import useful_workers
 from amended.storage.manifest import read_manifest
-from amended.training.stored import store_rows
 from tests.toy_course import LineCourse, phase, rows
 from tests.training_data import tables
 

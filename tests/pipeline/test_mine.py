@@ -4,12 +4,12 @@ import gzip
 
 import pyarrow.parquet as pq
 
-from amended.data import corpora
+from amended.corpora import planning
 from tests.publishers import dump, page
 
 
 def test_a_dump_is_mined_and_what_is_missing_is_reported(tmp_path, amended_command, monkeypatch):
-    monkeypatch.setattr(corpora, "MIN_SHARD_BYTES", 1000)
+    monkeypatch.setattr(planning, "MIN_SHARD_BYTES", 1000)
     pages = [
         page(f"Page {n}", f"Here [[mouse|mice]] ran {n} laps. It is {{{{km}}}} far.")
         for n in range(30)

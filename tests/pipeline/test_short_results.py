@@ -10,10 +10,10 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 
-from amended.concepts.run import Run
-from amended.data.catalogue import EXAMPLE
+from amended.catalogue import EXAMPLE
 from amended.errors import ReplacedError
 from amended.pipeline.stages import embed, mine
+from amended.runs.run import Run
 from amended.storage import uris
 
 PART = "part-000000.parquet"
@@ -146,7 +146,7 @@ def test_an_open_run_never_answers_from_half_a_table(
 
 
 def test_an_export_that_runs_out_of_room_is_named_and_leaves_nothing(embeddings):
-    from amended.concepts.export import export
+    from amended.tables.export import export
 
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, limits[1]))

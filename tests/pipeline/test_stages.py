@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import amended
-from amended.data.catalogue import EXAMPLE
+from amended.catalogue import EXAMPLE
 from amended.storage.parquet import to_matrix
 from tests.servers import ROOT
 
@@ -27,7 +27,7 @@ def test_the_sample_is_the_same_for_any_shards_and_ranges(tmp_path, amended_comm
     reply = amended_command(*command, "--out", "one")
     monkeypatch.setattr("amended.mining.merging.ROWS_PER_BATCH", 8)
     monkeypatch.setattr("amended.mining.merging.BATCHES_PER_RANGE", 4)
-    monkeypatch.setattr("amended.data.corpora.MIN_SHARD_BYTES", 2_000)
+    monkeypatch.setattr("amended.corpora.planning.MIN_SHARD_BYTES", 2_000)
     amended_command(*command, "--out", "two")
 
     assert len(list((tmp_path / "two").glob("*.parquet"))) > 2

@@ -12,10 +12,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from amended import models
 from amended.cli.main import main
-from amended.data import corpora, files
+from amended.corpora import planning
+from amended.encoders import models
 from amended.pipeline.stages import tag as stage
+from amended.storage import files
 from amended.storage.manifest import read_manifest
 from tests.bag_of_words import BagOfWords
 
@@ -123,7 +124,7 @@ PAIRS = st.lists(st.tuples(st.sampled_from(WORDS + FILLERS), st.sampled_from(GAP
 )
 @given(PAIRS, st.sampled_from(["", "\ufeff"]))
 def test_every_occurrence_is_where_its_row_says(tag, monkeypatch, pairs, mark):
-    monkeypatch.setattr(corpora, "MIN_SHARD_BYTES", 64)
+    monkeypatch.setattr(planning, "MIN_SHARD_BYTES", 64)
     monkeypatch.setattr(files, "BLOCK_BYTES", 32)
     text, places = f"{mark}So ", []
     for word, gap in pairs:
@@ -149,7 +150,7 @@ def test_every_occurrence_is_where_its_row_says(tag, monkeypatch, pairs, mark):
 
 @pytest.mark.parametrize("shard_bytes", [40, 2**20])
 def test_only_a_new_or_changed_file_is_tagged_again(tag, model, monkeypatch, shard_bytes):
-    monkeypatch.setattr(corpora, "MIN_SHARD_BYTES", shard_bytes)
+    monkeypatch.setattr(planning, "MIN_SHARD_BYTES", shard_bytes)
     monkeypatch.setattr(stage, "BATCH_ROWS", 2)
     write("texts/long.txt", "".join(f"Bank {number} lent money.\n" for number in range(9)))
     tag("--out", "out")

@@ -5,10 +5,10 @@ import yaml
 from pyarrow import csv, parquet
 
 from amended.cli.teach import taught_blocks
-from amended.data import pieces
 from amended.errors import InputError
 from amended.pipeline.recipe_files import load_recipe, variants_of
 from amended.pipeline.stages import teach
+from amended.tables import pieces
 from amended.teaching import entries, review
 from amended.teaching.asking import ANSWER_TOKENS, NONSENSE
 from amended.teaching.lesson import Lesson

@@ -11,7 +11,7 @@ from scipy.special import softmax
 
 import amended
 from amended import Tagger
-from amended.concepts.run import Run
+from amended.runs.run import Run
 from amended.serving import requests
 from amended.serving.api import PAGE_FILES
 from tests.serving.hosts import Client, refusal

@@ -11,13 +11,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from amended.concepts.embeddings import unit
 from amended.encoders.assembly import span_space
 from amended.encoders.layout import Source, SpanLayout
 from amended.errors import InputError
 from amended.serving.batches import in_groups, isolated
 from amended.serving.concept_space import ConceptSpaceService, flatten
 from amended.serving.requests import Cloze, Complete, Embed, LookUp, Search, Verify
+from amended.storage.embeddings import unit
 from amended.storage.parquet import to_column
 from tests.serving.hosts import hosted, refusal
 from tests.toy import write_stage

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from amended import InputError, Tagger, models
+from amended import InputError, Tagger
+from amended.encoders import models
 from amended.serving import concept_space, requests
 from amended.serving.contents import Contents, resolve
 from tests.bag_of_words import BagOfWords

@@ -2,6 +2,7 @@ import pytest
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import amended
+from amended.encoders.builtin import GPT2, GPT2_BACKBONES
 from amended.errors import InputError
 from amended.pipeline.recipe_files import load_recipe
 from amended.teaching import builtin
@@ -10,7 +11,7 @@ from amended.teaching import builtin
 def test_the_generator_is_small_and_its_recipe_names_the_same_models():
     teach = load_recipe("gpt2").teach
     assert builtin.GENERATOR.stat().st_size < 5_000_000
-    assert (teach.backbone, teach.definition_encoder) == (builtin.BACKBONE[0], builtin.ENCODER[0])
+    assert (teach.backbone, teach.definition_encoder) == tuple(name for name, _ in GPT2_BACKBONES)
 
 
 def test_it_is_no_concept_space():
@@ -26,7 +27,7 @@ def test_teach_uses_it_by_default_and_plain_transformers_opens_the_result(
         "word,definition\nglorp,a thick soup of beans\nzindle,a small sailing boat\n"
     )
     reply = amended_command("teach", "words.csv", "--out", "taught")
-    assert (reply["method"], reply["started_from"]) == ("generator", builtin.VERSION)
+    assert (reply["method"], reply["started_from"]) == ("generator", GPT2)
     tokenizer = AutoTokenizer.from_pretrained(tmp_path / "taught")
     model = AutoModelForCausalLM.from_pretrained(tmp_path / "taught")
     [soup], [boat] = tokenizer([" glorp", " zindle"]).input_ids

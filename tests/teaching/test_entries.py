@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from amended.fitting import stored
 from amended.teaching import entries, headwords
 from amended.teaching.settings import SplitSettings
-from amended.training import stored
 from tests.tiny_language_model import make_dictionary
 
 SPLIT = SplitSettings(validation_share=0.25, test_share=0.25)

@@ -11,14 +11,14 @@ from safetensors.torch import load_file
 
 from amended.errors import InputError
 from amended.evaluation import cloze
+from amended.fitting import stored
+from amended.fitting.loop import Monitor, train
 from amended.teaching import entries, headwords, packing
 from amended.teaching.lesson import Lesson
 from amended.teaching.methods import generator
 from amended.teaching.model import load_language_model
 from amended.teaching.network import Network
 from amended.teaching.settings import TeachingSettings
-from amended.training import stored
-from amended.training.loop import Monitor, train
 from tests.tiny_language_model import PROSE, make_causal_backbone, make_dictionary
 
 SPLIT = {"validation_share": 0.1, "test_share": 0.2}

@@ -224,7 +224,7 @@ def test_a_model_imports_no_method_but_its_own(folder):
         f"import amended, sys; amended.load_language_model({str(folder)!r}); print(*sys.modules)"
     )
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    optional = ("amended.teaching.methods.", "amended.teaching.lesson", "amended.training.loop")
+    optional = ("amended.teaching.methods.", "amended.teaching.lesson", "amended.fitting.loop")
     assert [name for name in modules if name.startswith(optional)] == [
         "amended.teaching.methods.token_mean"
     ]

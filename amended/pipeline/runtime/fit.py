@@ -12,15 +12,15 @@ from pathlib import Path
 from typing import Any
 
 from amended.errors import InputError
+from amended.fitting import distributed
+from amended.fitting.checkpoint import Checkpoints, Point, Progress, TrainingState
+from amended.fitting.loop import Monitor, train
+from amended.fitting.objective import Course, Phase
 from amended.pipeline.runtime.stage import Outcome
 from amended.pipeline.runtime.work import Work
 from amended.progress import progress_bar
 from amended.storage import uris
 from amended.storage.manifest import RowCounts
-from amended.training import distributed
-from amended.training.checkpoint import Checkpoints, Point, Progress, TrainingState
-from amended.training.loop import Monitor, train
-from amended.training.objective import Course, Phase
 
 logger = logging.getLogger(__name__)
 

@@ -12,15 +12,15 @@ import ray
 from ray.train import FailureConfig, RunConfig, ScalingConfig
 from ray.util.queue import Queue
 
+from amended.fitting import distributed
+from amended.fitting.objective import Phase
+from amended.fitting.stored import RowBlock, StoredRows, cut, store_rows
 from amended.pipeline.runtime import ray_internals
 from amended.pipeline.runtime.failures import surviving_losses
 from amended.pipeline.runtime.pool import configure_ray_data
 from amended.pipeline.runtime.resources import Allocation, Node
 from amended.pipeline.runtime.work import Work
 from amended.storage import uris
-from amended.training import distributed
-from amended.training.objective import Phase
-from amended.training.stored import RowBlock, StoredRows, cut, store_rows
 
 if TYPE_CHECKING:
     from amended.pipeline.runtime.fit import Trainee

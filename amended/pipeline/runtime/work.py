@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from amended import models
+from amended.encoders import models
 from amended.pipeline.inputs import Table
 from amended.pipeline.runtime import buckets
 from amended.pipeline.runtime.cluster import Cluster

@@ -5,18 +5,18 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from amended.data.tables import Rows
 from amended.errors import InputError
 from amended.evaluation.scores import Scores
+from amended.fitting.stored import StoredRows, store_rows
 from amended.pipeline.inputs import Inputs, StreamedTable
 from amended.pipeline.runtime.stage import Outcome, Stage
 from amended.pipeline.runtime.work import Work
 from amended.pipeline.stages.evaluate import record_scores
 from amended.pipeline.stages.teach import TaughtModel
 from amended.storage import uris
+from amended.tables.reading import Rows
 from amended.teaching.entries import COLUMNS
 from amended.teaching.settings import ClozeSettings
-from amended.training.stored import StoredRows, store_rows
 
 DENSITY_PLOT = "embeddings.png"
 

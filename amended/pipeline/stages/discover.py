@@ -8,26 +8,26 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from amended.concepts.senses import SUMMARY
-from amended.data import catalogue
-from amended.data.records import Mention
-from amended.data.tables import read_table
+from amended import catalogue
 from amended.discovery.change import measure_all
 from amended.discovery.collocates import BACKGROUND_SENTENCES, Collocates
 from amended.discovery.discoverer import Discoverer
 from amended.discovery.draft import write_draft
 from amended.discovery.results import FORMAT_VERSION, STORED_DRAFT, WORDS
 from amended.discovery.settings import DiscoverySettings
-from amended.models import ModelReference
+from amended.encoders.models import ModelReference
 from amended.pipeline.inputs import Input, Inputs, ModelBehind, Table
 from amended.pipeline.runtime.stage import MEGABYTE, Outcome, Stage
 from amended.pipeline.runtime.work import Work, load_space
 from amended.pipeline.tagger_inputs import TaggerStage, make_tagger
+from amended.senses.settings import GLOSSARY_USED, TagSettings
+from amended.senses.summary import SUMMARY
+from amended.senses.tagger import Tagger
 from amended.storage import uris
 from amended.storage.manifest import RowCounts, read_manifest
 from amended.storage.parquet import Piece, StoredTable, part_uri, write_table
-from amended.tagging.settings import GLOSSARY_USED, TagSettings
-from amended.tagging.tagger import Tagger
+from amended.tables.reading import read_table
+from amended.text.mentions import Mention
 
 WORDNET = "wordnet-database"
 VECTORS, MEASURED = "_vectors-{:06d}.parquet", "_measured-{:06d}.json"

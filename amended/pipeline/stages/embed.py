@@ -10,16 +10,16 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from amended.data.columns import Kind
-from amended.data.records import Mention
+from amended.encoders.models import ModelReference
 from amended.errors import InputError
-from amended.models import ModelReference
 from amended.pipeline.inputs import Inputs, Model, Table
 from amended.pipeline.runtime.stage import Outcome, Stage, precision_of
 from amended.pipeline.runtime.work import Work, load_space
 from amended.storage import uris
 from amended.storage.manifest import RowCounts, data_files, find_manifest
 from amended.storage.parquet import Piece, StoredTable, part_uri, to_column, write_table
+from amended.tables.columns import Kind
+from amended.text.mentions import Mention
 
 TABLE_KINDS: dict[str, Kind] = {
     "mention": "mentions",

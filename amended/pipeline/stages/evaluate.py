@@ -5,20 +5,20 @@ from collections.abc import Callable, Container
 from functools import partial
 from typing import Any
 
+from amended.encoders.models import ModelReference
 from amended.errors import InputError
 from amended.evaluation import change, coda21, sense_choice, tags, wic_tsv, word_in_context, wsd
 from amended.evaluation.scores import Scores
-from amended.models import ModelReference
 from amended.pipeline.inputs import Inputs, Model, Parsed, Table
 from amended.pipeline.runtime.stage import Outcome, Stage
 from amended.pipeline.runtime.work import Work, load_space
 from amended.pipeline.tagger_inputs import LabelledTable, TaggerStage
+from amended.senses.labels import read_labels
+from amended.senses.settings import TagSettings
+from amended.senses.tagger import DEFAULT_MODEL, Tagger
 from amended.storage import uris
 from amended.storage.manifest import RowCounts, find_manifest
 from amended.storage.parquet import write_table
-from amended.tagging.labels import read_labels
-from amended.tagging.settings import TagSettings
-from amended.tagging.tagger import DEFAULT_MODEL, Tagger
 
 PREDICTIONS, KEY_FILE = "predictions.parquet", "predictions.key.txt"
 # Each has `read`, which needs no model, and `evaluate(space, questions)`.

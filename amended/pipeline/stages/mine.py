@@ -2,15 +2,13 @@
 
 import logging
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Any
 
-from amended.data import hub
-from amended.data.corpora import group_shards
-from amended.data.documents import unreadable_files
-from amended.data.records import MENTIONS
-from amended.data.shards import Shard
+from amended.corpora.planning import group_shards
+from amended.corpora.reading import unreadable_files
+from amended.corpora.shards import Shard
 from amended.mining.merging import ConceptRange, plan_ranges, write_candidates
 from amended.mining.miner import Miner
 from amended.mining.sampling import sample
@@ -18,9 +16,12 @@ from amended.mining.settings import MiningSettings
 from amended.pipeline.inputs import Corpus, Inputs, Table
 from amended.pipeline.runtime.stage import MEGABYTE, Outcome, Stage
 from amended.pipeline.runtime.work import Work
-from amended.storage import uris
+from amended.pipeline.tagger_inputs import GlossaryTable
+from amended.storage import hub, uris
 from amended.storage.manifest import RowCounts, digest
 from amended.storage.parquet import part_uri, write_table
+from amended.tables.glossaries import aliases_in
+from amended.text.mentions import MENTIONS
 
 logger = logging.getLogger(__name__)
 
@@ -35,25 +36,44 @@ class Mine(Stage):
     small_size = 32 * MEGABYTE
 
     def __init__(
-        self, inputs: Inputs, corpus: Sequence[str], concepts: str, mining: MiningSettings
+        self,
+        inputs: Inputs,
+        corpus: Sequence[str],
+        concepts: str,
+        mining: MiningSettings,
+        glossary: str | None = None,
+        as_tagged: bool = False,
     ) -> None:
         self.concepts = Table(inputs, concepts, "concepts")
         self.corpus = Corpus(inputs, corpus, mining.language)
-        self.inputs, self.mining = inputs, mining
+        self.glossary = GlossaryTable(inputs, glossary)
+        self.inputs, self.mining, self.as_tagged = inputs, mining, as_tagged
 
     def settings(self) -> dict[str, Any]:
         # The address of a file on the hub holds its commit, and so stands for its content.
         on_hub = sorted({each.uri for each in self.corpus.shards() if hub.is_on_hub(each.uri)})
         described = self.mining.model_dump(mode="json") | self.inputs.settings()
+        described |= {"as_tagged": True} if self.as_tagged else {}
         return described | ({"hub": digest(on_hub)} if on_hub else {})
 
+    def miner_maker(self) -> Callable[[], Miner]:
+        """Call it on a worker. A word has the aliases of its list, and those of the glossary."""
+        listed = aliases_in(self.concepts.combined())
+        known = aliases_in(self.glossary.combined()) if self.glossary else {}
+        # The glossary's "Bank" is the list's "bank", unless it has that very spelling too.
+        spelt = {word.casefold(): word for word in listed if word not in known}
+        aliases = {word: list(each) for word, each in listed.items()}
+        for word, each in known.items():
+            name = word if word in listed else spelt.get(word.casefold(), word)
+            aliases.setdefault(name, []).extend(each)
+        return partial(Miner, list(listed), self.mining, aliases, self.as_tagged)
+
     def build(self, work: Work) -> Outcome:
-        words = list(dict.fromkeys(self.concepts.combined()["concept"].to_pylist()))
         groups = {
             str(number): (uris.join(work.scratch, "candidates", f"{number}.arrow"), group)
             for number, group in enumerate(group_shards(self.corpus.shards()))
         }
-        mined = work.map("mine", partial(ShardSampler, words, self.mining), groups, "core")
+        mined = work.map("mine", partial(ShardSampler, self.miner_maker()), groups, "core")
 
         ranges = plan_ranges({uri: mined[name]["firsts"] for name, (uri, _) in groups.items()})
         parts = {str(n): (part_uri(work.staging, n), each) for n, each in enumerate(ranges)}
@@ -84,8 +104,8 @@ def account_for_mining(
 class ShardSampler:
     """Writes the candidates that a group of shards offers for each concept."""
 
-    def __init__(self, words: list[str], mining: MiningSettings) -> None:
-        self.miner = Miner(words, mining)
+    def __init__(self, make_miner: Callable[[], Miner]) -> None:
+        self.miner = make_miner()
 
     def __call__(self, task: tuple[str, list[Shard]]) -> dict[str, Any]:
         uri, shards = task

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from amended.concepts.settings import ConceptSettings
+from amended.encoders.models import ModelReference
 from amended.errors import InputError
 from amended.evaluation import ontology
-from amended.models import ModelReference
 from amended.ontology.folds import Fold
 from amended.ontology.settings import BenchmarkSettings
 from amended.pipeline.inputs import Inputs, Model, Parsed

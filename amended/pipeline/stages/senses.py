@@ -7,16 +7,16 @@ from typing import Any
 
 import pyarrow as pa
 
-from amended.concepts import senses
 from amended.pipeline.inputs import Input, Inputs, ModelBehind
 from amended.pipeline.runtime.stage import MEGABYTE, Outcome
 from amended.pipeline.runtime.work import Work
 from amended.pipeline.tagger_inputs import TaggerStage
+from amended.senses import summary
+from amended.senses.settings import TagSettings
+from amended.senses.tagger import Tagger
 from amended.storage import uris
 from amended.storage.manifest import RowCounts
 from amended.storage.parquet import StoredTable, part_uri, write_table
-from amended.tagging.settings import TagSettings
-from amended.tagging.tagger import Tagger
 
 
 class Senses(TaggerStage):
@@ -24,7 +24,7 @@ class Senses(TaggerStage):
 
     name = "senses"
     small_size = 64 * MEGABYTE
-    is_strict = False  # A glossary with such examples has always been accepted here.
+    is_strict = False
 
     def __init__(
         self,
@@ -44,8 +44,8 @@ class Senses(TaggerStage):
             "senses", labeller, StoredTable(self.embeddings.uris[0]).pieces()
         )
         words = sorted((word for bucket in buckets for word in bucket), key=lambda w: w["concept"])
-        summary = json.dumps(words, indent=1).encode()
-        uris.write_bytes(uris.join(work.staging, senses.SUMMARY), summary)
+        content = json.dumps(words, indent=1).encode()
+        uris.write_bytes(uris.join(work.staging, summary.SUMMARY), content)
         count = sum(word["mentions"] for word in words)
         return Outcome(
             RowCounts(read=count, written=count, dropped=self.keep_glossary(work)),
@@ -60,6 +60,6 @@ class Labeller:
         self.tagger, self.folder = make_tagger(), folder
 
     def __call__(self, bucket: int, mentions: pa.Table) -> list[dict[str, Any]]:
-        tagged = senses.tag(self.tagger, mentions)
+        tagged = summary.tag(self.tagger, mentions)
         write_table(part_uri(self.folder, bucket), tagged.drop_columns("embedding"))
-        return senses.summarise(tagged, self.tagger.glossary)
+        return summary.summarise(tagged, self.tagger.glossary)

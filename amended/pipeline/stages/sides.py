@@ -3,20 +3,16 @@
 import functools
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from amended.data import hub
-from amended.data.columns import column_named
-from amended.data.corpora import group_shards
-from amended.data.documents import read_documents
-from amended.data.records import MENTIONS
-from amended.data.shards import Document, Shard
-from amended.data.sheets import to_text
+from amended.corpora.planning import group_shards
+from amended.corpora.reading import read_documents
+from amended.corpora.shards import Shard
 from amended.discovery import sides
 from amended.discovery.settings import ComparisonSettings
 from amended.discovery.sides import ENOUGH_DOCUMENTS, SIDE, Division
@@ -29,9 +25,13 @@ from amended.pipeline.inputs import Corpus, Inputs, StreamedTable, Table
 from amended.pipeline.runtime.stage import Outcome, Stage
 from amended.pipeline.runtime.work import Work
 from amended.pipeline.stages.mine import NOT_FOUND, Mine, account_for_mining
-from amended.storage import uris
+from amended.storage import hub, uris
 from amended.storage.manifest import RowCounts, digest
 from amended.storage.parquet import part_uri, write_table
+from amended.tables.columns import column_named
+from amended.tables.sheets import to_text
+from amended.text.documents import Document
+from amended.text.mentions import MENTIONS
 
 NO_SIDE, NOT_LISTED = "no usable value to compare by", "not among the concepts"
 CHARACTERS_AT_ONCE = 2**24
@@ -64,9 +64,10 @@ class MineSides(Mine):
         corpus: Sequence[str],
         concepts: str,
         mining: MiningSettings,
+        glossary: str | None,
         comparison: ComparisonSettings,
     ) -> None:
-        super().__init__(inputs, corpus, concepts, mining)
+        super().__init__(inputs, corpus, concepts, mining, glossary, as_tagged=True)
         self.comparison = comparison
         if not comparison.by:
             self.corpus = Corpora(inputs, corpus, mining.language)
@@ -82,14 +83,13 @@ class MineSides(Mine):
         return locations
 
     def build(self, work: Work) -> Outcome:
-        words = list(dict.fromkeys(self.concepts.combined()["concept"].to_pylist()))
         division, groups = self._divide(work)
         folder = uris.join(work.scratch, "candidates")
         tasks = {
             str(number): (uris.join(folder, str(number)), *group)
             for number, group in enumerate(groups)
         }
-        sampler = functools.partial(SideSampler, words, self.mining, division)
+        sampler = functools.partial(SideSampler, self.miner_maker(), self.mining, division)
         mined = work.map("mine", sampler, tasks, "core").values()
 
         firsts: dict[str, dict[str, list[str]]] = {side: {} for side in division.sides}
@@ -148,8 +148,10 @@ class Surveyor:
 class SideSampler:
     """Writes the candidates that a group of shards offers, a file for each side."""
 
-    def __init__(self, words: list[str], mining: MiningSettings, division: Division) -> None:
-        miner = Miner(words, mining)
+    def __init__(
+        self, make_miner: Callable[[], Miner], mining: MiningSettings, division: Division
+    ) -> None:
+        miner = make_miner()
         self.miners = {side: miner.for_another_corpus() for side in division.sides}
         self.division, self.per_concept = division, mining.per_concept
 

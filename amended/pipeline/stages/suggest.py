@@ -8,9 +8,8 @@ from functools import partial
 from typing import Any
 
 from amended.concepts.settings import ConceptSettings
-from amended.data.columns import Roles
+from amended.encoders.models import ModelReference
 from amended.errors import InputError
-from amended.models import ModelReference
 from amended.ontology import writing
 from amended.ontology.model import Ontology
 from amended.ontology.reading import check_size, read_ontology
@@ -22,6 +21,7 @@ from amended.pipeline.runtime.work import Work, load_space
 from amended.storage import uris
 from amended.storage.manifest import RowCounts
 from amended.storage.outputs import check_file_target
+from amended.tables.columns import Roles
 
 SHOWN = 10
 

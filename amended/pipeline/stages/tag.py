@@ -16,21 +16,20 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from amended.data import hub
-from amended.data.corpora import group_shards, place_shards
-from amended.data.documents import unreadable_files
-from amended.data.shards import Shard
+from amended.corpora.planning import group_shards, place_shards
+from amended.corpora.reading import unreadable_files
+from amended.corpora.shards import Shard
 from amended.errors import InputError
 from amended.pipeline.inputs import Corpus, Inputs, Model
 from amended.pipeline.runtime.stage import MEGABYTE, Outcome, precision_of
 from amended.pipeline.runtime.work import Work
 from amended.pipeline.tagger_inputs import TaggerStage
-from amended.storage import uris
+from amended.senses.rows import TAGS, tag_shards
+from amended.senses.settings import TagSettings
+from amended.senses.tagger import DEFAULT_MODEL, Tagger
+from amended.storage import hub, uris
 from amended.storage.manifest import RowCounts, digest
 from amended.storage.parquet import BATCH_ROWS, Piece, StoredTable, part_uri
-from amended.tagging.rows import TAGS, tag_shards
-from amended.tagging.settings import TagSettings
-from amended.tagging.tagger import DEFAULT_MODEL, Tagger
 
 logger = logging.getLogger(__name__)
 

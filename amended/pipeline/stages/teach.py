@@ -18,6 +18,7 @@ from amended.storage import uris
 from amended.storage.manifest import RowCounts
 from amended.storage.parquet import part_uri, read_table, write_table
 from amended.teaching import entries
+from amended.teaching.builtin import taught_folder
 from amended.teaching.card import ModelCard
 from amended.teaching.settings import WORDS_PER_SHARD, TeachingSettings
 
@@ -36,7 +37,7 @@ class TaughtModel(Model):
     def read(self, source: str) -> None:
         if self.reference.kind == "builtin" and not self.reference.is_builtin_gpt2:
             raise InputError(f"{source} is not a language model. Make one with `amended teach`.")
-        ModelCard.read(self.reference.folder())
+        ModelCard.read(taught_folder(self.reference))
 
 
 class Teach(Stage):

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from amended.encoders.settings import SpaceSettings
 from amended.errors import InputError
+from amended.fitting.space.settings import SpaceSettings
 from amended.pipeline.inputs import Backbones, Input, Inputs, Model, StreamedTable, Table
 from amended.pipeline.recipe import InputSettings
 from amended.pipeline.runtime.stage import Outcome, Stage
@@ -38,7 +38,7 @@ class Train(Stage):
         return self.space.model_dump(mode="json", exclude={"start"}) | self.inputs.settings()
 
     def build(self, work: Work) -> Outcome:
-        from amended.encoders.plan import plan_training
+        from amended.fitting.space.plan import plan_training
         from amended.pipeline.runtime.fit import fit
 
         resolved = self.space.model_copy(

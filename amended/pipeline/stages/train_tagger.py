@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from amended.encoders.settings import SpaceSettings
+from amended.fitting.space.settings import SpaceSettings
 from amended.pipeline.inputs import Backbones, Inputs, Model, Table
 from amended.pipeline.recipe import InputSettings
 from amended.pipeline.runtime.stage import MEGABYTE, Outcome, Stage
@@ -34,8 +34,8 @@ class TrainTagger(Stage):
         return self.space.model_dump(mode="json", exclude=files) | self.inputs.settings()
 
     def build(self, work: Work) -> Outcome:
+        from amended.fitting.tagger.plan import plan_tagging
         from amended.pipeline.runtime.fit import fit
-        from amended.tagging.plan import plan_tagging
 
         resolved = self.space.model_copy(
             update={

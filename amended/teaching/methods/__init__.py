@@ -15,8 +15,8 @@ from amended.teaching.network import Network, Vectors
 from amended.teaching.settings import MethodName, TeachingSettings
 
 if TYPE_CHECKING:
+    from amended.fitting.objective import Objective, Phase
     from amended.teaching.lesson import Lesson
-    from amended.training.objective import Objective, Phase
 
 METHODS: dict[MethodName, str] = {
     "generator": "generator:Generator",

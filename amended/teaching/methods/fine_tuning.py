@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import pyarrow as pa
 from torch import Tensor, nn
 
+from amended.fitting.objective import Objective, Phase
 from amended.teaching.entries import definitions_of, examples_in
 from amended.teaching.headwords import BLANK
 from amended.teaching.lesson import Lesson
@@ -12,7 +13,6 @@ from amended.teaching.likelihood import sequence_likelihoods
 from amended.teaching.methods.baselines import Gaussian, Noise
 from amended.teaching.network import Network, Vectors
 from amended.teaching.questions import Cloze
-from amended.training.objective import Objective, Phase
 
 MAX_TOKENS = 128
 

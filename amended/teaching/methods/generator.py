@@ -16,6 +16,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from amended.fitting import distributed
+from amended.fitting.objective import Objective, Phase, TrainingRows
+from amended.fitting.settings import TrainingSettings
 from amended.teaching.entries import examples_in
 from amended.teaching.headwords import BLANK
 from amended.teaching.lesson import Lesson
@@ -25,9 +28,6 @@ from amended.teaching.methods.word_map import WordMap
 from amended.teaching.network import Network, Vectors
 from amended.teaching.questions import Cloze
 from amended.teaching.settings import TeachingSettings
-from amended.training import distributed
-from amended.training.objective import Objective, Phase, TrainingRows
-from amended.training.settings import TrainingSettings
 
 COMPONENTS, INPUT_COMPONENTS = 384, 64
 TOKEN_FEATURE_WEIGHT, WORD_MAP_SPREAD, WORD_MAP_STEP = 0.6, 2.0, 0.6

@@ -6,13 +6,13 @@ import torch
 from torch import Tensor
 
 from amended.encoders.batching import by_length
+from amended.fitting.objective import Objective, Phase
 from amended.teaching.entries import examples_in
 from amended.teaching.lesson import Lesson
 from amended.teaching.likelihood import TOKENS_PER_BATCH, sequence_likelihoods
 from amended.teaching.methods.baselines import Gaussian
 from amended.teaching.network import Network
 from amended.teaching.questions import listed_prompt
-from amended.training.objective import Objective, Phase
 
 
 class InContext(Gaussian):

@@ -10,13 +10,13 @@ from torch.nn import functional
 from amended.encoders.backbone import Backbone
 from amended.encoders.batching import run_batched
 from amended.encoders.prompts import Tokens
+from amended.fitting.objective import Objective, Phase
 from amended.teaching.entries import definitions_of
 from amended.teaching.lesson import Lesson
 from amended.teaching.methods import Method
 from amended.teaching.network import Network, Vectors
 from amended.teaching.settings import MAX_DEFINITION_TOKENS, TeachingSettings
 from amended.teaching.vocabulary import Vocabulary
-from amended.training.objective import Objective, Phase
 
 
 class Predictor(Method):

@@ -8,17 +8,17 @@ import pytest
 from pyarrow import parquet
 
 from amended import Mention, Tagger
-from amended.concepts import senses
 from amended.concepts.settings import ConceptSettings
 from amended.concepts.vectors import concept_vectors
 from amended.discovery import results
-from amended.encoders.calibration import Calibration
+from amended.encoders.layout import Calibration
+from amended.senses import summary
+from amended.senses.glossary import read
+from amended.senses.settings import GLOSSARY_USED
 from amended.serving import concept_space
 from amended.serving.contents import Contents, resolve
 from amended.storage.manifest import MANIFEST
 from amended.storage.parquet import to_column
-from amended.tagging.glossary import read
-from amended.tagging.settings import GLOSSARY_USED
 from tests.bag_of_words import BagOfWords
 from tests.tiny_run import MARKUP
 from tests.toy import write_stage
@@ -98,7 +98,7 @@ def write_compared(folder, model):
             closest = [{"sense_id": "cell%1", "definition": WORDNET, "score": 0.9}]
             sense |= {"collocates": ["prisoner"], "substitutes": ["room"], "closest": closest}
     summary = results.WORDS.dump_json(results.WORDS.validate_python(words))
-    (folder / "senses" / senses.SUMMARY).write_bytes(summary)
+    (folder / "senses" / summary.SUMMARY).write_bytes(summary)
     _rename_stage(folder / "senses", "discover")
 
     def side(sense_id, counts, trend):
@@ -144,14 +144,14 @@ def _write(folder, space, glossary, sentences):
     vectors = to_column(space.encode_mentions(mentions))
     embedded = pa.Table.from_pylist(rows).append_column("embedding", vectors)
     tagger = Tagger(glossary, space)
-    tagged = senses.tag(tagger, embedded)
+    tagged = summary.tag(tagger, embedded)
     write_stage(folder / "embeddings", embedded)
     write_stage(folder / "concepts", concept_vectors(space, embedded, [], ConceptSettings()))
-    files = ["part-0.parquet", "part-1.parquet", GLOSSARY_USED, senses.SUMMARY]
+    files = ["part-0.parquet", "part-1.parquet", GLOSSARY_USED, summary.SUMMARY]
     write_stage(folder / "senses", tagged.drop_columns("embedding"), files=files)
     parquet.write_table(read(glossary, "senses", "", "en"), folder / "senses" / GLOSSARY_USED)
-    words = senses.summarise(tagged, tagger.glossary)
-    (folder / "senses" / senses.SUMMARY).write_text(json.dumps(words))
+    words = summary.summarise(tagged, tagger.glossary)
+    (folder / "senses" / summary.SUMMARY).write_text(json.dumps(words))
     return words
 
 

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from amended import Tagger
-from amended.tagging.labels import read_labels
+from amended.senses.labels import read_labels
 from tests.serving.page.driving import visit
 from tests.serving.page.runs import Model
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from amended import models
-from amended.concepts.export import FORMULA
-from amended.data.tables import read_table
+from amended.encoders import models
+from amended.tables.reading import read_table
+from amended.tables.writing import FORMULA
 from amended.teaching.model import load_language_model
 from tests.serving.hosts import hosted
 from tests.serving.page.driving import click, download, expect_colours, press, reload, visit, write

@@ -1,0 +1,1 @@
+"""Corpora, divided into shards and read as documents."""

@@ -1,0 +1,263 @@
+"""A corpus divided into shards, in a way that depends on its files alone."""
+
+import codecs
+import itertools
+import json
+import logging
+import math
+import re
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from amended.corpora import mediawiki
+from amended.corpora.reading import corpus_roles
+from amended.corpora.shards import BOUNDARIES, Format, Shard
+from amended.errors import InputError
+from amended.storage import files, hub, limits, uris
+from amended.storage.manifest import data_files
+
+logger = logging.getLogger(__name__)
+
+# Enough shards to keep a cluster busy, each large enough to be worth a task and quick to redo.
+WANTED_SHARDS = 256
+MIN_SHARD_BYTES = 2 * limits.MEBIBYTE
+MAX_SHARD_BYTES = 64 * limits.MEBIBYTE
+
+_DOCUMENT_SUFFIXES: dict[str, Format] = {
+    **dict.fromkeys((".md", ".markdown", ".mdx", ".rmd", ".qmd"), "markdown"),
+    **dict.fromkeys((".rst", ".rest"), "rst"),
+    **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
+    **dict.fromkeys((".css", ".js", ".svg", ".rtf"), "unknown"),  # Text, but no prose.
+    ".pdf": "pdf",
+    ".docx": "docx",
+}
+_HTML = re.compile(
+    rb"(?:<[?!][^>]*>\s*)*"
+    rb"<(?:!doctype html|html|head|meta|body|div|p|h\d|article|section|table)[\s>]",
+    re.IGNORECASE,
+)
+_COMPRESSION_RATIO = 3
+_BOUNDARY_WINDOWS = (2**16, 2 * limits.MEBIBYTE)
+_END_OF_ARROW_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
+_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))  # In UTF-8, these begin no character.
+_PLANNING_THREADS = 16
+
+
+def plan_shards(
+    sources: Sequence[str], column: str | None = None, language: str = "en", effort: int = 1
+) -> list[Shard]:
+    """Divide files, folders, globs and hub data sets, and check what their beginnings show.
+
+    `column` holds the text where a corpus comes as rows. `language` chooses a hub subset. Work
+    that takes more `effort` for each byte than mining does gets smaller shards.
+    """
+    found = {file.uri: file for source in sources for file in _corpus_files(source, language)}
+    names = _short_names(list(found))
+    total = sum(map(_text_bytes, found.values()))
+    size = min(max(total // WANTED_SHARDS, MIN_SHARD_BYTES // effort), MAX_SHARD_BYTES)
+    with ThreadPoolExecutor(_PLANNING_THREADS) as pool:
+        plans = pool.map(lambda f, name: _plan(f, name, column, size), found.values(), names)
+        shards = list(itertools.chain.from_iterable(plans))
+    if not shards:
+        raise InputError(f"{', '.join(sources)}: the corpus is empty.")
+    if all(shard.format == "unknown" for shard in shards):
+        raise InputError(
+            f"{shards[0].uri} is not UTF-8 text, nor a MediaWiki dump, nor any other format that "
+            "a corpus can have. Extract its text first."
+        )
+    return shards
+
+
+def place_shards(shards: Sequence[Shard]) -> list[Shard]:
+    """The shards with their `line` and `offset`. This reads the text files that were divided."""
+    placed: list[Shard] = []
+    for shard in shards:
+        if shard.start and shard.format in ("text", "json-lines"):
+            before = placed[-1]
+            with files.open_bytes(before.uri, before.start, before.end) as stream:
+                content = stream.read()
+            characters = len(content.translate(None, _CONTINUATION_BYTES))
+            line = before.line + files.count_lines(content)
+            shard = replace(shard, line=line, offset=before.offset + characters)
+        placed.append(shard)
+    return placed
+
+
+def group_shards(shards: Sequence[Shard], effort: int = 1) -> list[list[Shard]]:
+    """The shards as tasks, in which small files go together."""
+    groups: list[list[Shard]] = []
+    size, share = math.inf, sum(shard.size for shard in shards) // WANTED_SHARDS
+    room = min(max(share, MIN_SHARD_BYTES // effort), MIN_SHARD_BYTES)
+    for shard in shards:
+        if size + shard.size > room:
+            groups.append([])
+            size = 0
+        groups[-1].append(shard)
+        size += shard.size
+    return groups
+
+
+def _corpus_files(source: str, language: str) -> list[uris.File]:
+    if hub.is_on_hub(source):
+        return hub.list_files(source, language)
+    found = [file for file in data_files(source) if not mediawiki.is_index(file.uri)]
+    # `save_to_disk` lists its data in state.json, beside notes and caches that are not data.
+    known = {file.uri for file in found}
+    for state in [uri for uri in known if files.name(uri) == "state.json"]:
+        folder = state.rpartition("/")[0]
+        if uris.join(folder, "dataset_info.json") in known:
+            parts = _saved_parts(state, folder, known)
+            found = [f for f in found if f.uri in parts or not f.uri.startswith(f"{folder}/")]
+    return [file for file in found if files.name(file.uri) != "dataset_dict.json"]
+
+
+def _saved_parts(state: str, folder: str, known: set[str]) -> set[str]:
+    try:
+        listed = json.loads(uris.read_bytes(state))["_data_files"]
+        parts = {uris.join(folder, part["filename"]) for part in listed}
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{state} does not list the files of a saved data set.") from error
+    if missing := sorted(parts - known):
+        raise InputError(f"{missing[0]} is missing from the saved data set. Copy it again.")
+    return parts
+
+
+def _short_names(paths: list[str]) -> list[str]:
+    """Each path below the folder that all share, so that sources do not change on a move."""
+    folders = [path.split("/")[:-1] for path in paths]
+    shared = itertools.takewhile(lambda names: len(set(names)) == 1, zip(*folders, strict=False))
+    depth = len(list(shared))
+    return ["/".join(path.split("/")[depth:]) for path in paths]
+
+
+def _text_bytes(file: uris.File) -> int:
+    return file.size * (_COMPRESSION_RATIO if files.is_compressed(file.uri) else 1)
+
+
+def _plan(file: uris.File, name: str, column: str | None, size: int) -> list[Shard]:
+    head = files.head(file.uri)
+    if not head and files.suffix(file.uri) not in (".parquet", ".arrow", ".pdf", ".docx"):
+        return []
+    form, text_bytes = _format(file.uri, head, column), _text_bytes(file)
+    if form in ("markdown", "rst") and text_bytes > limits.MAX_DOCUMENT_BYTES:
+        form = "text"  # Too long to parse at once.
+    whole = Shard(file.uri, form, name, text_bytes, file.size, column=column)
+    if whole.format == "parquet":
+        return _divide_parquet(whole, size)
+    if whole.format == "arrow":
+        _check_arrow(whole)
+        cuts = list(range(size, file.size, size))
+    elif whole.format == "mediawiki" and file.uri.endswith(".bz2"):
+        cuts = _stream_cuts(file, size // _COMPRESSION_RATIO)
+    elif whole.format not in BOUNDARIES or files.is_compressed(file.uri):
+        cuts = []
+    else:
+        cuts = _boundary_cuts(whole, size)
+    if not cuts and whole.size > 4 * MAX_SHARD_BYTES:
+        logger.warning(
+            "%s cannot be divided, so one worker will read all of it. Decompress it or, for "
+            "Wikipedia, put the multistream dump and its index side by side.",
+            file.uri,
+        )
+    return _divide(whole, cuts)
+
+
+def _divide(whole: Shard, cuts: Sequence[int]) -> list[Shard]:
+    size = whole.size // (len(cuts) + 1)
+    ranges = zip([0, *cuts], [*cuts, None], strict=True)
+    return [replace(whole, start=start, end=end, size=size) for start, end in ranges]
+
+
+def _format(uri: str, head: bytes, column: str | None) -> Format:
+    """The format by content where that tells, as WikiExtractor's files have no endings."""
+    suffix, is_stored = files.suffix(uri), not files.is_compressed(uri)
+    if suffix == ".parquet" or head.startswith(b"PAR1\x15"):
+        return "parquet" if is_stored else "table"
+    if suffix == ".arrow" and is_stored:
+        return "arrow"
+    if suffix in (".csv", ".tsv", ".xlsx"):
+        return "table"
+    if suffix in _DOCUMENT_SUFFIXES or head.startswith(b"%PDF-"):
+        return _DOCUMENT_SUFFIXES.get(suffix, "pdf")
+    if b"\0" in head:
+        is_wide = suffix == ".txt" and head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        return "utf-16" if is_wide else "unknown"
+    head = head.removeprefix(codecs.BOM_UTF8).lstrip()
+    if re.match(rb"<doc[ >]", head):
+        return "extracted"
+    if suffix == ".xml" or head.startswith(b"<"):
+        if b"<mediawiki" in head:
+            mediawiki.check_head(head, uri)
+            return "mediawiki"
+        if _HTML.match(head):
+            return "html"
+        if suffix == ".xml" or re.match(rb"<(\?xml|!doctype)", head, re.IGNORECASE):
+            return "unknown"
+    if re.match(rb'\[\s*\{\s*"|\{\s*\n\s*"', head):  # One JSON document.
+        return "table"
+    if suffix in (".jsonl", ".ndjson") or re.match(rb'\{ *"', head):
+        _check_first_row(head, uri, column)
+        return "json-lines"
+    return "table" if suffix == ".json" else "text"
+
+
+def _check_first_row(head: bytes, uri: str, column: str | None) -> None:
+    try:
+        names = list(json.loads(head.partition(b"\n")[0]).keys())
+    except (ValueError, AttributeError, RecursionError):
+        return  # Longer than the head, or malformed: the worker will see which.
+    corpus_roles(column).by_name(names, f"{uri}, line 1")
+
+
+def _check_text_column(schema: pa.Schema, shard: Shard) -> None:
+    field = schema.field(corpus_roles(shard.column).by_name(schema.names, shard.uri)["text"])
+    kind = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
+    if "string" not in str(kind) or pa.types.is_nested(kind):
+        raise InputError(f"{shard.uri}: the column {field.name!r} holds {kind}, not text.")
+
+
+def _divide_parquet(whole: Shard, size: int) -> list[Shard]:
+    """By rows, since one row group can be the whole file."""
+    with files.open_stored(whole.uri) as stored, files.naming_damage(whole.uri):
+        file = pq.ParquetFile(stored)
+    _check_text_column(file.schema_arrow, whole)
+    total = sum(file.metadata.row_group(i).total_byte_size for i in range(file.num_row_groups))
+    rows = file.metadata.num_rows
+    step = max(1, math.ceil(rows / max(1, round(total / size))))
+    return _divide(replace(whole, size=total), range(step, rows, step))
+
+
+def _check_arrow(whole: Shard) -> None:
+    with files.open_stored(whole.uri) as stored, files.naming_damage(whole.uri):
+        _check_text_column(pa.ipc.open_stream(stored).schema, whole)
+        # A stream that is cut between two batches would read without complaint.
+        if stored.read_at(8, stored.size() - 8) != _END_OF_ARROW_STREAM:
+            raise EOFError("the stream does not end")
+
+
+def _stream_cuts(dump: uris.File, size: int) -> list[int]:
+    cuts = [0]
+    for offset in mediawiki.stream_offsets(dump)[1:]:
+        if offset - cuts[-1] >= size:
+            cuts.append(offset)
+    with files.open_stored(dump.uri) as stored:
+        if any(stored.read_at(3, cut) != b"BZh" for cut in cuts):
+            raise InputError(f"{mediawiki.index_of(dump.uri)} is the index of another dump.")
+    return cuts[1:]
+
+
+def _boundary_cuts(whole: Shard, size: int) -> list[int]:
+    """The first boundary after each even division; none where there is none near."""
+    step = math.ceil(whole.size / max(1, round(whole.size / size)))
+    cuts = set()
+    with files.open_stored(whole.uri) as stored:
+        for offset in range(step, whole.size, step):
+            windows = (stored.read_at(length, offset) for length in _BOUNDARY_WINDOWS)
+            found = (p.search(window) for window in windows for p in BOUNDARIES[whole.format])
+            if match := next(filter(None, found), None):
+                cuts.add(offset + match.end())
+    return sorted(cuts - {whole.size})

@@ -1,1 +1,0 @@
-"""Records, and one reader per outside format."""

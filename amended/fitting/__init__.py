@@ -1,0 +1,1 @@
+"""What each model trains on, its losses, and the one training loop."""

@@ -1,0 +1,1 @@
+"""Training a concept space, as in AMenDeD's section 3."""

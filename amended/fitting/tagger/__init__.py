@@ -1,0 +1,1 @@
+"""Training and calibrating a tagger's heads."""

@@ -1,0 +1,1 @@
+"""The glossary, labels, the scorer and the tagger."""

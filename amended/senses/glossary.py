@@ -1,0 +1,192 @@
+"""A glossary as the tagger holds it: each word's senses, with all that is known of them."""
+
+import functools
+import logging
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import pyarrow as pa
+
+from amended import catalogue
+from amended.errors import InputError
+from amended.tables.columns import Kind
+from amended.tables.reading import read_rows
+from amended.text import forms
+from amended.text.mentions import Mention
+from amended.text.occurrences import Finder, Occurrence
+
+logger = logging.getLogger(__name__)
+
+TableLike: TypeAlias = str | os.PathLike[str] | pa.Table | Mapping[str, Any] | Iterable[Any]
+"""A file, folder or URI; rows; or a table that `read_table` gave."""
+
+DATA_ROOT = "data"
+"""Where catalogue names are looked up, as by commands that are given no `--data`."""
+SENSE_COLUMNS = pa.schema(dict.fromkeys(["concept", "sense_id", "definition"], pa.string()))
+_COLUMNS = ("concept", "sense_id", "definition", "example", "aliases", "pos", "count", "related")
+
+
+@dataclass(eq=False, slots=True, weakref_slot=True)
+class Sense:
+    """One meaning of a word. With no id, it is the word as a whole."""
+
+    concept: str
+    sense_id: str = ""
+    definition: str | None = None
+    pos: str | None = None
+    count: float | None = None
+    aliases: tuple[str, ...] = ()
+    related: tuple[str, ...] = ()
+    """Synonyms and broader terms, which describe the sense but are not looked for in text."""
+    examples: list[Mention] = field(default_factory=list)
+
+    @property
+    def described_by(self) -> tuple[str, ...]:
+        """The other words that are read with its definition."""
+        return self.related + self.aliases
+
+    @classmethod
+    def of(cls, row: Mapping[str, Any]) -> "Sense":
+        """The sense that a row of a stored table names."""
+        return cls(row["concept"], row["sense_id"] or "", row["definition"])
+
+    def row(self) -> dict[str, str | None]:
+        """The cells that name it in a stored table."""
+        cells = (self.concept, self.sense_id or None, self.definition)
+        return dict(zip(SENSE_COLUMNS.names, cells, strict=True))
+
+
+class Glossary:
+    """Senses by word.
+
+    An example that lacks its word is an error, or with `strict=False` is left out with a warning.
+    """
+
+    def __init__(self, source: TableLike, language: str = "en", strict: bool = True) -> None:
+        self.language = language
+        self.senses: list[Sense] = []
+        self._by_word: dict[str, list[Sense]] = defaultdict(list)
+        table = read(source, "senses", "the glossary", language)
+        columns = [
+            table[name].to_pylist() if name in table.column_names else [None] * len(table)
+            for name in _COLUMNS
+        ]
+        known: dict[tuple[str, str], Sense] = {}
+        examples = []
+        for concept, sense_id, definition, example, aliases, pos, count, related in zip(
+            *columns, strict=True
+        ):
+            # One definition under two ids would halve its own probability.
+            twins = self._by_word[concept.casefold()] if definition and not example else ()
+            sense = known.get((concept, sense_id)) or next(
+                (
+                    s
+                    for s in twins
+                    if (s.concept, s.definition, s.pos) == (concept, definition, pos)
+                ),
+                None,
+            )
+            if sense is None:
+                others = tuple(str(related).split("|")) if related else ()
+                sense = Sense(concept, sense_id, definition, pos, count, (), others)
+                self.senses.append(sense)
+                self._by_word[concept.casefold()].append(sense)
+            known[concept, sense_id] = sense
+            if aliases:
+                sense.aliases = tuple(dict.fromkeys([*sense.aliases, *aliases]))
+            if example:
+                examples.append((sense, example))
+        self._by_id = known
+        self._add_examples(examples, strict)
+
+    def senses_of(self, word: str) -> list[Sense]:
+        """A word's senses in glossary order; none if it is not there.
+
+        Case is ignored, unless the glossary has the very spelling: "Polish" is not "polish".
+        """
+        senses = self.in_any_case(word)
+        return [sense for sense in senses if sense.concept == word] or senses
+
+    def in_any_case(self, word: str) -> list[Sense]:
+        """The senses of a word, however it is capitalised."""
+        return self._by_word.get(word.casefold(), [])
+
+    def sense(self, word: str, sense_id: str) -> Sense | None:
+        """The sense of a word that has this id."""
+        spellings = (each.concept for each in self.senses_of(word) + self.in_any_case(word))
+        return next(filter(None, (self._by_id.get((each, sense_id)) for each in spellings)), None)
+
+    def choices(self, found: Occurrence) -> tuple[Sense, ...]:
+        """The senses of every concept that the word can be. An alias stands for its own senses."""
+        senses = [s for concept in found.concepts for s in self.senses_of(concept)]
+        word = found.mention.text[found.mention.start : found.mention.end]
+        return self.narrowed(senses, word)
+
+    def narrowed(self, senses: list[Sense], word: str) -> tuple[Sense, ...]:
+        """The senses that a word found in text can have: an alias has only those that list it."""
+        concepts = {sense.concept for sense in senses}
+        if all(len({s.aliases for s in senses if s.concept == each}) == 1 for each in concepts):
+            return tuple(senses)
+        spelt = tuple(
+            sense
+            for sense in senses
+            if any(_is_form(word, each, self.language) for each in (sense.concept, *sense.aliases))
+        )
+        return spelt or tuple(senses)
+
+    @functools.cached_property
+    def finder(self) -> Finder:
+        """Finds the glossary's words, their inflections and their aliases."""
+        aliases: dict[str, list[str]] = defaultdict(list)
+        for sense in self.senses:
+            aliases[sense.concept] += sense.aliases
+        return Finder(aliases, self.language)
+
+    def locate(self, concepts: Sequence[str], texts: Sequence[str]) -> list[Mention | None]:
+        """Where each concept, or else an alias of it, first stands in its text."""
+        spans = forms.locate(concepts, texts, self.language)
+        for row, (concept, text) in enumerate(zip(concepts, texts, strict=True)):
+            if spans[row] is None:
+                found = (each for each in self.finder.find(text) if concept in each.concepts)
+                spans[row] = next(((each.start, each.end) for each in found), None)
+        return [span and Mention(text, *span) for text, span in zip(texts, spans, strict=True)]
+
+    def _add_examples(self, examples: list[tuple[Sense, str]], strict: bool) -> None:
+        mentions = self.locate([s.concept for s, _ in examples], [text for _, text in examples])
+        faults = []
+        for (sense, text), mention in zip(examples, mentions, strict=True):
+            if mention:
+                sense.examples.append(mention)
+            else:
+                faults.append(f"the example {text[:80]!r} of {sense.sense_id} lacks its word")
+        if faults:
+            more = f" (as do {len(faults) - 1:,} more)" if len(faults) > 1 else ""
+            message = f"In the glossary, {faults[0]}{more}."
+            if strict:
+                raise InputError(f"{message} Correct it, or list its spelling under aliases.")
+            logger.warning("%s Such examples are left out.", message)
+
+
+@functools.lru_cache(maxsize=65536)
+def _is_form(word: str, spelling: str, language: str) -> bool:
+    return forms.locate([spelling], [word], language) == [(0, len(word))]
+
+
+def read(source: TableLike, kind: Kind, name: str, language: str) -> pa.Table:
+    """A table of this kind, from wherever a caller has it."""
+    if isinstance(source, str | os.PathLike):
+        return catalogue.load(os.fspath(source), kind, DATA_ROOT, language=language).table
+    if isinstance(source, pa.Table):
+        is_read = {"votes"} if kind == "senses" else {"text", "start", "end"}
+        if {"concept", "sense_id"} | is_read <= set(source.column_names):
+            return source
+        source = source.to_pylist()
+    if hasattr(source, "to_json"):  # A data frame, which would iterate over its column names.
+        source = pa.table(source).to_pylist()
+    if not isinstance(source, Iterable):
+        raise InputError(f"Expected a file or rows as {name}, not {type(source).__name__}.")
+    rows = dict(source) if isinstance(source, Mapping) else list(source)
+    return read_rows(rows, kind, name, language).table

@@ -1,0 +1,58 @@
+"""Tags as one CSV or JSON Lines file, which its user may have corrected since it was written."""
+
+import json
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from amended.errors import InputError
+from amended.storage import uris
+from amended.storage.outputs import check_file_target
+from amended.storage.parquet import StoredTable
+from amended.tables.writing import write_csv
+
+SUFFIXES = (".csv", ".jsonl")
+FORMAT_VERSION = 1
+
+
+class SingleFile:
+    """The tags are made in a hidden folder beside the file, from which a later run goes on."""
+
+    def __init__(self, uri: str, overwrite: bool) -> None:
+        self.uri, self.overwrite = uris.resolve(uri), overwrite
+        folder, _, name = self.uri.rpartition("/")
+        self.parts = uris.join(folder, f".{name}.amended", "tags")
+        self._receipt = uris.join(folder, f".{name}.amended", "written.json")
+
+    def check(self) -> None:
+        """Refuse to replace, unless asked, anything but the very file that was written last."""
+        written = uris.exists(self._receipt) and uris.read_bytes(self._receipt)
+        is_ours = written == self._describe()
+        if written and not is_ours and uris.exists(self.uri) and not self.overwrite:
+            raise InputError(
+                f"{self.uri} was edited after it was written. To learn from its corrections, pass "
+                "it as --examples and choose another --out. To discard them, add --overwrite."
+            )
+        check_file_target(self.uri, self.overwrite or is_ours)
+
+    def write(self) -> None:
+        """Put the finished parts into the file."""
+        self.check()  # It may have been saved while the tags were being made.
+        table = StoredTable(self.parts)
+        with uris.writing(self.uri) as file:
+            if self.uri.lower().endswith(".csv"):
+                write_csv(table.schema, map(_with_definitions, table.batches()), file)
+            else:
+                rows = (row for batch in table.batches() for row in batch.to_pylist())
+                file.writelines(f"{json.dumps(row, ensure_ascii=False)}\n".encode() for row in rows)
+        uris.write_bytes(self._receipt, self._describe())
+
+    def _describe(self) -> bytes:
+        checksums = [uris.checksum(file) for file in uris.list_files(self.uri)[:1]]
+        return json.dumps({"format_version": FORMAT_VERSION, "checksum": checksums}).encode()
+
+
+def _with_definitions(tags: pa.Table) -> pa.Table:
+    """The definition shows which rows were corrected, so a sense with none gets its id there."""
+    filled = pc.coalesce(tags["definition"], tags["sense_id"])
+    return tags.set_column(tags.column_names.index("definition"), "definition", filled)

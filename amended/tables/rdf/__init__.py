@@ -1,0 +1,1 @@
+"""OWL, RDFS and SKOS files: their graph, axioms and labels."""

@@ -1,1 +1,0 @@
-"""Tag words in text with the senses of a glossary."""

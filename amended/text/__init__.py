@@ -1,0 +1,1 @@
+"""Words, their forms, sentences, and the one way to find a term."""

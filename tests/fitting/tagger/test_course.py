@@ -1,0 +1,128 @@
+"""Train a tiny tagger through the real loop, on words whose neighbours give their senses away."""
+
+import itertools
+import json
+
+import numpy as np
+import pytest
+import torch
+
+from amended import InputError, Mention, Tagger
+from amended.encoders.backbone import Backbone
+from amended.encoders.space import ConceptSpace
+from amended.encoders.spans import SpanReader
+from amended.fitting.loop import train
+from amended.fitting.space.settings import SpaceSettings
+from amended.fitting.tagger.plan import plan_tagging
+from amended.tables.reading import read_rows
+
+GLOSSARY = [
+    {"concept": "bank", "sense_id": "money", "definition": "a tool for money", "pos": "n"},
+    {"concept": "bank", "sense_id": "river", "definition": "by the water", "pos": "n"},
+    {"concept": "bank", "sense_id": "tilt", "definition": "as a bird", "pos": "v"},
+]
+CUES = {"money": "red", "river": "green", "tilt": "to"}
+FILLERS = ["dog", "cat", "bird", "food", "apple", "tomato"]
+EXAMPLES = [
+    {"concept": "bank", "sense_id": sense, "text": f"{one} {cue} bank {other}"}
+    for one, other in itertools.permutations(FILLERS, 2)
+    for sense, cue in CUES.items()
+]
+
+
+def plan(backbone, examples=EXAMPLES, exclude=(), glossary=GLOSSARY, learnt_share=1, **changes):
+    layers = {"layers": [1, 2], "hidden_size": 32, "learnt_share": learnt_share}
+    settings = SpaceSettings(
+        backbone=str(backbone),
+        temperature=0.2,
+        tagging={"glossary": "-", "examples": "-"} | layers,
+        **{"epochs": 12, "batch_size": 16, "learning_rate": 1e-2, "validation_share": 0.1}
+        | changes,
+    )
+    glossary = read_rows(glossary, "senses", "the glossary").table
+    return plan_tagging(settings, glossary, read_rows(examples, "examples", "rows").table, exclude)
+
+
+@pytest.fixture(scope="module", params=["alone", "with a language model"])
+def trained(request, tiny_backbone, tmp_path_factory):
+    models = [] if request.param == "alone" else [str(tiny_backbone)]
+    planned = plan(tiny_backbone, language_models=models)
+    course, folder = planned.build_course(), tmp_path_factory.mktemp("tagger")
+    train(course, [planned.phase])
+    course.save(folder)
+    return folder
+
+
+def test_the_saved_model_has_learnt_senses_and_parts_of_speech(trained):
+    texts = [f"{word} {cue} bank {word}" for word in FILLERS for cue in CUES.values()]
+    tagger = Tagger(GLOSSARY, trained, threshold=0)
+    given = np.array([tags[0].sense_id for tags in tagger.tag_all(texts)])
+    assert np.mean(given == list(CUES) * len(FILLERS)) > 0.85
+
+
+def test_it_is_an_ordinary_concept_space_in_a_newer_format(trained):
+    space = ConceptSpace.open(trained, "tiny")
+    vectors = np.vstack(
+        [
+            space.encode_names(["bank"]),
+            space.encode_properties(["red"]),
+            space.encode_definitions(["by the water"]),
+            space.encode_mentions([Mention("a red bank", 6, 10), Mention("a red tool", 6, 10)]),
+        ]
+    )
+    assert vectors.shape == (5, space.dimension)
+    assert np.linalg.norm(vectors, axis=1) == pytest.approx(1, abs=1e-3)
+    assert vectors[3] @ vectors[4] < 0.99, "it sees the word"
+    assert space.encode_mentions([]).shape == (0, space.dimension)
+    assert space.count_tokens("name", ["red bank"]) == 4
+    assert json.loads((trained / "amended.json").read_text())["format_version"] == 2
+
+
+def test_training_goes_on_from_a_tagger_but_not_from_another_space(trained, tiny_space):
+    course = plan("unused", start=str(trained)).build_course()
+    assert course.space.spans.mention.output.weight.any()
+    with pytest.raises(InputError, match="hides the word"):
+        plan("unused", start=str(tiny_space)).build_course()
+
+
+def test_only_the_learnt_share_of_the_correction_is_saved(trained, tmp_path):
+    plan("unused", start=str(trained), learnt_share=0.5).build_course().save(tmp_path)
+    whole, half = (ConceptSpace.open(each, "tiny").spans for each in (trained, tmp_path))
+    assert torch.allclose(half.entry.output.weight, whole.entry.output.weight / 2, atol=1e-3)
+    assert torch.equal(half.entry.hidden.weight, whole.entry.hidden.weight)
+
+
+def test_benchmark_sentences_are_left_out_and_documents_are_held_out_whole():
+    examples = [row | {"source": row["text"].split()[0]} for row in EXAMPLES]
+    planned = plan("unused", examples, exclude=["Dog red bank, cat."])
+    train, held_out = (
+        t["text"].to_pylist() for t in (planned.phase.train, planned.phase.validation)
+    )
+    assert "dog red bank cat" not in train + held_out
+    assert planned.dropped["part of a benchmark"] == 1
+    assert {text.split()[0] for text in train}.isdisjoint(text.split()[0] for text in held_out)
+
+
+def test_a_glossarys_example_that_a_benchmark_quotes_is_left_out():
+    examples = ["a red bank", "a green bank", "to bank a bird"]
+    glossary = [row | {"example": text} for row, text in zip(GLOSSARY, examples, strict=True)]
+    planned = plan("unused", exclude=["A red bank ; the bank of apples ."], glossary=glossary)
+    assert set(examples) & set(planned.phase.train["text"].to_pylist()) == {"a green bank"}
+
+
+def test_too_few_mentions_are_refused():
+    with pytest.raises(InputError, match="Too few labelled mentions"):
+        plan("unused", EXAMPLES[:2])
+
+
+def test_a_span_is_the_mean_of_its_tokens_whatever_else_is_read(tiny_backbone):
+    backbone = Backbone.load(str(tiny_backbone), torch.float32, 16)
+    reader, long = SpanReader(backbone, [1], 16), "dog " * 40 + "red bank"
+    mentions = [Mention("the xyz bank", 4, 7), Mention(long, 164, 168), Mention("a \u200b", 2, 3)]
+    together = reader.read(mentions)
+    assert torch.allclose(together, torch.cat([reader.read([m]) for m in mentions]), atol=1e-5)
+    for row, text, span in [(0, "the xyz bank", slice(2, 5)), (1, long[-56:], slice(14, 15))]:
+        inputs = backbone.tokenizer(text, return_tensors="pt")
+        states = backbone.model(**inputs, output_hidden_states=True).hidden_states
+        expected = torch.stack([states[1][0, span].mean(dim=0), states[2][0].mean(dim=0)])
+        assert torch.allclose(together[row], expected, atol=1e-5)
