@@ -5,7 +5,7 @@ import itertools
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -82,7 +82,14 @@ class Matcher:
         self._trie = Trie(self.forms)
         # Nearly every match has one possible concept, given the case of its first letter.
         self._sure = np.array([*map(self._sure_owners, self.forms)], int).reshape(-1, 2)
-        self.owners = functools.lru_cache(2**17)(self._owners)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "owners"}
+
+    @functools.cached_property
+    def owners(self) -> Callable[..., tuple[list[int], ...]]:
+        """`_owners` with a cache, which a pickle leaves out."""
+        return functools.lru_cache(2**17)(self._owners)
 
     def knows(self, form: str) -> bool:
         """Whether this folded text is looked for."""
