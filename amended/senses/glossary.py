@@ -14,7 +14,7 @@ from amended import catalogue
 from amended.errors import InputError
 from amended.tables.columns import Kind
 from amended.tables.reading import read_rows
-from amended.text import forms
+from amended.text import entries, forms
 from amended.text.mentions import Mention
 from amended.text.occurrences import Finder, Occurrence
 
@@ -42,6 +42,11 @@ class Sense:
     related: tuple[str, ...] = ()
     """Synonyms and broader terms, which describe the sense but are not looked for in text."""
     examples: list[Mention] = field(default_factory=list)
+
+    @property
+    def headword(self) -> str:
+        """The plain word, as a dictionary has it: `bank` for `bank (finance)`."""
+        return entries.headword(self.concept)
 
     @property
     def described_by(self) -> tuple[str, ...]:

@@ -34,6 +34,10 @@ class Occurrence(NamedTuple):
     before: str
     after: str
     """The neighbouring sentences, which are empty at the ends of the text."""
+    long_form: str = ""
+    """For an abbreviation that the document defines, what it says that the letters stand for."""
+    is_overridden: bool = False
+    """Whether the letters are listed, but the document defines them as something that is not."""
 
 
 class Finder:
