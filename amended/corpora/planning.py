@@ -13,9 +13,10 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from amended.corpora import mediawiki
-from amended.corpora.reading import corpus_roles
+from amended.corpora import mediawiki, pieces
+from amended.corpora.rows import check_first_row, check_text_column
 from amended.corpora.shards import BOUNDARIES, Format, Shard
+from amended.corpora.suffixes import DOCUMENT_SUFFIXES
 from amended.errors import InputError
 from amended.storage import files, hub, limits, uris
 from amended.storage.manifest import data_files
@@ -27,23 +28,13 @@ WANTED_SHARDS = 256
 MIN_SHARD_BYTES = 2 * limits.MEBIBYTE
 MAX_SHARD_BYTES = 64 * limits.MEBIBYTE
 
-_DOCUMENT_SUFFIXES: dict[str, Format] = {
-    **dict.fromkeys((".md", ".markdown", ".mdx", ".rmd", ".qmd"), "markdown"),
-    **dict.fromkeys((".rst", ".rest"), "rst"),
-    **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
-    **dict.fromkeys((".css", ".js", ".svg", ".rtf"), "unknown"),  # Text, but no prose.
-    ".pdf": "pdf",
-    ".docx": "docx",
-}
 _HTML = re.compile(
     rb"(?:<[?!][^>]*>\s*)*"
     rb"<(?:!doctype html|html|head|meta|body|div|p|h\d|article|section|table)[\s>]",
     re.IGNORECASE,
 )
 _COMPRESSION_RATIO = 3
-_BOUNDARY_WINDOWS = (2**16, 2 * limits.MEBIBYTE)
 _END_OF_ARROW_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
-_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))  # In UTF-8, these begin no character.
 _PLANNING_THREADS = 16
 
 
@@ -60,14 +51,15 @@ def plan_shards(
     total = sum(map(_text_bytes, found.values()))
     size = min(max(total // WANTED_SHARDS, MIN_SHARD_BYTES // effort), MAX_SHARD_BYTES)
     with ThreadPoolExecutor(_PLANNING_THREADS) as pool:
-        plans = pool.map(lambda f, name: _plan(f, name, column, size), found.values(), names)
-        shards = list(itertools.chain.from_iterable(plans))
+        plans = pool.map(lambda f, name: _try_plan(f, name, column, size), found.values(), names)
+        shards = [replace(shard, is_alone=len(found) == 1) for plan in plans for shard in plan]
     if not shards:
         raise InputError(f"{', '.join(sources)}: the corpus is empty.")
     if all(shard.format == "unknown" for shard in shards):
         raise InputError(
-            f"{shards[0].uri} is not UTF-8 text, nor a MediaWiki dump, nor any other format that "
-            "a corpus can have. Extract its text first."
+            next((shard.fault for shard in shards if shard.fault), "")
+            or f"{shards[0].uri} is not UTF-8 text, nor a MediaWiki dump, nor any other format "
+            "that a corpus can have. Extract its text first."
         )
     return shards
 
@@ -77,12 +69,8 @@ def place_shards(shards: Sequence[Shard]) -> list[Shard]:
     placed: list[Shard] = []
     for shard in shards:
         if shard.start and shard.format in ("text", "json-lines"):
-            before = placed[-1]
-            with files.open_bytes(before.uri, before.start, before.end) as stream:
-                content = stream.read()
-            characters = len(content.translate(None, _CONTINUATION_BYTES))
-            line = before.line + files.count_lines(content)
-            shard = replace(shard, line=line, offset=before.offset + characters)
+            line, offset = pieces.place_after(placed[-1])
+            shard = replace(shard, line=line, offset=offset)
         placed.append(shard)
     return placed
 
@@ -138,6 +126,13 @@ def _text_bytes(file: uris.File) -> int:
     return file.size * (_COMPRESSION_RATIO if files.is_compressed(file.uri) else 1)
 
 
+def _try_plan(file: uris.File, name: str, column: str | None, size: int) -> list[Shard]:
+    try:
+        return _plan(file, name, column, size)
+    except InputError as error:
+        return [Shard(file.uri, "unknown", name, 0, file.size, fault=str(error))]
+
+
 def _plan(file: uris.File, name: str, column: str | None, size: int) -> list[Shard]:
     head = files.head(file.uri)
     if not head and files.suffix(file.uri) not in (".parquet", ".arrow", ".pdf", ".docx"):
@@ -156,7 +151,7 @@ def _plan(file: uris.File, name: str, column: str | None, size: int) -> list[Sha
     elif whole.format not in BOUNDARIES or files.is_compressed(file.uri):
         cuts = []
     else:
-        cuts = _boundary_cuts(whole, size)
+        cuts = pieces.shard_cuts(whole, size)
     if not cuts and whole.size > 4 * MAX_SHARD_BYTES:
         logger.warning(
             "%s cannot be divided, so one worker will read all of it. Decompress it or, for "
@@ -181,8 +176,8 @@ def _format(uri: str, head: bytes, column: str | None) -> Format:
         return "arrow"
     if suffix in (".csv", ".tsv", ".xlsx"):
         return "table"
-    if suffix in _DOCUMENT_SUFFIXES or head.startswith(b"%PDF-"):
-        return _DOCUMENT_SUFFIXES.get(suffix, "pdf")
+    if suffix in DOCUMENT_SUFFIXES or head.startswith(b"%PDF-"):
+        return DOCUMENT_SUFFIXES.get(suffix, "pdf")
     if b"\0" in head:
         is_wide = suffix == ".txt" and head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         return "utf-16" if is_wide else "unknown"
@@ -200,31 +195,16 @@ def _format(uri: str, head: bytes, column: str | None) -> Format:
     if re.match(rb'\[\s*\{\s*"|\{\s*\n\s*"', head):  # One JSON document.
         return "table"
     if suffix in (".jsonl", ".ndjson") or re.match(rb'\{ *"', head):
-        _check_first_row(head, uri, column)
+        check_first_row(head, uri, column)
         return "json-lines"
     return "table" if suffix == ".json" else "text"
-
-
-def _check_first_row(head: bytes, uri: str, column: str | None) -> None:
-    try:
-        names = list(json.loads(head.partition(b"\n")[0]).keys())
-    except (ValueError, AttributeError, RecursionError):
-        return  # Longer than the head, or malformed: the worker will see which.
-    corpus_roles(column).by_name(names, f"{uri}, line 1")
-
-
-def _check_text_column(schema: pa.Schema, shard: Shard) -> None:
-    field = schema.field(corpus_roles(shard.column).by_name(schema.names, shard.uri)["text"])
-    kind = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
-    if "string" not in str(kind) or pa.types.is_nested(kind):
-        raise InputError(f"{shard.uri}: the column {field.name!r} holds {kind}, not text.")
 
 
 def _divide_parquet(whole: Shard, size: int) -> list[Shard]:
     """By rows, since one row group can be the whole file."""
     with files.open_stored(whole.uri) as stored, files.naming_damage(whole.uri):
         file = pq.ParquetFile(stored)
-    _check_text_column(file.schema_arrow, whole)
+    check_text_column(file.schema_arrow, whole)
     total = sum(file.metadata.row_group(i).total_byte_size for i in range(file.num_row_groups))
     rows = file.metadata.num_rows
     step = max(1, math.ceil(rows / max(1, round(total / size))))
@@ -233,7 +213,7 @@ def _divide_parquet(whole: Shard, size: int) -> list[Shard]:
 
 def _check_arrow(whole: Shard) -> None:
     with files.open_stored(whole.uri) as stored, files.naming_damage(whole.uri):
-        _check_text_column(pa.ipc.open_stream(stored).schema, whole)
+        check_text_column(pa.ipc.open_stream(stored).schema, whole)
         # A stream that is cut between two batches would read without complaint.
         if stored.read_at(8, stored.size() - 8) != _END_OF_ARROW_STREAM:
             raise EOFError("the stream does not end")
@@ -248,16 +228,3 @@ def _stream_cuts(dump: uris.File, size: int) -> list[int]:
         if any(stored.read_at(3, cut) != b"BZh" for cut in cuts):
             raise InputError(f"{mediawiki.index_of(dump.uri)} is the index of another dump.")
     return cuts[1:]
-
-
-def _boundary_cuts(whole: Shard, size: int) -> list[int]:
-    """The first boundary after each even division; none where there is none near."""
-    step = math.ceil(whole.size / max(1, round(whole.size / size)))
-    cuts = set()
-    with files.open_stored(whole.uri) as stored:
-        for offset in range(step, whole.size, step):
-            windows = (stored.read_at(length, offset) for length in _BOUNDARY_WINDOWS)
-            found = (p.search(window) for window in windows for p in BOUNDARIES[whole.format])
-            if match := next(filter(None, found), None):
-                cuts.add(offset + match.end())
-    return sorted(cuts - {whole.size})

@@ -40,6 +40,10 @@ class Shard:
     """The first line's number, and the code points before it, once `place_shards` has counted."""
     label_column: str | None = None
     """A further column to read with each row's text, such as a year."""
+    is_alone: bool = True
+    """Whether the file is the whole corpus. Damage to one file of several does not stop a job."""
+    fault: str = ""
+    """Why the format is `unknown`, where the file's beginning showed that it cannot be read."""
 
     def place(self, line: int) -> str:
         """For messages. A worker that starts inside a file may not know the lines before it."""

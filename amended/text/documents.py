@@ -39,3 +39,9 @@ class Document(NamedTuple):
     """For a text with markup: its prose, a paragraph to a line, and `BLANK` for all the rest."""
     label: str = ""
     """For a row, its cell in the shard's `label_column`."""
+    code: tuple[tuple[int, int], ...] = ()
+    """The sorted (start, end) spans of inline code in `text`, without the marks around it.
+
+    The code is in `masked` too, where a `BLANK` may stand inside it. A term is found in code only
+    where it is the whole of a span, and no sentence ends inside one.
+    """

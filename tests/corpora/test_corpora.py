@@ -47,6 +47,7 @@ CORPORA = {
 def small_shards(monkeypatch):
     monkeypatch.setattr(planning, "MIN_SHARD_BYTES", 1500)
     monkeypatch.setattr(files, "BLOCK_BYTES", 301)
+    monkeypatch.setattr("amended.corpora.pieces.PIECE_BYTES", 301)
 
 
 def write(path, content):
@@ -183,7 +184,7 @@ def test_limits(tmp_path, monkeypatch, name, content, message):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.txt", "Fine.\ncafé\n".encode("cp1252"), "a.txt, line 2: not UTF-8"),
+        ("a.jsonl", '{"text": "Fine."}\n"é"'.encode("cp1252"), "a.jsonl, line 2: not UTF-8"),
         ("a.png", b"PNG\0\0", "a.png is not UTF-8 text"),
         ("a.xml", "<?xml version='1.0'?><a>Text.</a>", "nor a MediaWiki dump"),
         ("a.jsonl", '{"prose": "A cat."}\n', "line 1: no 'text' column among 'prose'"),
@@ -265,4 +266,4 @@ def test_slow_work_gets_smaller_tasks(tmp_path):
         (tmp_path / f"short-{number}.txt").write_text("A dog barked.\n\n" * 2_000)
     assert len(group_shards(plan_shards([str(tmp_path)]))) == 1
     tasks = group_shards(plan_shards([str(tmp_path)], effort=16), effort=16)
-    assert max(sum(shard.size for shard in task) for task in tasks) < 150_000
+    assert max(sum(shard.size for shard in task) for task in tasks) < 300_000

@@ -126,6 +126,7 @@ PAIRS = st.lists(st.tuples(st.sampled_from(WORDS + FILLERS), st.sampled_from(GAP
 def test_every_occurrence_is_where_its_row_says(tag, monkeypatch, pairs, mark):
     monkeypatch.setattr(planning, "MIN_SHARD_BYTES", 64)
     monkeypatch.setattr(files, "BLOCK_BYTES", 32)
+    monkeypatch.setattr("amended.corpora.pieces.PIECE_BYTES", 32)
     text, places = f"{mark}So ", []
     for word, gap in pairs:
         if word in WORDS:
@@ -151,6 +152,7 @@ def test_every_occurrence_is_where_its_row_says(tag, monkeypatch, pairs, mark):
 @pytest.mark.parametrize("shard_bytes", [40, 2**20])
 def test_only_a_new_or_changed_file_is_tagged_again(tag, model, monkeypatch, shard_bytes):
     monkeypatch.setattr(planning, "MIN_SHARD_BYTES", shard_bytes)
+    monkeypatch.setattr("amended.corpora.pieces.PIECE_BYTES", shard_bytes)
     monkeypatch.setattr(stage, "BATCH_ROWS", 2)
     write("texts/long.txt", "".join(f"Bank {number} lent money.\n" for number in range(9)))
     tag("--out", "out")
@@ -173,11 +175,18 @@ def test_only_a_new_or_changed_file_is_tagged_again(tag, model, monkeypatch, sha
         assert pq.read_table("out").to_pylist() == tag()["tags"]
 
 
-def test_old_tags_stay_whole_until_the_new_ones_are(tag):
+def test_old_tags_stay_whole_until_the_new_ones_are(tag, monkeypatch):
     tag("--out", "out")
     before = pq.read_table("out")
-    Path("texts/c.txt").write_bytes(b"The bank. " * 20_000 + b"\xff")
-    assert "not UTF-8" in tag("--out", "out", exit_code=2)
+    write("texts/c.txt", "The bank. " * 20)
+
+    def shrink(shard):
+        write("texts/c.txt", "The bank.")
+        return []
+
+    with monkeypatch.context() as patch:
+        patch.setattr("amended.corpora.pieces.text_pieces", shrink)
+        assert "nothing was kept" in tag("--out", "out", exit_code=2)
     assert pq.read_table("out") == before
     write("texts/c.txt", MONEY)
     assert "threshold was None" in tag("--out", "out", "--threshold", 0, exit_code=2)

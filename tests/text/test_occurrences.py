@@ -103,6 +103,7 @@ def occurrences(path):
 def small_shards(monkeypatch):
     monkeypatch.setattr(planning, "MIN_SHARD_BYTES", 1500)
     monkeypatch.setattr(files, "BLOCK_BYTES", 301)
+    monkeypatch.setattr("amended.corpora.pieces.PIECE_BYTES", 301)
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
