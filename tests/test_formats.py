@@ -116,9 +116,10 @@ def test_a_file_of_tags_is_brought_up_to_date_without_tagging_its_old_texts(amen
     fixtures = Path(__file__).parent / "fixtures"
     shutil.copytree(fixtures / "tags-1", ".", dirs_exist_ok=True)
     shutil.copytree(fixtures / "tagger-2" / "model", "model")
-    before = Path("tags.csv").read_bytes()
+    before = Path("tags.csv").read_bytes().splitlines()
     Path("texts", "new.txt").write_text("The bank is red.\n")
     tag = ["tag", "texts", "--glossary", "glossary.tsv", "--model", "model", "--out", "tags.csv"]
     reply = amended_command(*tag)
     assert (reply["files"], reply["files_tagged"]) == (2, 1)
-    assert Path("tags.csv").read_bytes().startswith(before)
+    added = [b',"guess","checked"', *[b',"bank.money",'] * 2]
+    assert Path("tags.csv").read_bytes().splitlines()[:3] == [*map(bytes.__add__, before, added)]

@@ -115,7 +115,7 @@ def _write_file(stage: "TagCorpus", arguments: argparse.Namespace) -> "Reply":
         _, reply = run_stage(argparse.Namespace(**vars(arguments) | changes), stage)
     except InputError as error:
         raise InputError(str(error).replace(file.parts, file.uri)) from None
-    file.write()
+    file.write(stage.corrections_maker())
     reply.data["out"] = file.uri
     reply.blocks = [
         b.replace(file.parts, file.uri) if isinstance(b, str) else b for b in reply.blocks
@@ -129,17 +129,27 @@ def _show(stage: "TagCorpus", as_json: bool) -> "Reply":
     from amended.corpora.planning import place_shards
     from amended.pipeline.stages.tag import warn_of_unreadable
     from amended.senses.rows import tag_shards
+    from amended.text.mentions import Mention
 
     stage.check()
     tagger = stage.tagger_maker()()
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     shards = (shard for file in stage.corpus.by_file().values() for shard in place_shards(file))
-    rows = tag_shards(tagger, shards, counts)
+    labelled: set[Mention] = set()
+
+    def noted(row: dict[str, Any]) -> dict[str, Any]:
+        if row["checked"]:
+            labelled.add(Mention(row["text"], row["start"], row["end"]))
+        return row
+
+    rows = map(noted, tag_shards(tagger, shards, counts))
     reply, is_empty = printing.Reply({"tags": list(rows) if as_json else []}), True
     while lines := list(map(_line, itertools.islice(rows, LINES_AT_ONCE))):
         printing.show(printing.Reply(blocks=["\n".join(lines)]), as_json=False)
         is_empty = False
     warn_of_unreadable(sum(counts.values(), Counter()))
+    if stage.labels():
+        reply.data["labels_unmatched"] = stage.count_unmatched(labelled)
     reply.blocks += ["None of the glossary's words is in the corpus."] if is_empty else []
     return reply
 

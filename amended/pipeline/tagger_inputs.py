@@ -13,8 +13,9 @@ from amended.errors import InputError
 from amended.pipeline.inputs import Inputs, Model, Table
 from amended.pipeline.runtime.stage import Stage
 from amended.pipeline.runtime.work import Work, load_space
+from amended.senses.corrections import Corrections
 from amended.senses.glossary import Glossary
-from amended.senses.labels import read_labels
+from amended.senses.labels import EXAMPLES, Label, corrections, read_labels
 from amended.senses.settings import EXAMPLES_USED, GLOSSARY_USED, TagSettings
 from amended.senses.tagger import Tagger
 from amended.storage import uris
@@ -67,10 +68,20 @@ class TaggerStage(Stage):
 
     def check(self, planned: Container[str] = ()) -> list[str]:
         locations = super().check(planned)
-        glossary = self.senses if self.glossary else None
-        if glossary and self.examples:
-            read_labels(self.examples.combined(), glossary, self.examples.sources[0])
+        if self.glossary:
+            self.labels()
         return locations
+
+    def labels(self) -> list[Label]:
+        """What is learnt from the examples. Workers get these, and not a whole file of tags."""
+        glossary = self.senses
+
+        def read() -> list[Label]:
+            name = self.examples.sources[0]
+            return corrections(read_labels(self.examples.combined(), glossary, name))
+
+        located = [*self.glossary.uris, *self.examples.uris]
+        return self.inputs.once((Label, self.is_strict), located, read) if self.examples else []
 
     @property
     def senses(self) -> Glossary:
@@ -81,17 +92,28 @@ class TaggerStage(Stage):
 
     def tagger_maker(self, work: Work | None = None) -> Callable[[], Tagger]:
         """Call it to get the tagger, here or on one of `work`'s workers."""
-        glossary = self.glossary.combined() if work and not work.in_process else self.senses
-        examples = self.examples.combined() if self.examples else None
+        known = (self._glossary_for(work), self._examples_used())
         settings = (self.inputs.language, self.tagging.threshold)
-        return partial(make_tagger, self.model.reference, glossary, examples, *settings)
+        return partial(make_tagger, self.model.reference, *known, *settings)
+
+    def corrections_maker(self, work: Work | None = None) -> Callable[[], Corrections]:
+        """The same for the tagger's corrections alone, which need no model."""
+        known = (self._glossary_for(work), self._examples_used())
+        return partial(_make_corrections, *known, self.inputs.language)
 
     def keep_glossary(self, work: Work) -> Counter[str]:
         """Save what the tagger knew, for `serve`, and count the rows that its readers dropped."""
-        for name, table in [(GLOSSARY_USED, self.glossary), (EXAMPLES_USED, self.examples)]:
-            if table:
-                write_table(uris.join(work.staging, name), table.combined())
+        if self.glossary:
+            write_table(uris.join(work.staging, GLOSSARY_USED), self.glossary.combined())
+            if examples := self._examples_used():
+                write_table(uris.join(work.staging, EXAMPLES_USED), examples)
         return work.account(self.glossary, self.examples)
+
+    def _glossary_for(self, work: Work | None) -> Glossary | pa.Table:
+        return self.glossary.combined() if work and not work.in_process else self.senses
+
+    def _examples_used(self) -> pa.Table | None:
+        return pa.Table.from_pylist([label.row() for label in self.labels()], EXAMPLES) or None
 
 
 def make_tagger(
@@ -102,8 +124,20 @@ def make_tagger(
     threshold: float | None,
 ) -> Tagger:
     """A tagger on a worker, with the model that the worker has loaded."""
-    if not isinstance(glossary, Glossary):
-        glossary = Glossary(glossary, language, strict=False)  # The driver has checked it.
-    tagger = Tagger(glossary, load_space(model), examples, language, threshold)
+    tagger = Tagger(_held(glossary, language), load_space(model), examples, language, threshold)
     tagger.cache_senses(model.identity())
     return tagger
+
+
+def _make_corrections(
+    glossary: Glossary | pa.Table, examples: pa.Table | None, language: str
+) -> Corrections:
+    glossary = _held(glossary, language)
+    return Corrections(glossary).plus(read_labels(examples or [], glossary))
+
+
+def _held(glossary: Glossary | pa.Table, language: str) -> Glossary:
+    """The driver has checked it already."""
+    return (
+        glossary if isinstance(glossary, Glossary) else Glossary(glossary, language, strict=False)
+    )

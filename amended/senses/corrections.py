@@ -1,12 +1,20 @@
 """The mentions that a user has labelled, found again wherever their sentences occur."""
 
 import copy
-from collections.abc import Iterator
-from typing import Self
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, Self
 
 from amended.senses.glossary import Glossary
 from amended.senses.labels import Label, place
+from amended.senses.likeness import Context, letters, words
 from amended.text.mentions import Mention
+
+Place = tuple[str, str]
+
+
+class _Clued(NamedTuple):
+    place: Place
+    context: Context
 
 
 class Corrections:
@@ -14,28 +22,52 @@ class Corrections:
 
     def __init__(self, glossary: Glossary) -> None:
         self._glossary = glossary
-        self._labels: dict[tuple[str, str], Label] = {}
+        self._labels: dict[Place, Label] = {}
+        # By the word and then by a word near it, so that a mention is compared with few labels.
+        self._clued: dict[str, dict[str, tuple[_Clued, ...]]] = {}
 
     def __bool__(self) -> bool:
         return bool(self._labels)
 
     def of(self, mention: Mention) -> Label | None:
-        """The label of this very mention."""
-        return self._labels.get(place(mention))
+        """The label of this very mention, however its sentence was read."""
+        return next(self._matches(mention), None)
 
     def labels(self) -> Iterator[Label]:
         """Each label once, in the sentence in which a tagger would meet it."""
         return (label for key, label in self._labels.items() if key == place(label.mention))
 
+    def missing_from(self, mentions: Iterable[Mention]) -> list[Label]:
+        """The labels that are those of none of the mentions."""
+        met = {label for mention in mentions for label in self._matches(mention)}
+        return [label for label in self.labels() if label not in met]
+
     def plus(self, new: list[Label]) -> Self:
         """These and some more. This object is unchanged, since taggers may share it."""
         other = copy.copy(self)
         other._labels = dict(self._labels)
+        other._clued = {word: dict(each) for word, each in self._clued.items()}
         found = self._glossary.finder.find_all(label.mention.text for label in new)
         for label, (_, occurrences) in zip(new, found, strict=True):
             start, end = label.mention.start, label.mention.end
             met = [each.mention for each in occurrences if each.start < end and start < each.end]
             in_sentence = label._replace(mention=met[0]) if met else label
-            other._labels[place(label.mention)] = in_sentence
-            other._labels[place(in_sentence.mention)] = in_sentence
+            for mention in dict.fromkeys([label.mention, in_sentence.mention]):
+                other._labels[place(mention)] = in_sentence
+                context = Context(mention)
+                clued = other._clued.setdefault(context.word, {})
+                for clue in context.clues() or {""}:
+                    clued[clue] = (_Clued(place(mention), context), *clued.get(clue, ()))
         return other
+
+    def _matches(self, mention: Mention) -> Iterator[Label]:
+        """The labels that fit a mention, the closest first."""
+        if self._labels and (label := self._labels.get(place(mention))):
+            yield label
+        if clued := self._clued.get(letters(mention.text[mention.start : mention.end])):
+            clues = dict.fromkeys(["", *words(mention.text)])
+            if near := dict(each for clue in clues for each in clued.get(clue, ())):
+                found = Context(mention)
+                shared = {key: context.shared_with(found) for key, context in near.items()}
+                fits = {key: count for key, count in shared.items() if count is not None}
+                yield from (self._labels[key] for key in sorted(fits, key=lambda key: -fits[key]))

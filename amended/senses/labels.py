@@ -1,17 +1,31 @@
 """Mentions that a user has labelled: examples, corrections, and the answers of an evaluation."""
 
 import logging
-import unicodedata
-from collections import Counter
+import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import pyarrow as pa
+
 from amended.errors import InputError
 from amended.senses.glossary import Glossary, Sense, TableLike, read
-from amended.tables.columns import normalise
+from amended.senses.likeness import letters
+from amended.senses.reviewed import LacksColumnError, Review, reviews
+from amended.senses.settings import EXAMPLES_USED
 from amended.text.mentions import Mention
 
 logger = logging.getLogger(__name__)
+
+EXAMPLES = pa.schema(
+    {
+        "concept": pa.string(),
+        "sense_id": pa.string(),
+        "text": pa.string(),
+        "start": pa.int32(),
+        "end": pa.int32(),
+        "labelled_by": pa.string(),
+    }
+)
 
 
 class Label(NamedTuple):
@@ -20,8 +34,19 @@ class Label(NamedTuple):
     concept: str
     mention: Mention
     sense: Sense | None
-    is_untouched: bool = False
-    """Whether this is a row as `tag` wrote it, which nobody is known to have checked."""
+    review: Review = Review.GIVEN
+    labelled_by: str | None = None
+    """The model that made the label, if no person did."""
+
+    @property
+    def is_untouched(self) -> bool:
+        """Whether this is a row as `tag` wrote it, which nobody has checked."""
+        return self.review is Review.UNTOUCHED
+
+    def row(self) -> dict[str, Any]:
+        """The label in a plain table of examples."""
+        cells = (self.concept, self.sense and self.sense.sense_id, *self.mention, self.labelled_by)
+        return dict(zip(EXAMPLES.names, cells, strict=True))
 
 
 def read_labels(source: TableLike, glossary: Glossary, name: str = "the examples") -> list[Label]:
@@ -29,13 +54,26 @@ def read_labels(source: TableLike, glossary: Glossary, name: str = "the examples
     if isinstance(source, Sequence) and not isinstance(source, str) and not source:
         return []
     rows = read(source, "examples", name, glossary.language).to_pylist()
-    labels = labels_of(rows, glossary, name)
-    _check_spans(labels, glossary, name)
+    try:
+        done = reviews(rows, glossary, name)
+    except LacksColumnError:
+        if not (isinstance(source, str | os.PathLike) and str(source).endswith(EXAMPLES_USED)):
+            raise
+        done = [Review.GIVEN] * len(rows)  # What a stored run of version 1 took them for.
+    # A guess is no fault of the user's, even if its sense has left the glossary since.
+    kept = [pair for pair in zip(rows, done, strict=True) if pair[1] or _fits(pair[0], glossary)]
+    labels = [
+        label._replace(review=review, labelled_by=row.get("labelled_by") or None)
+        for label, (row, review) in zip(
+            labels_of([row for row, _ in kept], glossary, name), kept, strict=True
+        )
+    ]
+    _check_spans([label for label in labels if not label.is_untouched], glossary, name)
     return labels
 
 
 def labels_of(rows: list[dict[str, Any]], glossary: Glossary, name: str) -> list[Label]:
-    """The same, of rows that are read already."""
+    """A label for each row of a plain table that is read already."""
     senses = [_sense(row, glossary, name) for row in rows]
     concepts = [
         (sense or glossary.senses_of(row["concept"])[0]).concept
@@ -46,8 +84,7 @@ def labels_of(rows: list[dict[str, Any]], glossary: Glossary, name: str) -> list
         glossary.locate([concepts[n] for n in unplaced], [rows[n]["text"] for n in unplaced])
     )
     labels = []
-    untouched = _untouched(rows, senses, glossary)
-    for row, concept, sense, is_untouched in zip(rows, concepts, senses, untouched, strict=True):
+    for row, concept, sense in zip(rows, concepts, senses, strict=True):
         is_placed = row["start"] is not None
         mention = Mention(row["text"], row["start"], row["end"]) if is_placed else next(located)
         if mention is None:
@@ -55,27 +92,38 @@ def labels_of(rows: list[dict[str, Any]], glossary: Glossary, name: str) -> list
                 f"In {name}, {row['text'][:80]!r} lacks its word, {concept!r}. Correct the text, "
                 "or give the word's start and end."
             )
-        labels.append(Label(concept, mention, sense, is_untouched))
+        labels.append(Label(concept, mention, sense))
     return labels
 
 
 def corrections(labels: list[Label]) -> list[Label]:
-    """The labels to learn from. Among corrected rows, a tagger's own guesses would drown them."""
-    changed = [label for label in labels if not label.is_untouched]
-    if 0 < len(changed) < len(labels):
-        logger.info(
-            "Learning from the %d corrected rows. The other %d are as `tag` wrote them; to confirm "
-            "one as an example, set its probability to 1.",
-            *(len(changed), len(labels) - len(changed)),
+    """The labels to learn from, in an order in which the later of two for a mention should hold.
+
+    A person's label beats a model's, and a change beats a mark from an earlier round.
+    """
+    known = [label for label in labels if not label.is_untouched]
+    if labels and not known:
+        logger.warning(
+            "No row of the examples is changed or checked, so nothing is learnt from them. To "
+            "correct a tag, change its sense_id. To confirm one, put any mark in `checked`."
         )
-    # With nothing changed, the rows are ones that were picked as right.
-    return changed or [label for label in labels if label.sense]
+    elif len(known) < len(labels):
+        logger.info(
+            "Learning from the rows that are changed or checked: %d. The other %d are guesses.",
+            *(len(known), len(labels) - len(known)),
+        )
+    return sorted(known, key=lambda label: (not label.labelled_by, label.review))
 
 
 def place(mention: Mention) -> tuple[str, str]:
     """What copies of a mention have in common, whatever their spacing and punctuation."""
     before, after = mention.text[: mention.start], mention.text[mention.start :]
-    return _letters(before), _letters(after)
+    return letters(before), letters(after)
+
+
+def _fits(row: dict[str, Any], glossary: Glossary) -> bool:
+    concept, sense_id = row["concept"], row["sense_id"]
+    return bool(glossary.sense(concept, sense_id) if sense_id else glossary.senses_of(concept))
 
 
 def _check_spans(labels: list[Label], glossary: Glossary, name: str) -> None:
@@ -92,10 +140,6 @@ def _check_spans(labels: list[Label], glossary: Glossary, name: str) -> None:
             )
 
 
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", text)))
-
-
 def _sense(row: dict[str, Any], glossary: Glossary, name: str) -> Sense | None:
     senses = glossary.senses_of(row["concept"])
     if not senses:
@@ -109,42 +153,3 @@ def _sense(row: dict[str, Any], glossary: Glossary, name: str) -> Sense | None:
         f"In {name}, {row['text'][:80]!r} has the sense {row['sense_id']!r}, which the glossary "
         f"does not give {row['concept']!r}. Add it there, or use one of: {known}."
     )
-
-
-def _untouched(
-    rows: list[dict[str, Any]], senses: list[Sense | None], glossary: Glossary
-) -> list[bool]:
-    """A user changes `sense_id`, after which the row's other cells no longer agree with it."""
-    names = {normalise(name): name for name in rows[0]} if rows else {}
-    if not {"probability", "definition"} <= names.keys():
-        return [False] * len(rows)
-    written = [_letters(row[names["definition"]] or "") for row in rows]
-    wordings = {sense: _wording(sense) for sense in senses}
-    # No row has the wording of a sense that was reworded since; most of its rows have the old one.
-    unseen = set(wordings.values()) - set(written)
-    for (sense, old), _ in Counter(zip(senses, written, strict=True)).most_common():
-        if sense and wordings[sense] in unseen:
-            taken = {wordings.get(s, _wording(s)) for s in glossary.in_any_case(sense.concept)}
-            wordings[sense] = wordings[sense] if old in {"", *taken} else old
-    return [
-        _is_guess(row[names["probability"]])
-        and definition == wordings[sense]
-        and not (sense and str(row.get(names.get("runner_up", ""))).strip(" '") == sense.sense_id)
-        for row, sense, definition in zip(rows, senses, written, strict=True)
-    ]
-
-
-def _wording(sense: Sense | None) -> str:
-    """What a CSV of tags has as the definition."""
-    return _letters(sense.definition or sense.sense_id) if sense else ""
-
-
-def _is_guess(probability: Any) -> bool:
-    """Only a user's label has a probability of 1, or none."""
-    number, percent, _ = (
-        unicodedata.normalize("NFKC", str(probability)).replace(",", ".").partition("%")
-    )
-    try:
-        return float(number) < (100 if percent else 1)
-    except ValueError:
-        return False

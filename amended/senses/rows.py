@@ -1,14 +1,17 @@
 """A corpus's tags as the rows that `amended tag` gives."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from amended.corpora.reading import read_documents
 from amended.corpora.shards import Shard
-from amended.senses.tagger import Tag, Tagger
+from amended.senses.corrections import Corrections
+from amended.senses.tagger import Tagger
+from amended.text.mentions import Mention
 
 TAGS = pa.schema(
     {
@@ -25,9 +28,12 @@ TAGS = pa.schema(
         "definition": pa.string(),
         "probability": pa.float64(),
         "runner_up": pa.string(),
+        "guess": pa.string(),
+        "checked": pa.string(),
     }
 )
 SUREST_GUESS = 0.9999
+CHECKED = "yes"
 
 
 def tag_shards(
@@ -46,11 +52,28 @@ def tag_shards(
             counts[document.file]["read"] += 1
         for tag in tags:
             place = (document.file, document.source, tag.line, tag.start, tag.end)
-            sense = (tag.sense_id, tag.definition, _probability(tagger, tag), tag.runner_up)
-            yield dict(zip(TAGS.names, (*place, tag.concept, *tag.mention, *sense), strict=True))
+            is_label = tag.probability == 1 and tagger.corrections.of(tag.mention) is not None
+            probability = 1.0 if is_label else min(round(tag.probability, 4), SUREST_GUESS)
+            sense = (tag.sense_id, tag.definition, probability, tag.runner_up)
+            review = (tag.sense_id, CHECKED if is_label else None)
+            cells = (*place, tag.concept, *tag.mention, *sense, *review)
+            yield dict(zip(TAGS.names, cells, strict=True))
 
 
-def _probability(tagger: Tagger, tag: Tag) -> float:
-    """1 is kept for the user's own labels, so that a corrected file passes them on."""
-    is_label = tag.probability == 1 and tagger.knows(tag.concept, tag.mention)
-    return 1.0 if is_label else min(round(tag.probability, 4), SUREST_GUESS)
+def upgraded(tags: pa.Table, corrections: Callable[[], Corrections]) -> pa.Table:
+    """Stored tags with today's columns. Version 1 marked a label by its probability alone."""
+    if "guess" in tags.column_names:
+        return tags
+    checked = [
+        CHECKED if is_certain and corrections().of(mention) else None
+        for is_certain, mention in zip(
+            pc.equal(tags["probability"], 1).to_pylist(), mentions_in(tags), strict=True
+        )
+    ]
+    columns = [*tags.columns, tags["sense_id"], pa.array(checked, pa.string())]
+    return pa.table(columns, schema=TAGS)
+
+
+def mentions_in(tags: pa.Table) -> Iterator[Mention]:
+    """Each row's word in its sentence."""
+    return (Mention(**row) for row in tags.select(Mention._fields).to_pylist())

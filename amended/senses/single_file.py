@@ -1,11 +1,15 @@
 """Tags as one CSV or JSON Lines file, which its user may have corrected since it was written."""
 
+import functools
 import json
+from collections.abc import Callable
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from amended.errors import InputError
+from amended.senses.corrections import Corrections
+from amended.senses.rows import TAGS, upgraded
 from amended.storage import uris
 from amended.storage.outputs import check_file_target
 from amended.storage.parquet import StoredTable
@@ -35,15 +39,16 @@ class SingleFile:
             )
         check_file_target(self.uri, self.overwrite or is_ours)
 
-    def write(self) -> None:
+    def write(self, make_corrections: Callable[[], Corrections]) -> None:
         """Put the finished parts into the file."""
         self.check()  # It may have been saved while the tags were being made.
-        table = StoredTable(self.parts)
+        corrections = functools.cache(make_corrections)
+        batches = (upgraded(batch, corrections) for batch in StoredTable(self.parts).batches())
         with uris.writing(self.uri) as file:
             if self.uri.lower().endswith(".csv"):
-                write_csv(table.schema, map(_with_definitions, table.batches()), file)
+                write_csv(TAGS, map(_with_definitions, batches), file)
             else:
-                rows = (row for batch in table.batches() for row in batch.to_pylist())
+                rows = (row for batch in batches for row in batch.to_pylist())
                 file.writelines(f"{json.dumps(row, ensure_ascii=False)}\n".encode() for row in rows)
         uris.write_bytes(self._receipt, self._describe())
 
@@ -53,6 +58,6 @@ class SingleFile:
 
 
 def _with_definitions(tags: pa.Table) -> pa.Table:
-    """The definition shows which rows were corrected, so a sense with none gets its id there."""
+    """An empty definition would read as no sense, so a sense with none gets its id there."""
     filled = pc.coalesce(tags["definition"], tags["sense_id"])
     return tags.set_column(tags.column_names.index("definition"), "definition", filled)

@@ -34,11 +34,8 @@ class ServedGlossary:
             return
         self._table = read(tagging.glossary, "senses", "the glossary", self.language)
         glossary = Glossary(self._table, self.language, strict=False)
-        for concept, mention, sense, _ in corrections(
-            read_labels(tagging.examples or [], glossary)
-        ):
-            label = {"concept": concept, "sense_id": sense and sense.sense_id}
-            self.examples[concept].append(label | mention._asdict())
+        for label in corrections(read_labels(tagging.examples or [], glossary)):
+            self.examples[label.concept].append(label.row())
         self.tagger = self._tagger(glossary, [e for each in self.examples.values() for e in each])
         self.tagger.tag("")  # Builds the finder, so that no user's request waits for that.
 

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from amended.discovery.results import Suggestion, WordChange
 
@@ -132,6 +132,8 @@ class Label(Span):
 
     concept: str
     sense_id: str | None
+    labelled_by: str | None = Field(default=None, exclude_if=lambda name: name is None)
+    """The model that made the label, if no person did."""
 
 
 class GlossarySense(Part):

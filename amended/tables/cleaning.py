@@ -19,6 +19,13 @@ from amended.text.mentions import MENTIONS
 logger = logging.getLogger(__name__)
 
 NOT_FOUND = "concept not in the text"
+TAG_COLUMNS = (
+    *("guess", "checked", "definition", "probability", "runner_up"),
+    *("file", "document", "line", "document_start"),
+)
+"""Those of `tag`'s columns that show what was done to a row, or that the file is one of tags."""
+SHEET = "_sheet"
+"""In a table of examples, the file of each row that has any of those columns."""
 
 _EXAMPLE_COLUMNS = ("example", "examples_list", "usage_context")
 _INVISIBLE = r"[\x00-\x08\x0e-\x1f\x{200b}\x{2060}\x{feff}]"
@@ -66,6 +73,7 @@ def clean(sheet: Sheet, roles: Roles, language: str) -> None:
         clean_entries(sheet, roles.kind)
     elif "aliases" in sheet.positions:
         split_aliases(sheet)
+    first = [name for name in first if name in sheet.table.column_names]
     sheet.table = sheet.table.select(list(dict.fromkeys(first + sheet.table.column_names)))
 
 
@@ -120,7 +128,11 @@ def _tidy(column: pa.ChunkedArray) -> pa.ChunkedArray:
 def skip_duplicates(sheets: list[Sheet], roles: Roles) -> None:
     """Count and remove the rows that repeat an earlier one, of the same file or another."""
     names = [role for role in roles.all if role not in ("votes", "aliases")]
-    firsts = first_rows(pa.concat_tables(sheet.table.select(names) for sheet in sheets), names)
+    if roles.kind == "examples":  # One copy of a sentence may be checked, and the other not.
+        names = list(dict.fromkeys([*names, *TAG_COLUMNS]))
+    parts = [s.table.select([n for n in names if n in s.table.column_names]) for s in sheets]
+    joined = pa.concat_tables(parts, promote_options="permissive")
+    firsts = first_rows(joined, joined.column_names)
     is_repeat = firsts != np.arange(len(firsts))
     for sheet in sheets:
         own, is_repeat = np.split(is_repeat, [len(sheet.table)])
@@ -137,6 +149,15 @@ def _clean_examples(sheet: Sheet) -> None:
     is_empty = pc.equal(pc.utf8_trim_whitespace(sheet.table["text"]), "").fill_null(True)
     sheet.refuse(is_empty, "the text is empty")
     _check_spans(sheet)
+    spelt = {normalise(name): name for name in reversed(sheet.table.column_names)}
+    for name in [name for name in TAG_COLUMNS if name in spelt]:
+        sheet.table = sheet.table.rename_columns({spelt[name]: name})
+        if name in ("line", "document_start"):
+            sheet.put(name, whole_numbers(sheet.table[name])[0])
+        else:
+            sheet.put(name, _as_text(sheet, name).fill_null(""))
+        if SHEET not in sheet.table.column_names:
+            sheet.put(SHEET, pa.repeat(sheet.file, len(sheet.table)))
 
 
 def _clean_mentions(sheet: Sheet, is_examples: bool, language: str) -> None:

@@ -16,6 +16,7 @@ Kind = Literal[
 ]
 """`senses` is a glossary with all its columns, in which examples can stand in for a definition."""
 
+REVIEW_ROLES = ("guess", "checked", "labelled_by")
 _ENTRY = (("concept", "definition"), ("sense_id", "example", "votes"))
 _ROLES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "concepts": (("concept",), ()),
@@ -24,7 +25,7 @@ _ROLES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "mentions": (("concept", "text"), ("start", "end")),
     "glossary": _ENTRY,
     "senses": (_ENTRY[0], (*_ENTRY[1], "aliases", "pos", "count")),
-    "examples": (("concept", "sense_id", "text"), ("start", "end")),
+    "examples": (("concept", "sense_id", "text"), ("start", "end", *REVIEW_ROLES)),
     "dictionary": _ENTRY,
     "corpus": (("text",), ("source",)),
 }
@@ -49,6 +50,9 @@ _NAMES = {
     "aliases": "aliases alias synonyms synonym alt_labels alt_label variants also_known_as",
     "pos": "pos part_of_speech word_class upos",
     "count": "count frequency freq tag_count",
+    "guess": "guess",
+    "checked": "checked",
+    "labelled_by": "labelled_by labeled_by",
 }
 # Failing those, a name may stand among other words, as in "Short definition", but not among these.
 _OTHER_COLUMN = re.compile(

@@ -97,7 +97,9 @@ def test_every_output_has_the_same_rows(tag):
     tag("--out", "tags.jsonl")
     assert list(map(json.loads, Path("tags.jsonl").read_text().splitlines())) == shown
     assert tag("--out", "tags.csv")["out"] == str(Path("tags.csv").resolve())
-    assert read_csv("tags.csv") == [{k: str(v) for k, v in row.items()} for row in shown]
+    assert read_csv("tags.csv") == [
+        {k: "" if v is None else str(v) for k, v in row.items()} for row in shown
+    ]
 
 
 def test_lines_on_the_terminal_put_each_word_in_one_column(model, capsys):
@@ -239,7 +241,7 @@ def test_corrections_spread_and_outlast_another_round(tag, name, delimiter):
     rows = read_csv("second.csv")
     senses = ["bank.river", "bank.river", "bank.money", "bank.money", "bank.money", "bank.river"]
     assert [row["sense_id"] for row in rows] == senses
-    assert [row["probability"] == "1" for row in rows] == [True] + [False] * 5
+    assert [row["checked"] for row in rows] == ["yes"] + [""] * 5
     rows[2]["sense_id"] = senses[2] = ""
     save(name, rows, delimiter)
     tag("--examples", name, "--out", "third.csv")
@@ -247,13 +249,13 @@ def test_corrections_spread_and_outlast_another_round(tag, name, delimiter):
 
 
 @pytest.mark.parametrize("certain", ["1", " 1.00", "1,0", "100%", "1E+00", ""])
-def test_the_corrected_rows_are_told_from_the_rest(tag, certain):
+def test_the_corrected_rows_of_version_1_are_told_from_the_rest(tag, certain):
     senses = ["money,a lender,", "river,,A river bank.", "tilt,,Planes bank.", "row,,Key bank."]
     header = "concept,sense_id,definition,example\n"
     write("glossary.csv", header + "".join(f"bank,{sense}\n" for sense in senses))
     write("texts/b.txt", "".join(f"Lender bank {n}.\n\nRiver bank {n}.\n\n" for n in "abc"))
     tag("--out", "tags.csv")
-    rows = read_csv("tags.csv")[:6]
+    rows = [dict(list(row.items())[:-2]) for row in read_csv("tags.csv")[:6]]
     assert [row["sense_id"] for row in rows] == ["money", "river"] * 3
     rows[1]["sense_id"] = "row" if rows[1]["runner_up"] != "row" else "tilt"
     rows[2]["probability"], rows[3]["sense_id"] = certain, ""
@@ -262,6 +264,30 @@ def test_the_corrected_rows_are_told_from_the_rest(tag, certain):
     write("glossary.csv", Path("glossary.csv").read_text().replace("a lender", "a big lender"))
     tags = tag("--examples", "tags.csv")["tags"]
     assert [row for row, each in enumerate(tags) if each["probability"] == 1] == [1, 2, 3]
+
+
+def test_a_label_finds_its_occurrence_in_markup_or_is_reported(tag, amended_command):
+    write("texts/a.md", "Dr. Lee put [money](https://a.org/m) in the **bank** today.")
+    texts = ["Lee put [money](https://a.org/m) in the **bank** today.", "A bank from elsewhere."]
+    save("page.csv", [{"concept": "bank", "sense_id": "bank.river", "text": t} for t in texts])
+    for out in ([], ["--out", "tags.csv"]):
+        assert tag("--examples", "page.csv", *out)["labels_unmatched"] == 1
+        assert "A [bank] from elsewhere." in amended_command.log
+    rows = read_csv("tags.csv")
+    assert [(r["file"], r["sense_id"]) for r in rows if r["checked"]] == [("a.md", "bank.river")]
+
+
+def test_stored_tags_of_version_1_keep_their_labels_when_the_corpus_grows(tag):
+    write("examples.csv", f"concept,sense_id,text\nbank,bank.money,{RIVER}")
+    flags = ["--examples", "examples.csv", "--out", "out"]
+    tag(*flags)
+    part = "out/part-000000.parquet"
+    pq.write_table(pq.read_table(part).drop_columns(["guess", "checked"]), part)
+    assert [row["checked"] for row in tag("--examples", "out")["tags"]] == [None, None, "yes"]
+    write("texts/e.txt", MONEY)
+    reply = tag(*flags)
+    assert (reply["files_tagged"], reply["labels_unmatched"]) == (1, 0)
+    assert pq.read_table("out").to_pylist() == tag("--examples", "out")["tags"]
 
 
 def test_columns_named_for_the_corpus_do_not_hide_those_of_the_tags(tag):

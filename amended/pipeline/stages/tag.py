@@ -8,7 +8,7 @@ import itertools
 import json
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -24,16 +24,19 @@ from amended.pipeline.inputs import Corpus, Inputs, Model
 from amended.pipeline.runtime.stage import MEGABYTE, Outcome, precision_of
 from amended.pipeline.runtime.work import Work
 from amended.pipeline.tagger_inputs import TaggerStage
-from amended.senses.rows import TAGS, tag_shards
+from amended.senses.corrections import Corrections
+from amended.senses.rows import TAGS, mentions_in, tag_shards, upgraded
 from amended.senses.settings import TagSettings
 from amended.senses.tagger import DEFAULT_MODEL, Tagger
 from amended.storage import hub, uris
 from amended.storage.manifest import RowCounts, digest
-from amended.storage.parquet import BATCH_ROWS, Piece, StoredTable, part_uri
+from amended.storage.parquet import BATCH_ROWS, StoredTable, part_uri
+from amended.text.mentions import Mention
 
 logger = logging.getLogger(__name__)
 
-INDEX, INDEX_VERSION = "_files.json", 1
+INDEX, INDEX_VERSION = "_files.json", 2
+LABELS_SHOWN = 10
 COPY_COST = 1 / 64
 """The share of a file's size that counts as work when its rows are only copied."""
 
@@ -126,9 +129,10 @@ class TagCorpus(TaggerStage):
         tasks = {}
         for part, group in enumerate(group_shards(pieces, self.corpus.effort)):
             # Named by its plan, which an earlier output that was lost since would change.
-            plan = digest([(type(each).__name__, each.name, each.size) for each in group])
+            plan = digest([TAGS.names, *((type(e).__name__, e.name, e.size) for e in group)])
             tasks[f"{part}-{plan}"] = part, group, {e.name: contents[e.name] for e in group}
-        writer = functools.partial(PartWriter, self.tagger_maker(work), self.earlier, work.staging)
+        makers = (self.tagger_maker(work), self.corrections_maker(work))
+        writer = functools.partial(PartWriter, *makers, self.earlier, work.staging)
         entries = [entry for part in work.map("tag", writer, tasks).values() for entry in part]
         index = {"format_version": INDEX_VERSION, "files": entries}
         uris.write_bytes(uris.join(work.staging, INDEX), json.dumps(index).encode())
@@ -142,10 +146,33 @@ class TagCorpus(TaggerStage):
         details: dict[str, Any] = {"files": len(contents)}
         details["files_tagged"] = len(contents) - len(self.kept)
         details |= precision_of(entry["precision"] for entry in entries)
+        if self.labels():
+            details["labels"] = len(self.labels())
+            details["labels_unmatched"] = self.count_unmatched(_labelled(work.staging))
         return Outcome(
             RowCounts(read=read, written=written, dropped=counts + self.keep_glossary(work)),
             details=details | {"unexplained": unexplained},
         )
+
+    def count_unmatched(self, labelled: Iterable[Mention]) -> int:
+        """Report the labels that no occurrence got, given the occurrences that got one."""
+        missing = self.corrections_maker()().missing_from(labelled)
+        if missing:
+            logger.warning(
+                "Labels that match nothing in the corpus, and only serve as examples: %d.%s",
+                len(missing),
+                "".join(f"\n  {_excerpt(*label.mention)}" for label in missing[:LABELS_SHOWN]),
+            )
+        return len(missing)
+
+
+def _labelled(folder: str) -> Iterator[Mention]:
+    for batch in StoredTable(folder).batches([*Mention._fields, "checked"]):
+        yield from mentions_in(batch.drop_null())
+
+
+def _excerpt(text: str, start: int, end: int) -> str:
+    return " ".join(f"{text[:start][-40:]}[{text[start:end]}]{text[end:][:40]}".split())
 
 
 def warn_of_unreadable(counts: Counter[str]) -> None:
@@ -166,11 +193,18 @@ class Copy:
 class PartWriter:
     """Writes one part, a batch at a time, and gives its entries of the index."""
 
-    def __init__(self, make_tagger: Callable[[], Tagger], earlier: str, folder: str) -> None:
+    def __init__(
+        self,
+        make_tagger: Callable[[], Tagger],
+        make_corrections: Callable[[], Corrections],
+        earlier: str,
+        folder: str,
+    ) -> None:
         self.earlier, self.folder = earlier, folder
         self.tagger = functools.cache(make_tagger)  # Copying needs no model.
         self.groups = functools.lru_cache(1)(lambda uri: StoredTable(uri).pieces())
-        self.read = functools.lru_cache(1)(Piece.read)
+        corrections = functools.cache(make_corrections)
+        self.read = functools.lru_cache(1)(lambda group: upgraded(group.read(), corrections))
 
     def __call__(self, task: tuple[int, list[Shard | Copy], dict[str, str]]) -> list[dict]:
         part, pieces, contents = task

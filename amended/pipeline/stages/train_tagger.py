@@ -9,7 +9,10 @@ from amended.pipeline.recipe import InputSettings
 from amended.pipeline.runtime.stage import MEGABYTE, Outcome, Stage
 from amended.pipeline.runtime.work import Work
 from amended.pipeline.stages.train import BenchmarkTexts
+from amended.senses.glossary import Glossary
+from amended.senses.reviewed import without_guesses
 from amended.storage.manifest import RowCounts
+from amended.tables.cleaning import SHEET
 
 
 class TrainTagger(Stage):
@@ -45,6 +48,9 @@ class TrainTagger(Stage):
             }
         )
         glossary, examples = self.glossary.combined(), self.examples.combined()
+        if SHEET in examples.column_names:  # They may be tags, of which most are guesses.
+            senses = Glossary(glossary, self.inputs.language, strict=False)
+            examples = without_guesses(examples, senses, self.examples.sources[0])
         excluded = {text for name in self.excluded.sources for text in self.excluded.read(name)}
         plan = plan_tagging(resolved, glossary, examples, excluded, self.inputs.language)
         outcome = fit(work, plan.build_course, [plan.phase])

@@ -36,11 +36,11 @@ export const FILES = {
       rows,
     );
   },
-  "examples.csv": (words) =>
-    table(
-      ["concept", "sense_id", "text", "start", "end"],
-      words.flatMap((word) => exampleRows(word)).map(keepingItsSpan),
-    ),
+  "examples.csv": (words) => {
+    const rows = words.flatMap((word) => exampleRows(word)).map(keepingItsSpan);
+    const maker = rows.some((row) => row.labelled_by) ? ["labelled_by"] : [];
+    return table(["concept", "sense_id", "text", "start", "end", ...maker], rows);
+  },
 };
 
 export function save(name, content) {

@@ -65,9 +65,9 @@ export function applyEdits(entry, edits) {
       origins: [sense.sense_id],
     })),
     given: new Map(
-      entry.examples.map(({ text, start, end, sense_id: key }) => [
+      entry.examples.map(({ text, start, end, sense_id: key, labelled_by }) => [
         place({ text, start }),
-        { mention: { text, start, end }, key, givenAs: key },
+        { mention: { text, start, end }, key, givenAs: key, labelled_by },
       ]),
     ),
     own: new Map(),
@@ -99,7 +99,12 @@ export function exampleRows(word, { onlyNew = false } = {}) {
   const labels = word.senses.length ? [...new Map([...word.given, ...word.own]).values()] : [];
   return labels
     .filter((label) => !onlyNew || label.givenAs !== idOf(label))
-    .map((label) => ({ concept: word.concept, sense_id: idOf(label), ...label.mention }));
+    .map((label) => ({
+      concept: word.concept,
+      sense_id: idOf(label),
+      ...label.mention,
+      ...(!onlyNew && label.labelled_by && { labelled_by: label.labelled_by }),
+    }));
 }
 
 /** A file may know a sense by its labelled mentions alone, but a request's row must say something. */

@@ -34,7 +34,15 @@ export const counted = (count, noun) =>
   `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
 // Cutting at the first of these that is at hand leaves each word its whole sentence, if it can.
-const BREAKS = [/\n\s*\n/g, /[.!?…؟।]["'”’)]*\s+(?!\p{Ll})|[。！？]/gu, /\n/g, /\s/g, /./gsu];
+// The stop after a short or capitalised word may be that of "Dr." or "etc.", so it comes later.
+const BREAKS = [
+  /\n\s*\n/g,
+  /(?<=(?<!\p{L})[\p{Ll}\p{Lo}]{4,})(?<!approx)[.!?؟।]["'”’)]*\s+(?=\p{Lu}|\p{Lo})|[。！？]/gu,
+  /[.!?…؟।]["'”’)]*\s+(?!\p{Ll})/gu,
+  /\n/g,
+  /\s/g,
+  /./gsu,
+];
 
 /** Consecutive parts of at most `size` units, which together are the text. */
 export function inParts(text, size) {

@@ -83,6 +83,8 @@ def test_a_text_is_cut_between_code_points_and_loses_none(page, tagged):
         assert (cut["start"], cut["pieces"]) == (len(first), [first, text[len(first) :], ""])
 
     check()
+    titled = "It rained today. Then Dr. Lee came to the bank."
+    assert page.evaluate(CUT, [titled, 32])["parts"] == [titled[:17], titled[17:]]
 
 
 def test_after_any_edits_the_tagger_reads_what_the_page_shows(page, compared, tmp_path):

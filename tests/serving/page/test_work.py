@@ -89,7 +89,7 @@ def test_text_stays_text_in_a_spreadsheet_and_reads_back_as_it_was(page, tagged,
 
 
 def test_the_servers_own_examples_are_kept_and_renamed_too(page, tiny_space, tmp_path):
-    example = {"concept": "bank", "sense_id": "bank.river", "text": REEDS}
+    example = {"concept": "bank", "sense_id": "bank.river", "text": REEDS, "labelled_by": "llm"}
     # The table of examples is all that is known of this sense.
     glossary = [GLOSSARY[0], {"concept": "bank", "sense_id": "bank.river", "definition": None}]
     tables = {"glossary": glossary, "examples": [example]}
@@ -104,7 +104,8 @@ def test_the_servers_own_examples_are_kept_and_renamed_too(page, tiny_space, tmp
         expect_colours(page.locator(".tagged mark"), 2)
         visit(page, server, "work")
         examples = download(page, "examples", tmp_path)
-        assert rows(examples, "examples", "sense_id", "text") == [("shore", REEDS)]
+        kept = rows(examples, "examples", "sense_id", "text", "labelled_by")
+        assert kept == [("shore", REEDS, "llm")]
 
 
 def test_edits_and_their_undoing_survive_a_reload_and_reach_another_tab(page, tagged):
