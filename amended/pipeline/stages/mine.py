@@ -1,5 +1,6 @@
 """Mining: sample each shard by itself, then merge the samples by ranges of concepts."""
 
+import contextlib
 import logging
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
@@ -9,11 +10,12 @@ from typing import Any
 from amended.corpora.planning import group_shards
 from amended.corpora.reading import unreadable_files
 from amended.corpora.shards import Shard
+from amended.errors import InputError
 from amended.mining.merging import ConceptRange, plan_ranges, write_candidates
 from amended.mining.miner import Miner
 from amended.mining.sampling import sample
 from amended.mining.settings import MiningSettings
-from amended.pipeline.inputs import Corpus, Inputs, Table
+from amended.pipeline.inputs import Corpus, Input, Inputs, Table
 from amended.pipeline.runtime.stage import MEGABYTE, Outcome, Stage
 from amended.pipeline.runtime.work import Work
 from amended.pipeline.tagger_inputs import GlossaryTable
@@ -48,6 +50,15 @@ class Mine(Stage):
         self.corpus = Corpus(inputs, corpus, mining.language)
         self.glossary = GlossaryTable(inputs, glossary)
         self.inputs, self.mining, self.as_tagged = inputs, mining, as_tagged
+
+    def declared(self) -> dict[str, Input]:
+        declared = super().declared()
+        # A glossary with no aliases adds nothing to a plain sample, which then stays finished.
+        if self.glossary and not self.as_tagged:
+            with contextlib.suppress(InputError):  # `check` reports it, unless it is only planned.
+                if not any(aliases_in(self.glossary.combined()).values()):
+                    del declared["glossary"]
+        return declared
 
     def settings(self) -> dict[str, Any]:
         # The address of a file on the hub holds its commit, and so stands for its content.
