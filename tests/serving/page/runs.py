@@ -97,8 +97,8 @@ def write_compared(folder, model):
         if sense["sense_id"] == "cell.new1":
             closest = [{"sense_id": "cell%1", "definition": WORDNET, "score": 0.9}]
             sense |= {"collocates": ["prisoner"], "substitutes": ["room"], "closest": closest}
-    summary = results.WORDS.dump_json(results.WORDS.validate_python(words))
-    (folder / "senses" / summary.SUMMARY).write_bytes(summary)
+    content = results.WORDS.dump_json(results.WORDS.validate_python(words))
+    (folder / "senses" / summary.SUMMARY).write_bytes(content)
     _rename_stage(folder / "senses", "discover")
 
     def side(sense_id, counts, trend):
