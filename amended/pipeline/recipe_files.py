@@ -60,8 +60,8 @@ def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]
 def _find(reference: str, beside: str | None = None) -> str:
     bundled = {path.stem: path for path in BUNDLED.glob("*.yaml")}
     if reference in bundled:
-        return str(bundled[reference])
-    relative = beside and not uris.is_remote(reference) and not reference.startswith(("/", "~"))
+        return uris.resolve(bundled[reference])
+    relative = not (uris.is_remote(reference) or Path(reference).anchor or reference[:1] == "~")
     uri = uris.join(beside, reference) if beside and relative else reference
     if not uris.exists(uri) or uris.is_folder(uri):
         raise InputError(

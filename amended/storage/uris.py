@@ -5,6 +5,7 @@ import functools
 import glob
 import hashlib
 import os
+import re
 import tempfile
 import uuid
 from collections.abc import Iterator
@@ -37,13 +38,17 @@ def is_remote(uri: str) -> bool:
 
 
 def resolve(uri: str | os.PathLike[str]) -> str:
-    """The URI in a form that means the same in any working directory."""
+    """The URI in a form that means the same in any working directory.
+
+    Its names are separated by `/` on Windows too, as in the paths that Arrow lists.
+    """
     uri = os.fspath(uri)
     if uri.startswith(S3_SCHEME) and "@" in uri.removeprefix(S3_SCHEME).partition("/")[0]:
         raise InputError("An s3:// URI may not hold credentials. Use the AWS_* variables.")
     if is_remote(uri):
         return uri.rstrip("/")
-    return os.path.abspath(Path(uri.removeprefix("file://")).expanduser())  # noqa: PTH100
+    path = os.path.expanduser(re.sub(r"^file://(/(?=[A-Za-z]:/))?", "", uri))  # noqa: PTH111
+    return os.path.abspath(path).replace(os.path.sep, "/")  # noqa: PTH100
 
 
 def join(uri: str, *names: str) -> str:
@@ -57,7 +62,7 @@ def relative(uri: str, folder: str) -> str:
 
 
 def locate(uri: str) -> tuple[fs.FileSystem, str]:
-    """The pyarrow file system that holds `uri`, and the path in it."""
+    """The pyarrow file system that holds `uri`, for use at once, and the path in it."""
     uri = resolve(uri)
     if uri.startswith(S3_SCHEME):
         from amended.storage import s3
@@ -70,19 +75,13 @@ def locate(uri: str) -> tuple[fs.FileSystem, str]:
 
 
 def locate_for_library(uri: str) -> tuple[fs.FileSystem, str]:
-    """As `locate`, for a library that creates folders before it writes.
-
-    S3 needs none, and Arrow would first ask for the bucket, which a limited role may not.
-    """
+    """As `locate`, for a library that keeps the file system for the length of a job."""
     filesystem, path = locate(uri)
     if is_remote(uri):
-        filesystem = fs.PyFileSystem(_WithoutFolders(ArrowFSWrapper(filesystem)))
+        from amended.storage import s3
+
+        filesystem = s3.lasting_filesystem(path)
     return filesystem, path
-
-
-class _WithoutFolders(fs.FSSpecHandler):
-    def create_dir(self, path: str, recursive: bool) -> None:
-        pass
 
 
 def exists(uri: str) -> bool:
@@ -142,6 +141,10 @@ def open_file(uri: str) -> pa.NativeFile:
     """Open a file for seekable binary reading, exactly as it is stored."""
     filesystem, path = locate(uri)
     try:
+        if is_remote(uri):
+            from amended.storage import s3
+
+            return s3.open_file(path)
         return filesystem.open_input_file(path)
     except FileNotFoundError:
         raise InputError(f"{uri}: no such file.") from None

@@ -1,15 +1,23 @@
+import gzip
+import json
+import ntpath
+import os
 import pickle
 import random
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from pyarrow import fs
 
 from amended.errors import InputError
+from amended.senses.single_file import SingleFile
 from amended.storage import s3, uris
 from amended.storage.manifest import fingerprint
 from amended.storage.models import stored_folder
-from tests.servers import SECRET_KEY, S3Server, limit_to_prefix
+from amended.storage.parquet import read_table
+from tests.servers import ACCESS_KEY, SECRET_KEY, S3Server, limit_to_prefix
 
 
 def write(folder, **files):
@@ -103,3 +111,68 @@ def test_a_role_that_is_limited_to_a_prefix_is_enough(bucket, monkeypatch, amend
     Path("restored").mkdir()
     fs.copy_files(path, "restored", source_filesystem=filesystem)
     assert Path("restored/a/weights").read_text() == "1"
+
+
+@pytest.mark.parametrize(
+    "given",
+    [r"C:\work\runs\tags.csv", r"C:\work\x\..\runs/tags.csv", "file:///C:/work/runs/tags.csv"],
+)
+def test_a_windows_path_is_split_like_any_other(given, monkeypatch):
+    monkeypatch.setattr(uris, "os", SimpleNamespace(path=ntpath, fspath=os.fspath))
+    assert uris.resolve(given) == "C:/work/runs/tags.csv"
+    assert uris.relative(given, "C:\\work\\") == "runs/tags.csv"
+    assert SingleFile(given, overwrite=False).parts == "C:/work/runs/.tags.csv.amended/tags"
+
+
+@pytest.fixture
+def use_profile(bucket, tmp_path, monkeypatch):
+    """Leave this process no credentials but those of the profile `work` in the given text."""
+
+    def use(text):
+        (tmp_path / "config").write_text(text)
+        monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "config"))
+        monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", str(tmp_path / "absent"))
+        monkeypatch.setenv("AWS_PROFILE", "work")
+        monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+        monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
+        s3._client.cache_clear()
+
+    return use
+
+
+def test_a_profile_that_assumes_a_role_signs_every_request(bucket, use_profile, amended_command):
+    use_profile(
+        "[profile work]\nrole_arn = arn:aws:iam::000000000000:role/work\nsource_profile = own\n"
+        f"[profile own]\naws_access_key_id = {ACCESS_KEY}\naws_secret_access_key = {SECRET_KEY}\n"
+    )
+    uris.write_bytes(f"{bucket}/corpus.txt.gz", gzip.compress(b"The bank by the river was steep."))
+    command = ["mine", f"{bucket}/corpus.txt.gz", "--concepts", "example-concepts"]
+    assert amended_command(*command, "--out", f"{bucket}/out")["rows"]["written"] == 2
+    assert read_table(f"{bucket}/out/part-000000.parquet").num_rows == 2
+
+    keys = s3._client().credentials.get_frozen_credentials()
+    sent = pickle.dumps([uris.locate(bucket), uris.locate_for_library(bucket)])
+    assert keys.token and not [key for key in keys if key and key.encode() in sent]
+
+
+@pytest.mark.skipif(not S3Server.is_minio, reason="moto accepts any credentials")
+def test_renewed_credentials_reach_what_is_open_already(bucket, use_profile, tmp_path):
+    def issue(secret):
+        """About to expire, so that boto3 asks for them again at each use."""
+        expiry = (datetime.now(UTC) + timedelta(minutes=12)).isoformat()
+        keys = {"AccessKeyId": ACCESS_KEY, "SecretAccessKey": secret, "Expiration": expiry}
+        (tmp_path / "keys.json").write_text(json.dumps({"Version": 1} | keys))
+
+    issue(SECRET_KEY)
+    use_profile(f"[profile work]\ncredential_process = cat {tmp_path}/keys.json\n")
+    uris.write_bytes(f"{bucket}/file", b"0123456789")
+    file, (kept, path) = uris.open_file(f"{bucket}/file"), uris.locate_for_library(f"{bucket}/file")
+    assert file.read(4) == b"0123"
+
+    issue("refused")
+    for use in (file.read, lambda: kept.get_file_info(path), lambda: uris.exists(f"{bucket}/file")):
+        with pytest.raises(OSError, match="ACCESS_DENIED"):
+            use()
+    issue(SECRET_KEY)
+    assert file.read() == b"456789"
+    assert file.size() == kept.get_file_info(path).size == 10
