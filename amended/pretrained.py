@@ -10,6 +10,7 @@ import logging
 import os
 import pickle
 import threading
+import time
 from collections.abc import Iterator
 from concurrent.futures import Future
 from pathlib import Path
@@ -25,6 +26,7 @@ from amended.storage.models import backbone_location
 logger = logging.getLogger(__name__)
 
 HUB_SECONDS = 4
+HUB_RETRIES = 4
 WEIGHT_FILES = (
     "model.safetensors",
     "model.safetensors.index.json",
@@ -142,7 +144,13 @@ def _local_folder(location: str, revision: str | None, files: tuple) -> str | No
     cached = _cached(location, revision, files)
     if cached and revision:
         return cached
-    trouble = _trouble_with_hub()
+    trouble = _trouble_with_hub(HUB_SECONDS)
+    # With a copy in the cache, there is nothing worth waiting for.
+    for retry in range(0 if cached or huggingface_hub.is_offline_mode() else HUB_RETRIES):
+        if trouble:
+            logger.info("The Hugging Face hub cannot be reached (%s). Trying again.", trouble)
+            time.sleep(HUB_SECONDS / 4 * 2**retry)
+            trouble = _trouble_with_hub(HUB_SECONDS * (retry + 2))
     if trouble and not cached:
         raise AmendedError(
             f"{location} is not on this machine, and the Hugging Face hub cannot be reached "
@@ -165,7 +173,7 @@ def _cached(name: str, revision: str | None, files: tuple) -> str | None:
         raise InputError(f"{name} is neither a folder nor the name of a hub model.") from None
 
 
-def _trouble_with_hub() -> str | None:
+def _trouble_with_hub(seconds: float) -> str | None:
     """Why the hub does not answer. Its own client would retry for minutes before saying so."""
     trouble: Future[str | None] = Future()
 
@@ -181,6 +189,6 @@ def _trouble_with_hub() -> str | None:
     # On a thread, since no timeout of the client's covers looking up the host's name.
     threading.Thread(target=ask, daemon=True).start()
     try:
-        return trouble.result(HUB_SECONDS)
+        return trouble.result(seconds)
     except TimeoutError:
-        return f"no answer in {HUB_SECONDS} seconds"
+        return f"no answer in {seconds:g} seconds"

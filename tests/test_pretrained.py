@@ -4,6 +4,9 @@ import shutil
 import socket
 import subprocess
 import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import huggingface_hub
 import pytest
@@ -33,7 +36,7 @@ def silent_hub(monkeypatch, tmp_path):
         monkeypatch.setattr(huggingface_hub.constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
         monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
         monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
-        monkeypatch.setattr(pretrained, "HUB_SECONDS", 0.2)
+        monkeypatch.setattr(pretrained, "HUB_SECONDS", 0.05)
         yield server
 
 
@@ -64,9 +67,34 @@ def test_the_cache_serves_when_the_hub_does_not_answer(silent_hub, cached):
         pretrained.load_tokenizer("tests/other")
 
 
+@pytest.mark.parametrize("failures", [1, pretrained.HUB_RETRIES])
+def test_a_hub_that_is_away_for_a_moment_is_asked_again(silent_hub, monkeypatch, failures):
+    asked = []
+
+    class Flaky(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            asked.append(self.path)
+            if len(asked) > failures:
+                self.send_response(200)
+                self.end_headers()
+
+    monkeypatch.setattr(pretrained, "HUB_SECONDS", 60)
+    monkeypatch.setattr(pretrained, "time", SimpleNamespace(sleep=lambda _: None))
+    with HTTPServer(("127.0.0.1", 0), Flaky) as server:
+        endpoint = f"http://127.0.0.1:{server.server_port}"
+        monkeypatch.setattr(huggingface_hub.constants, "ENDPOINT", endpoint)
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            pretrained.check_available("tests/other")
+        finally:
+            server.shutdown()
+    assert len(asked) == failures + 1
+
+
 def test_a_built_in_model_without_a_network_fails_before_pytorch_is_imported(tmp_path):
     program = (
-        "import sys, amended\n"
+        "import sys, amended.pretrained\n"
+        "amended.pretrained.HUB_RETRIES = 0\n"
         "try: amended.load('builtin:base')\n"
         "except amended.AmendedError as error: print(error, 'torch' in sys.modules)"
     )
