@@ -5,8 +5,10 @@
 """
 
 import importlib
+import os
 from typing import TYPE_CHECKING, Any
 
+from amended import telemetry
 from amended.errors import AmendedError, InputError
 
 if TYPE_CHECKING:
@@ -27,6 +29,8 @@ __all__ = [
     "load",
     "load_language_model",
 ]
+
+os.environ.update(telemetry.environment())
 
 # Imported on first use, because PyTorch takes seconds and `amended --help` needs none of it.
 _HOMES = {

@@ -11,6 +11,7 @@ from amended.errors import AmendedError, InputError
 from amended.storage import uris
 from amended.storage.cache import cached_folder
 from amended.storage.manifest import digest, fingerprint
+from amended.storage.mlflow_store import tracking_uri
 
 REGISTRY_SCHEME = "models:/"
 # Where MLflow's pyfunc format keeps the folder that it was given.
@@ -40,12 +41,12 @@ def pin_version(model: str) -> str:
 
 def _registered_version(model: str) -> Any:
     reference = model.removeprefix(REGISTRY_SCHEME)
-    with _registry(model) as mlflow:
+    with _registry(model) as client:
         if "@" in reference:
-            return mlflow.MlflowClient().get_model_version_by_alias(*reference.split("@", 1))
+            return client.get_model_version_by_alias(*reference.split("@", 1))
         if reference.count("/") != 1:
             raise InputError(f"{model}: expected models:/NAME@ALIAS or models:/NAME/VERSION.")
-        return mlflow.MlflowClient().get_model_version(*reference.split("/"))
+        return client.get_model_version(*reference.split("/"))
 
 
 def registered_folder(model: str) -> Path:
@@ -53,9 +54,11 @@ def registered_folder(model: str) -> Path:
     version = _registered_version(model)
 
     def download(folder: Path) -> None:
-        with _registry(model) as mlflow, tempfile.TemporaryDirectory(dir=folder.parent) as work:
-            pinned = f"{REGISTRY_SCHEME}{version.name}/{version.version}"
-            content = Path(mlflow.artifacts.download_artifacts(pinned, dst_path=work))
+        from mlflow.artifacts import download_artifacts
+
+        with _registry(model) as client, tempfile.TemporaryDirectory(dir=folder.parent) as work:
+            source = client.get_model_version_download_uri(version.name, version.version)
+            content = Path(download_artifacts(source, dst_path=work, tracking_uri=tracking_uri()))
             if not (content / REGISTERED_FOLDER).is_dir():
                 raise InputError(f"{model} was not registered by amended.")
             for path in (content / REGISTERED_FOLDER).iterdir():
@@ -70,7 +73,7 @@ def _registry(model: str) -> Iterator[Any]:
     import mlflow
 
     try:
-        yield mlflow
+        yield mlflow.MlflowClient(tracking_uri())
     except mlflow.MlflowException as error:
         kind = InputError if error.get_http_status_code() < 500 else AmendedError
         raise kind(f"{model}: {error.message}") from None

@@ -2,13 +2,19 @@
 
 import contextlib
 import ipaddress
+import json
+import os
 import signal
+import subprocess
+import sys
+from pathlib import Path
 
 import mlflow
 import psutil
 import pyarrow.parquet as pq
 import pytest
 
+from amended import telemetry
 from tests.servers import wait_until
 
 pytestmark = pytest.mark.slow
@@ -55,3 +61,12 @@ def is_alive(process):
         return process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+def test_on_a_mac_it_uses_the_processor_and_no_process_reports_to_anybody():
+    switches = (*telemetry.OFF, "DO_NOT_TRACK", "DISABLE_TELEMETRY", "AMENDED_DEVICE")
+    environment = {name: value for name, value in os.environ.items() if name not in switches}
+    driver = [sys.executable, Path(__file__).with_name("laptop.py")]
+    said = subprocess.check_output(driver, env=environment, text=True, timeout=300)
+    found = json.loads(said.partition("found ")[2].splitlines()[0])
+    assert found == ["cpu", [True, True], [True, True]]

@@ -28,6 +28,7 @@ from amended.pipeline.runtime.resources import (
     allocate,
 )
 from amended.storage import uris
+from amended.storage.mlflow_store import tracking_uri
 
 logger = logging.getLogger(__name__)
 
@@ -42,13 +43,14 @@ LOCAL_ENVIRONMENT = {
     "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.25",
     # At Ray's usual niceness, workers starve beside any other busy program.
     "RAY_worker_niceness": "0",
-    "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
     "NCCL_SOCKET_IFNAME": "lo",
 }
+if sys.platform != "win32":  # There the loopback interface has no fixed name.
+    LOCAL_ENVIRONMENT["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
 SECONDS_BETWEEN_REMINDERS = 60
 
 
-def start_local_ray(cpus: int, *, metrics: bool = False) -> None:
+def start_local_ray(cpus: int, *, with_gpus: bool = True, metrics: bool = False) -> None:
     """Start a Ray that listens on loopback, wants a token, and contacts nobody."""
     # Collecting metrics costs CPU time, and only a server lives long enough to be scraped.
     os.environ.update(LOCAL_ENVIRONMENT, RAY_enable_metrics_collection=str(int(metrics)))
@@ -57,8 +59,45 @@ def start_local_ray(cpus: int, *, metrics: bool = False) -> None:
 
     from amended.pipeline.runtime import ray_internals
 
-    with ray_internals.without_outside_contact():
-        ray.init(address="local", num_cpus=cpus, include_dashboard=False, configure_logging=False)
+    gpus = _usable_gpus() if with_gpus else []
+    # Some workers have a working directory of their own, and must still find the same store.
+    inherited = {"MLFLOW_TRACKING_URI": tracking_uri()}
+    inherited |= {"CUDA_VISIBLE_DEVICES": ",".join(gpus)} if gpus else {}
+    with ray_internals.without_outside_contact(), _also_in_environment(inherited):
+        ray.init(
+            address="local",
+            num_cpus=cpus,
+            num_gpus=len(gpus),
+            include_dashboard=False,
+            configure_logging=False,
+        )
+
+
+def _usable_gpus() -> list[str]:
+    """This machine's GPUs that PyTorch can use, as `CUDA_VISIBLE_DEVICES` names them."""
+    from amended.pipeline.runtime import ray_internals
+
+    wanted = os.environ.get("AMENDED_DEVICE", "")
+    if wanted in ("", "cpu") and not ray_internals.finds_a_gpu():
+        return []  # A command that runs no model is spared importing PyTorch.
+    from amended import hardware
+
+    if not (numbers := hardware.usable_gpus()):
+        hardware.default_device()  # Explains, if the variable insists on a GPU.
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    return [visible.split(",")[number].strip() if visible else str(number) for number in numbers]
+
+
+@contextlib.contextmanager
+def _also_in_environment(variables: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            del os.environ[name]
+        os.environ.update(before)
 
 
 class Cluster:
@@ -66,6 +105,8 @@ class Cluster:
 
     def __init__(self, resources: Resources) -> None:
         os.environ.update(NO_SCALING_BY_RAY_DATA)
+        if resources.gpus_per_worker is None and os.environ.get("AMENDED_DEVICE") == "cpu":
+            resources = resources.model_copy(update={"gpus_per_worker": 0})
         self.resources = resources
         self.is_private = not os.environ.get("RAY_ADDRESS")
         asks_for_ray = (resources.workers or 1) > 1 or bool(resources.gpus_per_worker)
@@ -81,12 +122,8 @@ class Cluster:
         device = {"AMENDED_DEVICE": "cpu"} if self.resources.gpus_per_worker == 0 else {}
         wanted = dict.fromkeys(THREAD_VARIABLES, threads) | device
         added = {name: value for name, value in wanted.items() if name not in os.environ}
-        os.environ.update(added)
-        try:
+        with _also_in_environment(added):
             yield
-        finally:
-            for name in added:
-                del os.environ[name]
 
     def connect(self, *, metrics: bool = False) -> None:
         """Start or join Ray, unless this process already has. A private one may export METRICS."""
@@ -97,7 +134,8 @@ class Cluster:
         before, self._started = psutil.Process().children(), []
         if self.is_private:
             # Asking for more workers than cores is slow, but must not wait for CPUs for ever.
-            start_local_ray(max(joblib.cpu_count(), self.resources.workers or 1), metrics=metrics)
+            cpus = max(joblib.cpu_count(), self.resources.workers or 1)
+            start_local_ray(cpus, with_gpus=self.resources.gpus_per_worker != 0, metrics=metrics)
             self._started = [each for each in psutil.Process().children() if each not in before]
             return
         try:

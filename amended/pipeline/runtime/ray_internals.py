@@ -13,7 +13,7 @@ from typing import Any
 from unittest import mock
 
 import ray
-from ray._private import node, ray_constants
+from ray._private import accelerators, node, ray_constants
 from ray._private.runtime_env.constants import RAY_JOB_CONFIG_JSON_ENV_VAR
 from ray._raylet import GcsClient  # type: ignore[attr-defined]
 from ray.core.generated import autoscaler_pb2
@@ -28,6 +28,12 @@ def without_outside_contact() -> Iterator[None]:
     ray_constants.ENABLE_RAY_CLUSTER = False  # Read from the environment when Ray was imported.
     with mock.patch.object(node.Node, "start_api_server"):
         yield
+
+
+def finds_a_gpu() -> bool:
+    """Whether Ray would count a GPU on this machine. It counts Apple's, AMD's and Intel's too."""
+    manager: Any = accelerators.get_accelerator_manager_for_resource("GPU")
+    return manager.get_current_node_num_accelerators() > 0
 
 
 def users_environment() -> Mapping[str, str]:

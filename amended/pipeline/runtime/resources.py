@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
+from amended import telemetry
 from amended.errors import InputError
 from amended.settings import Settings
 
@@ -64,7 +65,8 @@ class Allocation:
         # Ray does not hide the GPUs from a worker that reserved none.
         hidden = {"AMENDED_DEVICE": "cpu", "CUDA_VISIBLE_DEVICES": ""}
         device = {"AMENDED_DEVICE": "cuda", "NCCL_DEBUG": "WARN"} if self.gpus else hidden
-        return dict.fromkeys(THREAD_VARIABLES, str(self.threads)) | device | NO_SCALING_BY_RAY_DATA
+        threads = dict.fromkeys(THREAD_VARIABLES, str(self.threads))
+        return threads | device | NO_SCALING_BY_RAY_DATA | telemetry.environment()
 
 
 def allocate(

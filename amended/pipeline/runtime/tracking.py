@@ -4,10 +4,12 @@ Runs are found again by their tags, so a resumed stage goes on in the run that i
 command records whatever an outage made an earlier one miss.
 """
 
+import itertools
 import logging
 import os
 import queue
 import re
+import shlex
 import tempfile
 import threading
 import time
@@ -23,7 +25,7 @@ from mlflow.entities import Metric, Param
 
 from amended.errors import AmendedError
 from amended.pipeline.registry import register_model
-from amended.storage import uris
+from amended.storage import mlflow_store, uris
 from amended.storage.cache import cache_root
 from amended.storage.manifest import Manifest, digest
 
@@ -36,10 +38,10 @@ RECORDED, HEARTBEAT, KEY = "amended.recorded", "amended.heartbeat", "amended.key
 
 
 class Tracker:
-    """The MLflow server at `MLFLOW_TRACKING_URI`, or `mlflow.db` in the working directory."""
+    """One command's connection to the store that `mlflow_store` finds."""
 
     def __init__(self) -> None:
-        self.uri = mlflow.get_tracking_uri()
+        self.uri = mlflow_store.tracking_uri()
         self.is_local = urlsplit(self.uri).scheme in ("", "file", "sqlite")
         self.runs: list[TrackedRun] = []
         self._queue: queue.Queue[Callable[[], None]] = queue.Queue()
@@ -62,7 +64,7 @@ class Tracker:
     def how_to_open(self) -> str:
         """A command or address for people, without any password that the URI holds."""
         if self.is_local:
-            return f"mlflow ui --backend-store-uri {self.uri}"
+            return f"mlflow ui --backend-store-uri {shlex.quote(self.uri)}"
         parts = urlsplit(self.uri)
         return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()
 
@@ -101,7 +103,8 @@ class Tracker:
             logger.debug("Tracking failed.", exc_info=problems[0])
             raise AmendedError(
                 f"The results are complete, but MLflow ({self.how_to_open()}) could not record "
-                f"them: {_brief(problems[0])}. Run the same command again to record them."
+                f"them: {_brief(problems[0])}. Run the same command again to record them, once "
+                "that is put right or with another store in MLFLOW_TRACKING_URI."
             )
 
     @property
@@ -117,10 +120,20 @@ class Tracker:
             name = os.environ.get("MLFLOW_EXPERIMENT_NAME", "amended")
             client = self.client
             with self._in_turn():
-                found = client.get_experiment_by_name(name)
-                self._experiment = found.experiment_id if found else client.create_experiment(name)
+                self._experiment = self._find_or_create(client, name)
             self._mark_dead_runs(self._experiment)
         return self._experiment
+
+    def _find_or_create(self, client: mlflow.MlflowClient, wanted: str) -> str:
+        """A deleted experiment keeps its name, and restoring it would bring its runs back."""
+        name, numbers = wanted, itertools.count(2)
+        while (found := client.get_experiment_by_name(name)) and found.lifecycle_stage != "active":
+            name = f"{wanted}-{next(numbers)}"
+        if name != wanted:
+            logger.info("The MLflow experiment %s is deleted, so runs go to %s.", wanted, name)
+        if found:
+            return found.experiment_id
+        return client.create_experiment(name, mlflow_store.artifact_location(self.uri))
 
     def _in_turn(self) -> AbstractContextManager:
         """Two commands that both create a local database's tables would leave it broken."""
