@@ -1,4 +1,4 @@
-"""The idiosyncratic-mention filter on large synthetic pools, beside faiss's exact search.
+"""The idiosyncratic-mention filter on large synthetic pools, beside exact search.
 
     python benchmarks/filter_scale.py [SIZE...]
 
@@ -9,11 +9,11 @@ whole pool. Times are CPU seconds over all threads.
 import argparse
 import time
 
-import faiss
 import numpy as np
 import pyarrow as pa
 
 from amended.concepts.idiosyncratic import COLUMN, NEIGHBOURS, MentionPool
+from amended.concepts.neighbours import Cells
 from amended.storage.embeddings import unit, vectors_of
 from amended.storage.parquet import to_column
 
@@ -52,7 +52,7 @@ def measure(mentions: pa.Table) -> dict[str, str]:
     vectors, owners = vectors_of(mentions), mentions["concept"].to_numpy()
     rows = np.random.default_rng(1).permutation(size)[:SAMPLE]
     started = time.process_time()
-    _, exact = faiss.knn(vectors[rows], vectors, NEIGHBOURS + 1)
+    exact = Cells.exact(vectors).search(vectors[rows], NEIGHBOURS + 1)
     exact_seconds = (time.process_time() - started) * size / len(rows)
     exact = exact[:, 1:]  # Finding the mention itself earns no recall.
     found = pool.nearest(mentions.take(rows), NEIGHBOURS + 1)

@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pyarrow as pa
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -78,3 +79,11 @@ def test_a_pool_can_be_sent_to_workers():
     table = scattered(0, concepts=10, rows=1000, spread=0.45)
     pool = MentionPool([table], exact_up_to=100)
     assert pickle.loads(pickle.dumps(pool)).mark(table) == pool.mark(table)
+
+
+@pytest.mark.parametrize("exact_up_to", [0, 1000])
+def test_a_stored_pool_of_equal_vectors_answers_as_before(tmp_path, exact_up_to):
+    table = mentions(*[(str(number), FLYING) for number in range(600)], *near(MONEY, 6))
+    MentionPool([table], exact_up_to).save(str(tmp_path / "pool"))
+    found = MentionPool.load(str(tmp_path / "pool")).mark(table)["idiosyncratic"]
+    assert found.to_pylist() == [False] * 600 + [True] * 6

@@ -111,7 +111,7 @@ class Marker:
 def _mark_idiosyncratic(work: Work, pieces: Sequence[Piece]) -> dict[Piece, str]:
     """The file of each piece's verdicts. The index is stored, so that it outlives any machine."""
     folder = uris.join(work.scratch, "idiosyncratic")
-    index = uris.join(folder, "index.npz")
+    index = uris.join(folder, "pool.npz")
     if not uris.exists(index):
         work.call("index mentions", partial(_write_index, pieces, index), "threads")
     verdicts = {piece: part_uri(folder, number) for number, piece in enumerate(pieces)}
