@@ -1,14 +1,12 @@
-"""PyTorch Geometric's `RGCNConv`, reordered for graphs with nearly as many edge types as edges.
+"""A relational graph convolution, for graphs with nearly as many edge types as edges.
 
-`RGCNConv` multiplies every node by every type's matrix, and builds all those matrices from its
-bases first: 640 million numbers in SUMO's last layer. This layer computes the same sums.
+PyTorch Geometric's `RGCNConv` multiplies every node by every type's matrix, and builds all those
+from its bases first: 640 million numbers in SUMO's last layer. This layer computes the same sums.
 """
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch_geometric.nn import RGCNConv
-from torch_geometric.utils import scatter
 
 BASES = 4
 ALL = slice(None)
@@ -47,11 +45,14 @@ class Edges(nn.Module):
         return self.weights * ~(is_cut & (self.sources != self.targets))
 
 
-class Convolution(RGCNConv):
+class Convolution(nn.Module):
     """Each type's matrix is a mix of shared bases, and is never built."""
 
     def __init__(self, inputs: int, outputs: int, edges: Edges) -> None:
-        super().__init__(inputs, outputs, edges.type_count, BASES, bias=False)
+        super().__init__()
+        self.weight = nn.Parameter(torch.empty(BASES, inputs, outputs))
+        self.comp = nn.Parameter(torch.empty(edges.type_count, BASES))
+        self.root = nn.Parameter(torch.empty(inputs, outputs))
         for parameter in (self.weight, self.comp):
             nn.init.xavier_uniform_(parameter, gain=nn.init.calculate_gain("relu"))
         nn.init.uniform_(self.root, -(inputs**-0.5), inputs**-0.5)
@@ -63,11 +64,14 @@ class Convolution(RGCNConv):
         mix = (self.comp[edges.types] * weights[:, None])[..., None]  # edges, bases, 1
         matrices = torch.cat([self.weight, self.root[None]])
         # Messages travel on whichever side of the bases is narrower.
-        if self.in_channels > self.out_channels:
+        if self.root.shape[0] > self.root.shape[1]:
             projected = torch.einsum("ni,bio->nbo", states, matrices)
             messages = (mix * projected[:, :-1].index_select(0, edges.sources)).sum(1)
-            gathered = scatter(messages, edges.targets, dim_size=len(states))
-            return (gathered + projected[:, -1])[nodes]
+            return (_summed(messages, edges.targets, len(states)) + projected[:, -1])[nodes]
         messages = (mix * states.index_select(0, edges.sources)[:, None]).flatten(1)
-        gathered = scatter(messages, edges.targets, dim_size=len(states))  # nodes, bases * inputs
+        gathered = _summed(messages, edges.targets, len(states))  # nodes, bases * inputs
         return torch.cat([gathered, states], dim=1)[nodes] @ matrices.flatten(0, 1)
+
+
+def _summed(messages: Tensor, targets: Tensor, nodes: int) -> Tensor:
+    return messages.new_zeros(nodes, messages.shape[1]).index_add_(0, targets, messages)

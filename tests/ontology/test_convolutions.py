@@ -3,7 +3,7 @@ import pytest
 import torch
 from torch_geometric.nn import RGCNConv
 
-from amended.ontology.convolutions import Convolution, Edges
+from amended.ontology.convolutions import BASES, Convolution, Edges
 
 
 @pytest.fixture
@@ -14,7 +14,9 @@ def edges():
 
 
 def reference(layer, states, edges):
-    return RGCNConv.forward(layer, states, torch.stack([edges.sources, edges.targets]), edges.types)
+    theirs = RGCNConv(*layer.root.shape, edges.type_count, BASES, bias=False)
+    theirs.load_state_dict(layer.state_dict())
+    return theirs(states, torch.stack([edges.sources, edges.targets]), edges.types)
 
 
 @pytest.mark.parametrize("widths", [(7, 3), (3, 7)])
