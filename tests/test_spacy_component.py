@@ -54,3 +54,20 @@ def test_a_pipeline_and_its_documents_can_be_saved(make_pipeline, tmp_path):
     doc = spacy.load(tmp_path / "pipeline")(TEXTS[0])
     again = spacy.tokens.Doc(doc.vocab).from_bytes(doc.to_bytes())
     assert spans(again) == spans(doc) != []
+
+
+@pytest.mark.parametrize(
+    "definition", ["a note worth $5, or $$", "a ${variable}", "a ${", '100% [é]\\ "x" #1; a=b']
+)
+@pytest.mark.parametrize("as_rows", [True, False])
+def test_an_inline_glossary_is_saved_exactly(make_pipeline, tmp_path, definition, as_rows):
+    import spacy
+
+    words = {word: [definition] for word in ("bill", "e.g.", "US$", "a: b = c", "[x]")}
+    rows = [{"concept": word, "definition": definition} for word in words]
+    nlp = make_pipeline(glossary=rows if as_rows else words)
+    for _ in range(2):
+        nlp.to_disk(tmp_path / "pipeline")
+        nlp = spacy.load(tmp_path / "pipeline")
+    senses = nlp.get_pipe("amended").tagger.glossary.senses
+    assert {sense.concept: [sense.definition] for sense in senses} == words

@@ -125,6 +125,14 @@ def load(model: str | os.PathLike[str]) -> "ConceptSpace":
 
     version = reference.name if reference.kind == "builtin" else os.fspath(model)
     space = ConceptSpace.open(folder, version)
+    space.reference = reference
     if reference.suffix:
         space.quantise()
     return space
+
+
+def load_same(reference: ModelReference, identity: str) -> "ConceptSpace":
+    """Open the model that a pickle names. Vectors in the pickle would fit no other."""
+    if reference.identity() != identity:
+        raise InputError(f"{reference.uri} no longer holds the model that was pickled.")
+    return load(reference.name)

@@ -1,5 +1,6 @@
 """A concept space: names, properties, mentions and definitions as comparable vectors."""
 
+import dataclasses
 import itertools
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -16,6 +17,7 @@ from amended.encoders.backbone import Backbone
 from amended.encoders.encoder import Encoder, Head
 from amended.encoders.layout import Calibration, Kind, Layout, Source
 from amended.encoders.mentions import as_mentions
+from amended.encoders.models import INT8, ModelReference, load_same
 from amended.encoders.reference import reference
 from amended.encoders.span_encoder import SPANS_FILE, SpanEncoder
 from amended.encoders.spans import entry
@@ -43,6 +45,8 @@ class ConceptSpace:
     def __init__(self, layout: Layout, backbones: Mapping[str, Backbone], version: str) -> None:
         self.layout, self.backbones, self.version = layout, backbones, version
         self._is_int8 = False
+        self.reference: ModelReference | None = None
+        """The MODEL that `load` opened."""
         self.encoders = {
             kind: Encoder(views, backbones, self._head(kind))
             for kind, views in layout.encoders.items()
@@ -59,6 +63,13 @@ class ConceptSpace:
         )
         for module in [self._additions, *backbones.values(), *filter(None, [self.spans])]:
             module.to(default_device()).eval()
+
+    def __reduce__(self) -> tuple:
+        """A pickle names the model, which another process loads for its own device."""
+        if self.reference is None:
+            raise TypeError("Only a concept space that comes from `amended.load` can be pickled.")
+        reference = dataclasses.replace(self.reference, suffix=INT8 * self._is_int8)
+        return load_same, (reference, reference.identity())
 
     @property
     def dimension(self) -> int:

@@ -1,4 +1,5 @@
 import json
+import pickle
 import shutil
 
 import numpy as np
@@ -131,3 +132,14 @@ def test_context_weights_mix_the_sentence_encoders_readouts(tiny_backbone):
     assert not torch.allclose(mask, sentence, atol=0.01)
     mixed = unscaled({"mask": 0.5, "sentence": 0.5})
     torch.testing.assert_close(mixed, (mask + sentence) / 2, atol=1e-4, rtol=0)
+
+
+def test_a_pickle_names_its_model_and_refuses_another(tiny_space, tiny_substitutes, tmp_path):
+    space = load(shutil.copytree(tiny_space, tmp_path / "model"))
+    pickled = pickle.dumps(space)
+    assert len(pickled) < 1000
+    assert (pickle.loads(pickled).encode_names(["dog"]) == space.encode_names(["dog"])).all()
+    shutil.rmtree(tmp_path / "model")
+    shutil.copytree(tiny_substitutes, tmp_path / "model")
+    with pytest.raises(InputError, match="no longer holds the model"):
+        pickle.loads(pickled)
