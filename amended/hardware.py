@@ -4,10 +4,10 @@ import functools
 import logging
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
@@ -17,6 +17,9 @@ from amended.errors import AmendedError, InputError
 logger = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
+Result = TypeVar("Result")
+Rows = TypeVar("Rows", bound=Any)
+"""A list or an array."""
 
 
 def default_device() -> torch.device:
@@ -110,3 +113,15 @@ def attention_kernels() -> AbstractContextManager:
     return sdpa_kernel(
         [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
     )
+
+
+def halving(function: Callable[[Rows], Result], rows: Rows) -> list[Result]:
+    """`[function(rows)]`, or the results of its halves in order if the GPU runs out of memory."""
+    try:
+        return [function(rows)]
+    except torch.OutOfMemoryError:
+        if len(rows) <= 1:
+            raise
+    # Outside the handler, whose traceback would keep the failed batch's memory.
+    middle = len(rows) // 2
+    return halving(function, rows[:middle]) + halving(function, rows[middle:])

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from amended.encoders.prompts import Tokens
+from amended.hardware import halving
 
 # A processor is fastest while a batch's activations fit its cache; a GPU needs far more to be full.
 TOKENS_PER_BATCH = {"cpu": 1024, "cuda": 65536}
@@ -74,16 +75,11 @@ def run_batched(
     """One row of the function's output per prompt, in the prompts' order."""
 
     def run(rows: np.ndarray) -> Tensor:
-        try:
-            return function(Batch.of([prompts[row] for row in rows], device))
-        except torch.OutOfMemoryError:
-            if len(rows) == 1:
-                raise
-        # Outside the handler, whose traceback would keep the failed batch's memory.
-        return torch.cat([run(half) for half in np.array_split(rows, 2)])
+        return function(Batch.of([prompts[row] for row in rows], device))
 
     batches = list(by_length([len(p.ids) for p in prompts], TOKENS_PER_BATCH[device.type]))
-    return reordered(torch.cat([run(rows) for rows in batches]), np.concatenate(batches))
+    parts = [part for rows in batches for part in halving(run, rows)]
+    return reordered(torch.cat(parts), np.concatenate(batches))
 
 
 def reordered(vectors: Tensor, order: np.ndarray) -> Tensor:

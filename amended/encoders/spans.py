@@ -14,6 +14,7 @@ from amended.encoders.backbone import Backbone
 from amended.encoders.batching import TOKENS_PER_BATCH, Batch, by_length, reordered, to_device
 from amended.encoders.prompts import Tokens
 from amended.errors import InputError
+from amended.hardware import halving
 from amended.private_torch import onednn_layers
 from amended.text.mentions import Mention
 
@@ -46,12 +47,13 @@ class SpanReader:
         lengths, readouts, order = [len(ids) for ids, _ in windows], [], []
         with onednn_layers(model.device, model.dtype):
             for numbers in by_length(lengths, TOKENS_PER_BATCH[model.device.type]):
-                prompts, spans = zip(*(windows[number] for number in numbers), strict=True)
-                order += [row for own in spans for row, _, _ in own]
-                readouts.append(self._read_batch(prompts, spans))
+                some = [windows[number] for number in numbers]
+                order += [row for _, spans in some for row, _, _ in spans]
+                readouts += halving(self._read_batch, some)
         return reordered(torch.cat(readouts), np.array(order))
 
-    def _read_batch(self, prompts: Sequence[Sequence[int]], spans: Sequence[list[tuple]]) -> Tensor:
+    def _read_batch(self, windows: Sequence[tuple[Sequence[int], list[tuple]]]) -> Tensor:
+        prompts, spans = zip(*windows, strict=True)
         device = self.backbone.model.device
         batch = Batch.of([Tokens(list(ids), 0) for ids in prompts], device)
         starts = np.cumsum([0, *map(len, prompts)])

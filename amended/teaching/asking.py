@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import torch
 from torch.nn import functional
 
+from amended.hardware import halving
 from amended.teaching.likelihood import PADDING, answer, pad
 from amended.teaching.network import Network
 from amended.teaching.vocabulary import SLOT, Vocabulary
@@ -55,15 +56,19 @@ def likeliest(
     """Each prompt's greedy continuation, up to any control token."""
     prompts = [prompt[-max(network.max_tokens - tokens, 1) :] for prompt in prompts]
     written: list[list[int]] = []
-    for first in range(0, len(prompts), QUESTIONS_AT_ONCE):
-        ids = pad(prompts[first : first + QUESTIONS_AT_ONCE], network.device, side="left")
+
+    def write(some: Sequence[list[int]]) -> None:
+        ids = pad(some, network.device, side="left")
         present, cache, steps = ids != PADDING, None, []
         for _ in range(tokens):
             states, cache = network.states(ids.clamp(min=0), present, cache)
             ids = network.logits(states[:, -1]).argmax(dim=1, keepdim=True)
             present = functional.pad(present, (0, 1), value=True)
             steps.append(ids)
-        written += torch.cat(steps, dim=1).tolist()
+        written.extend(torch.cat(steps, dim=1).tolist())
+
+    for first in range(0, len(prompts), QUESTIONS_AT_ONCE):
+        halving(write, prompts[first : first + QUESTIONS_AT_ONCE])
     ends = {*network.vocabulary.tokenizer.all_special_ids, SLOT}
     return [row[: next(n for n, t in enumerate([*row, SLOT]) if t in ends)] for row in written]
 

@@ -1,6 +1,7 @@
 """Log-likelihoods of token sequences, with the work on a shared beginning done once."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import torch
@@ -10,6 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from amended.encoders.batching import by_length
 from amended.errors import InputError
+from amended.hardware import halving
 from amended.teaching.network import Network
 
 PADDING = -100
@@ -60,11 +62,22 @@ def answer(network: Network, questions: Sequence[Question]) -> Tensor:
     # Every choice also holds a copy of its prefix's cache, which costs less than a token does.
     costs = longest + given // 8
     scores = torch.empty(len(questions), choices)
-    for rows in by_length(np.maximum(costs * choices, given).tolist(), budget):
-        step = max(budget // costs[rows[0]], 1) if len(rows) == 1 else choices
+
+    def score(rows: np.ndarray, columns: range) -> None:
+        part = slice(columns.start, columns.stop)
+        some = [(questions[row][0], questions[row][1][part]) for row in rows]
+        scores[rows, part] = continuation_likelihoods(network, some).cpu()
+
+    def score_rows(rows: np.ndarray) -> None:
+        if len(rows) > 1:
+            score(rows, range(choices))
+            return
+        step = max(budget // costs[rows[0]], 1)
         for first in range(0, choices, step):
-            some = [(questions[row][0], questions[row][1][first : first + step]) for row in rows]
-            scores[rows, first : first + step] = continuation_likelihoods(network, some).cpu()
+            halving(partial(score, rows), range(choices)[first : first + step])
+
+    for rows in by_length(np.maximum(costs * choices, given).tolist(), budget):
+        halving(score_rows, rows)
     return scores
 
 
@@ -72,10 +85,14 @@ def answer(network: Network, questions: Sequence[Question]) -> Tensor:
 def last_states(network: Network, sequences: Sequence[Ids]) -> Tensor:
     """The state after the last token of each sequence of base ids."""
     result = network.tables.outputs.new_empty(len(sequences), network.tables.outputs.shape[1])
-    for rows in by_length([*map(len, sequences)], TOKENS_PER_BATCH[network.device.type]):
+
+    def read(rows: np.ndarray) -> None:
         ids = pad([sequences[row] for row in rows], network.device)
         states, _ = network.states(ids.clamp(min=0))
         result[rows] = states[torch.arange(len(rows)), (ids != PADDING).sum(dim=1) - 1]
+
+    for rows in by_length([*map(len, sequences)], TOKENS_PER_BATCH[network.device.type]):
+        halving(read, rows)
     return result
 
 

@@ -11,7 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from amended.errors import InputError
+import torch
+
+from amended.errors import AmendedError, InputError
 from amended.fitting import distributed
 from amended.fitting.checkpoint import Checkpoints, Point, Progress, TrainingState
 from amended.fitting.loop import Monitor, train
@@ -82,7 +84,14 @@ class Trainee(Monitor):
         if state and (waiting := shards[len(state.progress.finished) :]):
             self.tell("resume", state.progress.step, waiting[0].name)
         course = self.build_course()
-        state = train(course, shards, self, state)
+        try:
+            state = train(course, shards, self, state)
+        except torch.OutOfMemoryError as error:
+            # Halving would change the result, since a batch's rows are each other's negatives.
+            raise AmendedError(
+                "Training ran out of GPU memory. Lower batch_size, or add workers. "
+                f"({str(error).partition('. ')[0]})"
+            ) from None
         if distributed.rank() == 0:
             with tempfile.TemporaryDirectory() as folder:
                 course.save(Path(folder))

@@ -11,6 +11,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from amended.errors import InputError
+from amended.hardware import halving
 from amended.teaching.network import Network, Vectors
 from amended.teaching.settings import MethodName, TeachingSettings
 
@@ -81,7 +82,8 @@ class Method(nn.Module):
         if not words:
             return network
         texts = list(words.values())
-        parts = [self(texts[n : n + WORDS_AT_ONCE]) for n in range(0, len(texts), WORDS_AT_ONCE)]
+        batches = (texts[n : n + WORDS_AT_ONCE] for n in range(0, len(texts), WORDS_AT_ONCE))
+        parts = [part for batch in batches for part in halving(self, batch)]
         vectors = Vectors(*map(torch.cat, zip(*parts, strict=True)))
         return network.with_words(words, vectors, self.form_shifts, self.endings())
 

@@ -20,6 +20,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from amended.hardware import halving
 from amended.teaching.exercises import Beginnings, Exercise, definition_ids, definition_openings
 from amended.teaching.likelihood import PADDING, last_states, pad
 from amended.teaching.methods.output_fit import WORDS_PER_FIT, Examples, OutputFit
@@ -95,9 +96,12 @@ class Distillation(WordMap):
         inputs = torch.cat([self.train_inputs(shard, {}) for shard in shards])
         return self.with_outputs(words, inputs, {}, network)
 
-    @torch.enable_grad()
     def train_inputs(self, words: Mapping[str, str], examples: Examples) -> Tensor:
         """The input vectors of a few words. This is nearly all of the work."""
+        return torch.cat(halving(lambda some: self._train(dict(some), examples), [*words.items()]))
+
+    @torch.enable_grad()
+    def _train(self, words: Mapping[str, str], examples: Examples) -> Tensor:
         vocabulary, schedule = self.network.vocabulary, self.settings.schedule
         definitions, start = list(words.values()), self(list(words.values()))
         meanings = [definition_ids(vocabulary, definition) for definition in definitions]

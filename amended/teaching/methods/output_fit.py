@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from amended.hardware import halving
 from amended.teaching.asking import likeliest
 from amended.teaching.exercises import Beginnings, Exercise, definition_ids, definition_openings
 from amended.teaching.likelihood import PADDING, pad
@@ -82,8 +83,8 @@ class OutputFit:
             texts += [(number, Exercise.of(text, vocabulary)) for text in examples.get(word, ())]
 
         uncalled, parts = {(vocabulary.start_id,), *(each.before for each in openings)}, []
-        for first in range(0, len(texts), TEXTS_AT_ONCE):
-            some = texts[first : first + TEXTS_AT_ONCE]
+
+        def read(some: Sequence[tuple[int, Exercise]]) -> Observations:
             beginnings = Beginnings(base, [exercise.before for _, exercise in some])
             ids = pad([each.filled(base.base_size + number) for number, each in some], base.device)
             after, _ = beginnings.read_on(reader, ids)
@@ -95,7 +96,10 @@ class OutputFit:
             kept = ids != PADDING
             kept[:, 0] = kept.new_tensor([each.before not in uncalled for _, each in some])
             due[due >= len(words)] = NO_WORD
-            parts.append(Observations(states[kept], due[kept], spaced[kept]))
+            return Observations(states[kept], due[kept], spaced[kept])
+
+        for first in range(0, len(texts), TEXTS_AT_ONCE):
+            parts += halving(read, texts[first : first + TEXTS_AT_ONCE])
         return Observations(*map(torch.cat, zip(*parts, strict=True)))
 
     def _regress(self, start: Tensor, seen: Observations, rivals: Network) -> tuple[Tensor, Tensor]:
