@@ -10,10 +10,11 @@ import regex
 
 from amended.mining.settings import MiningSettings
 from amended.text.documents import HOLE, Document, Origin
-from amended.text.sentences import Splitter, tidy
+from amended.text.occurrences import batches
+from amended.text.sentences import Sentences, Splitter
 from amended.text.words import SPACELESS
 
-SENTENCES_PER_BATCH = 4096
+CHARACTERS_PER_BATCH = 500_000
 MAX_CHARACTERS_PER_WORD = 40
 
 # These run in Arrow's RE2, which tries all the alternatives in one pass.
@@ -37,37 +38,33 @@ def sentence_batches(
     splitter: Splitter,
     settings: MiningSettings,
     counts: Counter[str],
-) -> Iterator[dict[str, str]]:
-    """Distinct usable sentences, each with its source. The others are counted by reason."""
-    texts: list[str] = []
-    sources: list[str] = []
-    origins: list[int] = []
-    for document in documents:
-        texts += splitter.split(document)
-        added = len(texts) - len(sources)
-        sources += [document.source] * added
-        origins += [document.origin.value] * added
-        if len(texts) >= SENTENCES_PER_BATCH:
-            yield _usable(texts, sources, np.array(origins), settings, counts)
-            texts, sources, origins = [], [], []
-    if texts:
-        yield _usable(texts, sources, np.array(origins), settings, counts)
+) -> Iterator[tuple[Sentences, list[int], list[str]]]:
+    """Whole documents' sentences, the rows of the distinct usable ones, and the source of each.
+
+    The others are counted by reason.
+    """
+    for batch in batches(documents, CHARACTERS_PER_BATCH):
+        sentences = splitter.split(batch, [*map(splitter.prose, batch)])
+        if sentences.texts:
+            sources = [batch[owner].source for owner in sentences.owners]
+            origins = np.array([each.origin.value for each in batch])[sentences.owners]
+            rows = _usable(sentences, sources, origins, settings, counts)
+            yield sentences, rows, [sources[row] for row in rows]
 
 
 def _usable(
-    raw: list[str],
+    sentences: Sentences,
     sources: list[str],
     origins: np.ndarray,
     settings: MiningSettings,
     counts: Counter[str],
-) -> dict[str, str]:
+) -> list[int]:
     def matching(pattern: str, sentences: pa.Array, where: np.ndarray | bool = True) -> np.ndarray:
         if not np.any(where):
             return np.zeros(len(sentences), bool)
         return where & np.asarray(pc.match_substring_regex(sentences, pattern))
 
-    untidy = pa.array(raw, pa.string())
-    texts = tidy(raw, untidy)
+    texts, untidy = sentences.texts, sentences.untidy
     tidied = pa.array(texts, pa.string())
     words = np.array([text.count(" ") + 1 for text in texts])
     lengths = np.array([*map(len, texts)])
@@ -89,11 +86,11 @@ def _usable(
     for reason, is_faulty in faults.items():
         counts[reason] += int((is_usable & is_faulty).sum())
         is_usable &= ~is_faulty
-    batch: dict[str, str] = {}
+    batch: dict[str, int] = {}
     for index in np.flatnonzero(is_usable).tolist():
-        text, source = texts[index], sources[index]
-        if batch.setdefault(text, source) > source:  # The same choice as `sample` makes.
-            batch[text] = source
+        # The same choice as `sample` makes.
+        if sources[batch.setdefault(texts[index], index)] > sources[index]:
+            batch[texts[index]] = index
     counts["read"] += len(texts)
     counts["duplicate"] += int(is_usable.sum()) - len(batch)
-    return batch
+    return [*batch.values()]

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from amended.corpora.reading import read_documents
 from amended.corpora.shards import Shard
-from amended.mining.filters import SENTENCES_PER_BATCH, sentence_batches
+from amended.mining.filters import sentence_batches
 from amended.mining.sampling import CANDIDATES, Cutoffs, choose, hashes, mix, ranks
 from amended.mining.settings import MiningSettings
 from amended.text.documents import Document
@@ -19,6 +19,7 @@ from amended.text.matcher import Matches
 from amended.text.occurrences import Finder
 
 BATCHES_BETWEEN_PRUNINGS = 16
+MENTIONS_PER_BATCH = 4096
 
 # Until a mention is chosen, its sentence and concept are numbers: a sentence can have dozens.
 _FOUND = np.dtype(
@@ -102,13 +103,14 @@ class Miner:
     def _first_in_tidy_sentences(
         self, documents: Iterable[Document], counts: Counter[str]
     ) -> Iterator[_Batch]:
-        for batch in sentence_batches(documents, self._finder.splitter, self._settings, counts):
-            texts = list(batch)
-            matches = self._finder.matcher.find(texts)
+        batches = sentence_batches(documents, self._finder.splitter, self._settings, counts)
+        for sentences, rows, sources in batches:
+            texts = [sentences.texts[row] for row in rows]
+            matches = self._finder.first_mentions(sentences, rows)
             counts["no concept"] += len(texts) - int(
                 np.count_nonzero(np.bincount(matches.sentence))
             )
-            yield _Batch(texts, [*batch.values()], matches, hashes(texts)[matches.sentence])
+            yield _Batch(texts, sources, matches, hashes(texts)[matches.sentence])
 
     def _every_occurrence(
         self, documents: Iterable[Document], counts: Counter[str]
@@ -118,9 +120,9 @@ class Miner:
             for document, occurrences in self._finder.find_all(documents)
             for each in occurrences
             for concept in each.concepts
-            if concept in self._numbers
+            if concept in self._numbers and not each.is_overridden
         )
-        while rows := list(itertools.islice(found, SENTENCES_PER_BATCH)):
+        while rows := list(itertools.islice(found, MENTIONS_PER_BATCH)):
             texts, starts, ends, sources, concepts = map(list, zip(*rows, strict=True))
             counts["read"] += len(rows)
             matches = Matches(np.arange(len(rows)), *map(np.array, (concepts, starts, ends)))

@@ -14,7 +14,7 @@ from amended import catalogue
 from amended.errors import InputError
 from amended.tables.columns import Kind
 from amended.tables.reading import read_rows
-from amended.text import entries, forms
+from amended.text import abbreviations, entries, forms
 from amended.text.mentions import Mention
 from amended.text.occurrences import Finder, Occurrence
 
@@ -128,7 +128,27 @@ class Glossary:
         """The senses of every concept that the word can be. An alias stands for its own senses."""
         senses = [s for concept in found.concepts for s in self.senses_of(concept)]
         word = found.mention.text[found.mention.start : found.mention.end]
-        return self.narrowed(senses, word)
+        if not found.long_form:
+            return self.narrowed(senses, word)
+        if any(
+            _is_form(found.long_form, each, self.language)
+            for s in senses
+            for each in self._names(s)
+        ):
+            return self.narrowed(senses, found.long_form)
+        listed = self.narrowed(senses, word)
+        verdicts = [
+            abbreviations.agreement(word, found.long_form, self._names(s), s.definition or "")
+            for s in listed
+        ]
+        agreed, unclear = (
+            tuple(sense for sense, verdict in zip(listed, verdicts, strict=True) if verdict is each)
+            for each in (True, None)
+        )
+        return agreed or unclear or listed
+
+    def _names(self, sense: Sense) -> tuple[str, ...]:
+        return entries.written((sense.concept, *sense.aliases), self.language)
 
     def narrowed(self, senses: list[Sense], word: str) -> tuple[Sense, ...]:
         """The senses that a word found in text can have: an alias has only those that list it."""
@@ -138,7 +158,7 @@ class Glossary:
         spelt = tuple(
             sense
             for sense in senses
-            if any(_is_form(word, each, self.language) for each in (sense.concept, *sense.aliases))
+            if any(_is_form(word, each, self.language) for each in self._names(sense))
         )
         return spelt or tuple(senses)
 
@@ -146,9 +166,11 @@ class Glossary:
     def finder(self) -> Finder:
         """Finds the glossary's words, their inflections and their aliases."""
         aliases: dict[str, list[str]] = defaultdict(list)
+        definitions: dict[str, list[str]] = defaultdict(list)
         for sense in self.senses:
             aliases[sense.concept] += sense.aliases
-        return Finder(aliases, self.language)
+            definitions[sense.concept].append(sense.definition or "")
+        return Finder(aliases, self.language, definitions=definitions)
 
     def locate(self, concepts: Sequence[str], texts: Sequence[str]) -> list[Mention | None]:
         """Where each concept, or else an alias of it, first stands in its text."""

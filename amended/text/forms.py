@@ -18,6 +18,8 @@ from amended.text.words import fold, fold_word, tokenize
 
 logger = logging.getLogger(__name__)
 
+CAPITALISED_NOUNS = ("de", "lb")
+
 # The word before one of these is the head: "ran out", "mothers in law", "attorneys general".
 _AFTER_THE_HEAD = re.compile(
     "about|against|around|at|away|back|by|de|down|for|from|in|into|off?|on|out|over|to|under|up"
@@ -27,11 +29,12 @@ _AFTER_THE_HEAD = re.compile(
 _KOREAN_PARTICLES = "은 는 이 가 을 를 의 에 에서 에게 에는 로 으로 와 과 도 만 들 까지 부터 이다"
 _LETTERS = regex.compile(r"[\p{L}\p{M}]{2,}")
 _MAX_FORMS_OF_A_PHRASE = 2000
+# Shorter plurals often have a meaning of their own: "arms", "glasses", "customs".
+_MIN_LETTERS_OF_A_SINGULAR = 7
 _PLURALS = [
     (re.compile(r"(?:(?<=ea|oa|ar|[aeo]l)f|(?<=i)fe)$"), "ves"),
     (re.compile(r"(?<=[^aeiou])y$"), "ies"),
     (re.compile(r"(?:(?<=[sxz])|(?<=[cs]h))$"), "es"),
-    (re.compile(r"$"), "s"),
 ]
 _SENTENCES_PER_BATCH = 10_000
 
@@ -51,7 +54,7 @@ def lemmas(language: str) -> Mapping[str, str]:
 def is_word(word: str, language: str) -> bool:
     """Whether this is a common word of the language, in whatever case it is given."""
     known = lemmas(language)
-    return word.lower() in known or (language in ("de", "lb") and word.capitalize() in known)
+    return word.lower() in known or (language in CAPITALISED_NOUNS and word.capitalize() in known)
 
 
 class Inflector:
@@ -65,7 +68,7 @@ class Inflector:
             # The dictionary also lists abbreviations ("PR", prairie) and contractions ("'m", be).
             same_case = form[0].isupper() == lemma[0].isupper() and form[1:] == form[1:].lower()
             if form != lemma and same_case and _LETTERS.fullmatch(form):
-                self._forms[fold_word(lemma)].append(fold_word(form))
+                self._forms[fold_word(lemma, language)].append(fold_word(form, language))
 
     def inflect(self, phrase: str, is_abbreviation: bool = False) -> list[str]:
         """The other forms of a folded word or phrase, whose last word may be an abbreviation."""
@@ -78,7 +81,7 @@ class Inflector:
         if self._language != "en" and len(words) > 1:
             # Words agree with each other: "cartes bancaires", "schwarzen Löchern".
             for each in forms[: -1 if is_abbreviation else None]:
-                lemma = fold_word(self._lemmas.get(each[0], each[0]))
+                lemma = fold_word(self._lemmas.get(each[0], each[0]), self._language)
                 each[:] = dict.fromkeys(
                     [*each, *self._inflect_word(each[0]), *self._inflect_word(lemma)]
                 )
@@ -92,16 +95,32 @@ class Inflector:
             for form in others
         ]
 
+    def singular(self, phrase: str) -> str:
+        """A folded English term that is listed in the plural, in the singular; else nothing."""
+        head, space, word = phrase.rpartition(" ")
+        lemma = self._lemmas.get(word, word)
+        if self._language != "en" or not word.endswith("s") or word.endswith(("ics", "ss")):
+            return ""
+        is_long = len(lemma) >= (3 if head else _MIN_LETTERS_OF_A_SINGULAR)
+        return head + space + lemma if lemma != word and is_long and lemma.islower() else ""
+
     def _inflect_word(self, word: str) -> list[str]:
         forms = self._forms.get(word, [])
         is_inflected = self._lemmas.get(word, word) != word
         if self._language != "en" or is_inflected or len(word) < 3 or not word.isalpha():
             return forms
         # Jargon is not in the dictionary, and "leaves" and "skies" are there under other lemmas.
-        pattern, ending = next(rule for rule in _PLURALS if rule[0].search(word))
-        plural = pattern.sub(ending, word, count=1)
+        plural, ending = _plural(word)
         is_free = plural not in self._lemmas or ending in ("ves", "ies")
         return [*forms, plural] if is_free and plural not in forms else forms
+
+
+def _plural(word: str) -> tuple[str, str]:
+    """An English word's regular plural, and the ending of that."""
+    for pattern, ending in _PLURALS:
+        if found := pattern.search(word, len(word) - 2):
+            return word[: found.start()] + ending, ending
+    return f"{word}s", "s"
 
 
 @functools.cache
@@ -112,7 +131,7 @@ def inflector(language: str) -> Inflector:
 
 def is_abbreviation(phrase: str) -> bool:
     """Whether the last word has a capital or digit past its first letter: `NGO`, `PhD`, `MP3`."""
-    word = re.split(r"[\s_-]", phrase)[-1]
+    word = phrase.rpartition(" ")[2].rpartition("_")[2].rpartition("-")[2]
     return word[1:] != word[1:].lower() or (word[:1].isupper() and word[-1].isdigit())
 
 
@@ -130,7 +149,7 @@ def locate(
 ) -> list[tuple[int, int] | None]:
     """Each concept's first span in its text: as spelt, or else inflected, or else None."""
     distinct = {concept: spellings(concept) for concept in set(concepts)}
-    folded = iter(fold([spelling for group in distinct.values() for spelling in group]))
+    folded = iter(fold([spelling for group in distinct.values() for spelling in group], language))
     spelt = {concept: [next(folded) for _ in group] for concept, group in distinct.items()}
 
     def forms(concept: str) -> Iterator[str]:

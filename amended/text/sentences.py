@@ -5,6 +5,7 @@ import itertools
 import re
 import unicodedata
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,7 @@ import regex
 import sentencex
 
 from amended.text.documents import BLANK, HOLE, Document, Origin
-from amended.text.forms import is_word, lemmas
+from amended.text.forms import CAPITALISED_NOUNS, is_word, lemmas
 from amended.text.matcher import Matcher
 from amended.text.words import INVISIBLE, SPACELESS, CharacterTable, code_points, fold_word
 
@@ -32,6 +33,16 @@ _BEFORE_NUMBERS = re.compile(
     "al|apr|art|aug|avg|[a-z]|ch|chap|dec|eqs?|est|feb|figs?|fl|jan|max|min|nos?|nov|nr|oct|op|para"
     "|pop|pp|refs?|sect?|sept?|tab|ver|vols?"
 )
+# These write "12th" as "12.".
+_ORDINAL_LANGUAGES = re.compile("bs|cs|da|de|et|eu|fi|fo|hr|hbs|hu|is|lb|lv|n[bno]|pl|s[klr]|tr")
+_ORDINAL = re.compile(r"(?:^|(\S+) +)[(\[„“\"»]?(?:\d{1,3}\.[-–/])?(?:\d{1,3}|[IVX]{1,5})\.\s+$")
+_BEFORE_ORDINALS = re.compile(
+    "d(?:e[mnrs]|ie|as|ies(?:e[mnrs]?))|[ai]m|ins|beim|vom|zu[mr]|(?:[mds]ein|ihr|unser|jed)e[mnrs]?"
+)
+_FIRST_WORDS = regex.compile(r"\W*(\p{L}+)\S*\s*(\p{Lu})?")
+# Around inline code while it is cut into sentences. Unicode keeps these for such private ends.
+_OPEN, _CLOSE = "\ufdd0", "\ufdd1"
+_CODE = re.compile(f"{_OPEN}[^{_CLOSE}]*{_CLOSE}")
 _GOES_ON = regex.compile(r"""[,;:)\]]|[(\["“]?\p{Ll}+\b(?![.)] )""")
 _NUMBER = re.compile(rf"[(\[~$€£§]?[\d{HOLE}]")
 _LINE_END = re.compile(r"[.!?:。！？][\"'”’)\]」]*$")
@@ -52,6 +63,18 @@ _SHOWN = {HOLE: "…"} | {each: unicodedata.normalize("NFKC", each) for each in 
 _REPLACED = re.compile(f"[{''.join(_SHOWN)}]")
 
 
+class Sentences(NamedTuple):
+    """The sentences of some documents, in order."""
+
+    texts: list[str]
+    """Tidied."""
+    untidy: pa.Array
+    owners: list[int]
+    """The number of each one's document."""
+    code: np.ndarray
+    """A row for each piece of inline code: its sentence, its start and its end."""
+
+
 class Splitter:
     """Cuts documents into sentences, and never inside something that the matcher looks for.
 
@@ -61,8 +84,9 @@ class Splitter:
 
     def __init__(self, matcher: Matcher, language: str) -> None:
         self._matcher, self._language = matcher, language
+        self._has_ordinals = bool(_ORDINAL_LANGUAGES.fullmatch(language))
         phrases = (form.split(" ") for form in matcher.forms if " " in form)
-        pairs = (pair for words in phrases for pair in itertools.pairwise(words))
+        pairs = {pair for words in phrases for pair in itertools.pairwise(words)}
         self._pairs = {(first, _letters(second)) for first, second in pairs}
         self._inner_stops = {first for first, _ in self._pairs if not first[-1:].isalnum()}
         self._doubtful = {
@@ -72,6 +96,8 @@ class Splitter:
     def prose(self, document: Document) -> str:
         """The text with `BLANK` in place of whatever is not read, so that nothing moves."""
         text = document.text if document.masked is None else document.masked
+        if document.code:
+            text = text.replace(_OPEN, BLANK).replace(_CLOSE, BLANK)
         if document.origin is Origin.EXTRACTED and document.is_row:
             title = f"{document.source}\n"
             text = text.removeprefix(title).rjust(len(text), BLANK)
@@ -81,28 +107,50 @@ class Splitter:
                 text = pattern.sub(self._mend, text) if hyphen in text else text
         return text
 
-    def split(self, document: Document, prose: str | None = None) -> list[str]:
-        """The document's sentences, not yet tidied."""
-        prose = self.prose(document) if prose is None else prose
-        lines = prose.replace(BLANK, "").splitlines()
+    def split(self, documents: Sequence[Document], prose: Sequence[str]) -> Sentences:
+        """The sentences of documents, given the `prose` of each."""
+        split = [*map(self._split, documents, prose)]
+        raw = [*itertools.chain(*split)]
+        owners = [number for number, each in enumerate(split) for _ in each]
+        untidy = pa.array(raw, pa.string())
+        texts, code = tidy(raw, untidy), []
+        for row in np.flatnonzero(pc.match_substring(untidy, _OPEN)).tolist():
+            if documents[owners[row]].code:
+                texts[row], spans = _unmarked(texts[row])
+                code += [(row, *span) for span in spans]
+        return Sentences(texts, untidy, owners, np.array(code, int).reshape(-1, 3))
+
+    def _split(self, document: Document, prose: str) -> list[str]:
+        lines = _marked(prose, document.code).replace(BLANK, "").splitlines()
         if document.origin is Origin.PROSE and document.masked is None and len(lines) > 1:
             lines = self._unwrap([line.strip() for line in lines])
         sentences: list[str] = []
         for paragraph in filter(None, lines):
             # By paragraph, since most are in normal form already, which is quick to see.
-            pieces = sentencex.segment(self._language, unicodedata.normalize("NFC", paragraph))
-            sentence = ""
-            for piece in pieces:
-                if sentence and not self._goes_on(sentence, piece):
-                    sentences.append(sentence.strip())
-                    sentence = ""
-                sentence += piece
-            sentences.append(sentence.strip())
-        return [*filter(None, sentences)]
+            paragraph = unicodedata.normalize("NFC", paragraph)
+            if document.code and _OPEN in paragraph:
+                # As a name, code has no stops or quotes, and can start a sentence.
+                masked = _CODE.sub(lambda code: "X".ljust(len(code[0]), "x"), paragraph)
+                ends = itertools.accumulate(map(len, self._cut(masked)[:-1]), initial=0)
+                sentences += [paragraph[a:b] for a, b in itertools.pairwise([*ends, None])]
+            else:
+                sentences += self._cut(paragraph)
+        return [*filter(None, map(str.strip, sentences))]
+
+    def _cut(self, paragraph: str) -> list[str]:
+        sentences: list[str] = []
+        for piece in sentencex.segment(self._language, paragraph):
+            if sentences and self._goes_on(sentences[-1], piece):
+                sentences[-1] += piece
+            elif piece:
+                sentences.append(piece)
+        return sentences
 
     def _goes_on(self, before: str, after: str) -> bool:
         """Whether the stop between two texts ends no sentence."""
         if before[-1] == ".":  # As in ".NET": no space follows.
+            return True
+        if self._has_ordinals and self._is_ordinal(before, after):
             return True
         if before[-4:-1].lower() not in self._doubtful and after[0].isupper():  # Nearly always.
             return False
@@ -118,6 +166,22 @@ class Splitter:
             return bool(_BEFORE_NUMBERS.fullmatch(stem)) or (is_unknown and self._is_no_word(stem))
         # As in Unicode's rules for sentences, but for a text that has no capitals at all.
         return bool(_GOES_ON.match(after)) and not before.lstrip()[:1].islower()
+
+    def _is_ordinal(self, before: str, after: str) -> bool:
+        """Whether a text ends with a number whose stop makes it an ordinal: "Beim 12. Versuch"."""
+        number, following = _ORDINAL.search(before[-40:]), _FIRST_WORDS.match(after)
+        if not number or not following:
+            return False
+        if not number[1] or following[1].islower():
+            return True
+        # A noun or a name has its capital in the dictionary too, and a sentence's first word not.
+        known = lemmas(self._language)
+        lemma = known.get(following[1]) or known.get(fold_word(following[1], self._language), "")
+        if self._language not in CAPITALISED_NOUNS:
+            return not lemma.islower() or bool(following[2])
+        is_label = number[1].istitle() and number[1] != before.split(None, 1)[0]  # "Seite 12."
+        has_article = _BEFORE_ORDINALS.fullmatch(number[1].lower().lstrip('(„"'))
+        return bool(has_article) or not (is_label or lemma.islower())
 
     def _is_no_word(self, word: str) -> bool:
         return bool(lemmas(self._language)) and not is_word(word, self._language)
@@ -182,6 +246,25 @@ class Splitter:
         return (is_likely and not is_endless) or self._is_term(line, following)
 
 
+def _marked(prose: str, code: Sequence[tuple[int, int]]) -> str:
+    """With marks around each piece of code, which is put on one line."""
+    pieces, done = [], 0
+    for start, end in code:
+        inside = prose[max(start, done) : end].replace(BLANK, "")
+        if _shown(inside).strip():
+            left, right = (" " * edge.isspace() for edge in (inside[0], inside[-1]))
+            pieces += [prose[done:start], left, _OPEN, " ".join(inside.split()), _CLOSE, right]
+            done = end
+    return "".join([*pieces, prose[done:]])
+
+
+def _unmarked(sentence: str) -> tuple[str, list[tuple[int, int]]]:
+    """A sentence without those marks, and where they were."""
+    found = enumerate(_CODE.finditer(sentence))
+    spans = [(code.start() - 2 * n, code.end() - 2 * n - 2) for n, code in found]
+    return sentence.replace(_OPEN, "").replace(_CLOSE, ""), spans
+
+
 def _is_a_sentence(lines: list[str]) -> bool:
     goes_on = lines[0][0].isupper() and any(line[0].islower() for line in lines)
     return goes_on or bool(_LINE_END.search(lines[-1][-6:]))
@@ -192,7 +275,7 @@ def _words(text: str) -> list[str]:
 
 
 def _letters(word: str) -> str:
-    return _NOT_A_LETTER.split(word, 1)[0]
+    return word if word.isalnum() else _NOT_A_LETTER.split(word, 1)[0]
 
 
 def _is_full(lines: list[str], at: int, is_first: bool) -> bool:
@@ -208,9 +291,8 @@ def _is_full(lines: list[str], at: int, is_first: bool) -> bool:
     return is_wide and needed > 0.85 * width and not (is_title and is_first)
 
 
-def tidy(sentences: list[str], as_array: pa.Array | None = None) -> list[str]:
+def tidy(sentences: list[str], array: pa.Array) -> list[str]:
     """The sentences with single spaces, and without invisible characters or ligatures."""
-    array = pa.array(sentences, pa.string()) if as_array is None else as_array
     tidied = list(sentences)
     for at in np.flatnonzero(pc.match_substring_regex(array, _UNTIDY)).tolist():
         tidied[at] = unicodedata.normalize("NFC", " ".join(_shown(tidied[at]).split()))

@@ -7,11 +7,14 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import regex
 
 INVISIBLE = r"[\x00-\x08\x0e-\x1b\p{Default_Ignorable_Code_Point}]"
 SPACELESS = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]"
 """The scripts that put no spaces between words."""
+DOTLESS_LANGUAGES = ("az", "tr")
+"""In these, the small letter of `I` is `ı`."""
 
 _EQUIVALENTS = {"İ": "i"} | dict.fromkeys("‘’ʼ´′", "'") | dict.fromkeys("‐‑‒–−﹣⁃֊", "-")
 _LIGATURES = {ord("æ"): "ae", ord("œ"): "oe"}
@@ -58,7 +61,12 @@ class Tokens(NamedTuple):
     is_glued: np.ndarray
     """Whether each token is in one word with the one before. There is one more, for the end."""
     is_capital: np.ndarray
-    """Whether each token began with a capital."""
+    is_upper: np.ndarray
+    """Whether each token began with a capital, and whether it ended with one."""
+    is_letters: np.ndarray
+    is_digits: np.ndarray
+    follows_hyphen: np.ndarray
+    """Whether the space before each token was a hyphen."""
     added: np.ndarray
     removed: np.ndarray
     """The codes that folding has added, and those before which it has removed a character."""
@@ -66,6 +74,16 @@ class Tokens(NamedTuple):
     @property
     def folded(self) -> str:
         return self.codes.tobytes().decode("utf-32-le", "surrogatepass")
+
+    def distinct(self) -> tuple[list[bytes], np.ndarray]:
+        """The distinct tokens in UTF-32, and which each token is, with no object for each token."""
+        if not len(self.starts):
+            return [], np.zeros(0, int)
+        offsets = np.column_stack([self.starts, self.ends]).ravel() * self.codes.itemsize
+        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(self.codes)]
+        tokens_and_gaps = pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
+        encoded = tokens_and_gaps.take(np.arange(0, len(offsets), 2)).dictionary_encode()
+        return encoded.dictionary.to_pylist(), encoded.indices.to_numpy().astype(int)
 
     def origins(self, places: np.ndarray) -> np.ndarray:
         """Where these codes lie in the text as given."""
@@ -90,13 +108,15 @@ def tokenize(text: str, language: str = "en") -> Tokens:
     A line feed is a token, so that no phrase runs across one.
     """
     # Spaces on each side let the rules look at neighbours without minding the edges.
-    packed, added, removed = _fold_codes(code_points(f"  {text}    "))
+    packed, added, removed = _fold_codes(code_points(f"  {text}    "), language)
     codes, traits = (packed >> 8).view(np.uint32), packed.astype(np.int8)
     kinds, capital = traits >> 1, (traits & 1).view(bool)
     letter = kinds >= _MARK
     at = np.flatnonzero(codes == ord("-"))
     at = at[letter[at - 1] & letter[at + 1]]
     codes[at], kinds[at] = ord(" "), _SPACE
+    is_hyphen = np.zeros(len(codes), bool)
+    is_hyphen[at] = True
 
     # joined[i]: characters i and i + 1 are in one token.
     joined = (kinds[:-1] == kinds[1:]) & (kinds[1:] > _ALONE)
@@ -119,17 +139,32 @@ def tokenize(text: str, language: str = "en") -> Tokens:
     starts = np.flatnonzero(visible & ~joined[1:-4])
     ends = np.flatnonzero(visible & ~joined[2:-3]) + 1
     is_glued = np.append((word & follows_word)[2:][starts], False)
-    return Tokens(codes[2:-4], starts, ends, is_glued, capital[2:][starts], added - 2, removed - 2)
+    first_kinds = kinds[2:][starts]
+    return Tokens(
+        codes[2:-4],
+        starts,
+        ends,
+        is_glued,
+        is_capital=capital[2:][starts],
+        is_upper=capital[1:][ends],
+        is_letters=first_kinds == _LETTER,
+        is_digits=first_kinds == _DIGIT,
+        follows_hyphen=is_hyphen[1:][starts],
+        added=added - 2,
+        removed=removed - 2,
+    )
 
 
-def fold(phrases: list[str]) -> list[str]:
+def fold(phrases: list[str], language: str = "en") -> list[str]:
     """Phrases as they read in `Tokens.folded`."""
     lines = "\n".join(" ".join(phrase.split()) for phrase in phrases)
-    return tokenize(lines).folded.split("\n") if phrases else []
+    return tokenize(lines, language).folded.split("\n") if phrases else []
 
 
-def fold_word(word: str) -> str:
+def fold_word(word: str, language: str = "en") -> str:
     """A quicker `fold`, for a word that is spelt as in a dictionary."""
+    if language in DOTLESS_LANGUAGES:
+        word = word.replace("I", "ı").replace("İ", "i")
     return word.lower() if word.isascii() else word.casefold().translate(_LIGATURES)
 
 
@@ -167,9 +202,11 @@ def _word_characters(
     return word, at[is_clitic]
 
 
-def _fold_codes(written: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _fold_codes(written: np.ndarray, language: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The packed codes of a folded text, and its `Tokens.added` and `Tokens.removed`."""
     packed = _single_code(written)
+    if language in DOTLESS_LANGUAGES:
+        packed[written == ord("I")] = _packed("ı")[0] | 1
     pieces, done = [], 0
     added: list[int] = []
     removed: list[int] = []

@@ -107,7 +107,7 @@ def test_the_sample_follows_the_seed_and_favours_no_part_of_the_corpus(tmp_path)
 
 
 def test_a_common_word_leaves_a_shard_already_sampled(tmp_path, monkeypatch):
-    monkeypatch.setattr(filters, "SENTENCES_PER_BATCH", 50)
+    monkeypatch.setattr(filters, "CHARACTERS_PER_BATCH", 2000)
     rows = [{"text": line} for line in (numbered(2000) + numbered(3, "owl")).splitlines()]
     content = "\n".join(map(json.dumps, rows))
     table, _ = mine(tmp_path / "a.jsonl", content, ["cat", "owl"], per_concept=5)
@@ -151,7 +151,7 @@ def test_any_division_of_the_work_gives_the_smallest_distinct_keys(
         Miner(["owl", "cat"], MiningSettings(per_concept=per_concept)) for _ in range(workers)
     ]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(filters, "SENTENCES_PER_BATCH", 4)
+        patch.setattr(filters, "CHARACTERS_PER_BATCH", 200)
         patch.setattr(miner, "BATCHES_BETWEEN_PRUNINGS", 2)
         tables = [random.choice(miners).mine(shard)[0] for shard in shards]
     assert sample(pa.concat_tables(tables), per_concept).to_pylist() == expected

@@ -1,8 +1,14 @@
+import re
 import textwrap
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from amended.text.documents import BLANK, Document
 from amended.text.occurrences import Finder
+
+CATS = Finder(["cat"])
 
 
 def found(concepts, text, language="en"):
@@ -94,3 +100,67 @@ def test_a_stop_that_ends_no_sentence_cuts_none(term, sentence):
 )
 def test_a_stop_that_ends_a_sentence_still_does(pair):
     assert sentences(" ".join(pair), ["cat"]) == list(pair)
+
+
+@pytest.mark.parametrize(
+    ("language", "expected"),
+    [
+        (
+            "de",
+            [
+                "Beim 12. Versuch kam Max.",
+                "Der 1. FC Köln sah Max.",
+                "Zum 3. Großen Preis kam Max.",
+            ],
+        ),
+        ("de", ["Nach 2. Lesung und 3. Lesung kam Max.", "Max wurde 12.", "Dann ging Max."]),
+        (
+            "de",
+            [
+                "Max steht auf Seite 12.",
+                "Versuche zeigen Max.",
+                "Max kam 1990.",
+                "Regen fiel auf Max.",
+            ],
+        ),
+        ("tr", ["Max 2. Dünya Savaşı gördü.", "Max için sayı 12.", "Sonra gitti Max."]),
+        ("en", ["Max was 12.", "London knew Max."]),
+    ],
+)
+def test_an_ordinal_ends_no_sentence(language, expected):
+    finder = Finder(["Max"], language, inflections=False)
+    assert [each.mention.text for each in finder.find(" ".join(expected))] == expected
+
+
+def with_code(text):
+    code = tuple(match.span(1) for match in re.finditer("`([^`]+)`", text))
+    return Document(text, masked=text.replace("`", BLANK), code=code)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("A `queue`, a `queue()` and two `queue`s.", ["queue", "queue", "queue`s"]),
+        ("Not `queue.put`, `my queue`, `queue(1)`, `--queue` or `queue = 1`.", []),
+        ("The `try` block, but not `we try` block.", ["try` block", "block"]),
+        ("In `/etc/hosts` and `/etc/hosts/queue`.", ["/etc/hosts"]),
+        ("A work queue (WQ), `WQ` and `WQ + 1`.", ["work queue", "WQ", "WQ"]),
+    ],
+)
+def test_a_term_is_found_in_code_only_as_the_whole_of_it(text, words):
+    finder = Finder(["queue", "work queue", "block", "try block", "/etc/hosts"])
+    assert [text[each.start : each.end] for each in finder.find(with_code(text))] == words
+
+
+CODE = st.text("aB .?!\"'(\t。e\u0301\ufdd0\ufdd1", max_size=12).map("x{}y".format)
+
+
+@settings(derandomize=True, deadline=None, max_examples=100)
+@given(st.lists(CODE, min_size=1, max_size=4))
+def test_no_sentence_ends_inside_code_and_code_can_start_one(pieces):
+    text = "  ".join(f"`{code}` feeds the cat with `{code}`." for code in pieces)
+    found = CATS.find(with_code(text))
+    assert [text[each.start : each.end] for each in found] == ["cat"] * len(pieces)
+    for each in found:
+        before, after = each.mention.text.split(" feeds the cat with ")
+        assert f"{before}." == after
