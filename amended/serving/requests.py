@@ -5,6 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Discriminator,
     Field,
@@ -273,9 +274,11 @@ class Cloze(Request):
 
 
 class StreamOptions(Request):
-    """OpenAI's options for a stream."""
+    """OpenAI's options for a stream. Others, such as `include_obfuscation`, change no answer."""
 
-    include_usage: bool = False
+    model_config = ConfigDict(extra="ignore")
+
+    include_usage: Annotated[bool, BeforeValidator(lambda wanted: wanted or False)] = False
     """Send one more chunk, with the usage and no choices."""
 
 
@@ -289,6 +292,7 @@ class Complete(OpenAiRequest):
         "logit_bias": {},
         "n": 1,
         "presence_penalty": 0,
+        "suffix": "",
     }
 
     prompt: list[AnyText] = Field(min_length=1, max_length=MAX_PROMPTS)

@@ -177,7 +177,8 @@ def test_a_stream_adds_up_to_the_whole_completion(server):
     asked = {"model": "", "prompt": ["We glorp", "A"], "max_tokens": 12, "seed": 3}
     asked["extra_body"] = {"words": WORDS}
     whole = create(**asked)
-    *chunks, last = create(**asked, stream=True, stream_options={"include_usage": True})
+    options = {"include_usage": True, "include_obfuscation": False}
+    *chunks, last = create(**asked, stream=True, stream_options=options)
     assert (last.choices, last.usage) == ([], whole.usage)
     assert len({chunk.id for chunk in chunks}) == 1
     for choice in whole.choices:
@@ -198,7 +199,7 @@ def test_a_stream_adds_up_to_the_whole_completion(server):
         ("best_of", 1, 3),
         ("echo", False, True),
         ("logprobs", None, 0),
-        ("suffix", None, "."),
+        ("suffix", "", "."),
         ("logit_bias", {}, {"1": 5}),
         ("presence_penalty", 0.0, 0.5),
         ("frequency_penalty", 0, -1),
