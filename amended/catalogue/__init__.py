@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 FETCH_STAGE = "fetch"
 EXAMPLE = Path(__file__).parents[1] / "recipes" / "example"
 EXAMPLES = {
+    "example-handbook": "handbook",
+    "example-terms": "terms.csv",
+    "example-notices": "notices.jsonl",
     "example-corpus": "corpus.txt",
     "example-later": "later.txt",
     "example-corrections": "corrections.tsv",

@@ -3,7 +3,6 @@ import csv
 import numpy as np
 import pyarrow as pa
 import pytest
-from gensim.models import KeyedVectors
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -57,6 +56,7 @@ def test_any_text_survives_csv_but_for_a_leading_apostrophe(tmp_path_factory, te
 
 
 def test_gensim_loads_every_vector_exactly(tmp_path):
+    gensim = pytest.importorskip("gensim", reason="it has no wheels for Python 3.14")
     vectors = random_vectors(5)
     source = stored(
         tmp_path,
@@ -65,7 +65,7 @@ def test_gensim_loads_every_vector_exactly(tmp_path):
         embedding=to_column(vectors),
     )
     assert export(source, "word2vec", str(tmp_path / "out.vec")) == (5, [str(tmp_path / "out.vec")])
-    loaded = KeyedVectors.load_word2vec_format(tmp_path / "out.vec")
+    loaded = gensim.models.KeyedVectors.load_word2vec_format(tmp_path / "out.vec")
     keys = ["olive_oil", "olive_oil~2", "bank#1", "bank#river_side", "crème_brûlée"]
     assert loaded.index_to_key == keys
     np.testing.assert_array_equal(loaded.vectors, vectors)
