@@ -51,7 +51,7 @@ tour: install
 	$(BIN)/amended discover example-corpus --glossary example-glossary --out runs/missing
 	$(BIN)/amended compare example-notices --by year --glossary example-glossary --out runs/changes
 	$(BIN)/amended teach example-dictionary --out runs/my-gpt2
-	$(BIN)/amended run quickstart --set teach=null
+	$(BIN)/amended run tour
 
 # Tiny models gain nothing from more threads.
 test: install-dev

@@ -60,11 +60,11 @@ def test_the_readme_s_loop_does_what_it_says_with_the_shipped_weights(installed,
 
     loop = commands("README.md", "")
     assert loop == commands("Makefile", r"\t\$\(BIN\)/")
+    outside = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(installed)}}
     for command in loop:
         words = [installed / "bin" / "amended", *command.split()]
-        subprocess.run(
-            words, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(installed)}, check=True
-        )
+        assert b"p-values too small" not in subprocess.check_output(words, **outside)
+    assert {bool(row["sense_id"]) for row in rows("handbook.csv")} == {True, False}
     assert [row["sense_id"] for row in rows("better.csv") if "hole in the ice" in row["text"]] == [
         "seal.animal"
     ]

@@ -34,7 +34,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="amended",
         description="Turn words, definitions and a corpus into models of word meaning.",
-        epilog="Start with: amended run quickstart",
+        epilog="Start with: amended tag example-handbook --glossary example-terms",
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in COMMANDS:
