@@ -31,9 +31,10 @@ def run_stage(
     with open_session(resources, arguments.overwrite) as session:
         finished = session.run(stage, arguments.out if to_folder else None)
     blocks = [*score_blocks(finished), *dropped_blocks(finished)]
-    if finished.out:
-        blocks.append(f"Results: {finished.out} ({finished.manifest.rows.written:,} rows)")
     blocks.append(f"MLflow:  {session.tracker.how_to_open()}")
+    if finished.out:
+        rows = f"{finished.manifest.rows.written:,} rows"
+        blocks.append(f"Results: {finished.out} ({finished.summary if stage.updated_by else rows})")
     return finished, Reply(describe(finished), blocks)
 
 
@@ -80,6 +81,7 @@ def describe(finished: "Finished") -> dict[str, Any]:
     """An output for `--json`."""
     manifest = finished.manifest
     details = {key: value for key, value in manifest.details.items() if key != "curve"}
+    details |= {"unreadable": finished.unreadable} if finished.unreadable else {}
     return details | {
         "out": finished.out,
         "skipped": finished.skipped,

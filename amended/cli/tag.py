@@ -2,6 +2,7 @@
 
 import argparse
 import itertools
+import logging
 from collections import Counter, defaultdict
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
     from amended.pipeline.inputs import Inputs
     from amended.pipeline.stages.tag import TagCorpus
     from amended.senses.settings import TagSettings
+
+logger = logging.getLogger(__name__)
 
 MODEL_HELP = f"{options.MODEL_HELP} (default: builtin:tagger)"
 # As a folder's name, one of these is surely a mistake.
@@ -127,7 +130,8 @@ def _show(stage: "TagCorpus", as_json: bool) -> "Reply":
     """Lines appear as they are tagged. Nothing is stored, so neither Ray nor MLflow is needed."""
     from amended.cli import printing
     from amended.corpora.planning import place_shards
-    from amended.pipeline.stages.tag import warn_of_unreadable
+    from amended.pipeline import unreadable
+    from amended.pipeline.stages.tag import closing_line
     from amended.senses.rows import tag_shards
     from amended.text.mentions import Mention
 
@@ -143,14 +147,21 @@ def _show(stage: "TagCorpus", as_json: bool) -> "Reply":
         return row
 
     rows = map(noted, tag_shards(tagger, shards, counts))
-    reply, is_empty = printing.Reply({"tags": list(rows) if as_json else []}), True
+    reply, total = printing.Reply({"tags": list(rows) if as_json else []}), 0
     while lines := list(map(_line, itertools.islice(rows, LINES_AT_ONCE))):
         printing.show(printing.Reply(blocks=["\n".join(lines)]), as_json=False)
-        is_empty = False
-    warn_of_unreadable(sum(counts.values(), Counter()))
+        total += len(lines)
+    with_text = {name for name, each in counts.items() if each["read"]}
+    everything = Counter[str]()
+    for each in counts.values():
+        everything.update(each)
+    account = unreadable.take_account(stage.corpus, everything, with_text)
+    unreadable.report(account.lines)
+    reply.data |= {"unreadable": account.lines} if account.lines else {}
     if stage.labels():
         reply.data["labels_unmatched"] = stage.count_unmatched(labelled)
-    reply.blocks += ["None of the glossary's words is in the corpus."] if is_empty else []
+    logger.info("%s.", closing_line(total + len(reply.data["tags"]), account.details | reply.data))
+    reply.blocks += [] if total else ["None of the glossary's words is in the corpus."]
     return reply
 
 

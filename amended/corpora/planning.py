@@ -5,6 +5,7 @@ import itertools
 import json
 import logging
 import math
+import os
 import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,12 +15,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from amended.corpora import mediawiki, pieces
+from amended.corpora.folders import corpus_files, list_corpus
 from amended.corpora.rows import check_first_row, check_text_column
 from amended.corpora.shards import BOUNDARIES, Format, Shard
 from amended.corpora.suffixes import DOCUMENT_SUFFIXES
 from amended.errors import InputError
 from amended.storage import files, hub, limits, uris
-from amended.storage.manifest import data_files
 
 logger = logging.getLogger(__name__)
 
@@ -36,6 +37,7 @@ _HTML = re.compile(
 _COMPRESSION_RATIO = 3
 _END_OF_ARROW_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
 _PLANNING_THREADS = 16
+_FAULTS_SHOWN = 50
 
 
 def plan_shards(
@@ -46,22 +48,35 @@ def plan_shards(
     `column` holds the text where a corpus comes as rows. `language` chooses a hub subset. Work
     that takes more `effort` for each byte than mining does gets smaller shards.
     """
-    found = {file.uri: file for source in sources for file in _corpus_files(source, language)}
-    names = _short_names(list(found))
+    found: dict[str, uris.File] = {}
+    for file in (file for source in sources for file in _corpus_files(source, language)):
+        is_repeatable = len(sources) > 1 and not uris.is_remote(file.uri)  # Through a link.
+        found.setdefault(os.path.realpath(file.uri) if is_repeatable else file.uri, file)
+    names = _short_names([file.uri for file in found.values()])
     total = sum(map(_text_bytes, found.values()))
     size = min(max(total // WANTED_SHARDS, MIN_SHARD_BYTES // effort), MAX_SHARD_BYTES)
     with ThreadPoolExecutor(_PLANNING_THREADS) as pool:
         plans = pool.map(lambda f, name: _try_plan(f, name, column, size), found.values(), names)
         shards = [replace(shard, is_alone=len(found) == 1) for plan in plans for shard in plan]
-    if not shards:
-        raise InputError(f"{', '.join(sources)}: the corpus is empty.")
     if all(shard.format == "unknown" for shard in shards):
-        raise InputError(
-            next((shard.fault for shard in shards if shard.fault), "")
-            or f"{shards[0].uri} is not UTF-8 text, nor a MediaWiki dump, nor any other format "
-            "that a corpus can have. Extract its text first."
-        )
+        raise _nothing_to_read(sources, shards)
     return shards
+
+
+def _nothing_to_read(sources: Sequence[str], shards: list[Shard]) -> InputError:
+    faults = [
+        shard.fault
+        or f"{shard.uri} is not UTF-8 text, nor a MediaWiki dump, nor any other format that a "
+        "corpus can have. Extract its text first."
+        for shard in shards
+    ]
+    for source in itertools.filterfalse(hub.is_on_hub, sources):
+        faults += [f"{uri}: {cause}." for uri, cause in list_corpus(source).passed_over.items()]
+    if len(faults) == len(shards) == 1:
+        return InputError(faults[0])
+    listed = "".join(f"\n  {fault}" for fault in faults[:_FAULTS_SHOWN])
+    cause = f"no file can be read.{listed}" if faults else "the corpus is empty."
+    return InputError(f"{', '.join(sources)}: {cause}")
 
 
 def place_shards(shards: Sequence[Shard]) -> list[Shard]:
@@ -92,7 +107,7 @@ def group_shards(shards: Sequence[Shard], effort: int = 1) -> list[list[Shard]]:
 def _corpus_files(source: str, language: str) -> list[uris.File]:
     if hub.is_on_hub(source):
         return hub.list_files(source, language)
-    found = [file for file in data_files(source) if not mediawiki.is_index(file.uri)]
+    found = [file for file in corpus_files(source) if not mediawiki.is_index(file.uri)]
     # `save_to_disk` lists its data in state.json, beside notes and caches that are not data.
     known = {file.uri for file in found}
     for state in [uri for uri in known if files.name(uri) == "state.json"]:

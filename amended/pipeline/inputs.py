@@ -1,6 +1,7 @@
 """What stages read. A stage declares each input once, as an attribute named after its role."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from amended import catalogue
+from amended.corpora.folders import corpus_files, list_corpus
 from amended.corpora.planning import plan_shards
 from amended.corpora.shards import Shard
 from amended.encoders.builtin import warn_unless_covered
@@ -15,7 +17,8 @@ from amended.encoders.models import ModelReference
 from amended.errors import InputError
 from amended.pretrained import check_backbone
 from amended.storage import hub, uris
-from amended.storage.manifest import data_files, fingerprint, read_manifest
+from amended.storage.files import mended
+from amended.storage.manifest import Lister, data_files, digest, fingerprint, read_manifest
 from amended.storage.uris import File
 from amended.tables.columns import Kind
 from amended.tables.pieces import ParquetPieces
@@ -39,10 +42,16 @@ class Inputs:
         """The URIs behind the sources."""
         return [uris.resolve(uri) for each in sources for uri in catalogue.locate(each, self.root)]
 
-    def once(self, key: object, locations: Sequence[str], read: Callable[[], Any]) -> Any:
+    def once(
+        self,
+        key: object,
+        locations: Sequence[str],
+        read: Callable[[], Any],
+        list_files: Lister = data_files,
+    ) -> Any:
         """What `read` gives, however many stages ask. Files that have changed are read again."""
         key = (key, self.language, *locations, *sorted(self.columns.items()))
-        files = [file for uri in locations for file in data_files(uri)]
+        files = [file for uri in locations for file in list_files(uri)]
         if key not in self._read or self._read[key][0] != files:
             self._read[key] = files, read()
         return self._read[key][1]
@@ -174,7 +183,39 @@ class Corpus(Input):
         sources = [*located, *filter(hub.is_on_hub, self.sources)]
         arguments = (sources, self.inputs.columns.get("text"), self.language, self.effort)
         key = (self.language, self.effort, *sources)
-        return self.inputs.once(key, located, lambda: plan_shards(*arguments))
+        return self.inputs.once(key, located, lambda: plan_shards(*arguments), corpus_files)
+
+    def files(self) -> list[File]:
+        return [file for uri in self.uris for file in corpus_files(uri)]
+
+    def fingerprint(self) -> str | None:
+        return fingerprint(self.uris, corpus_files) if self.uris else None
+
+    def contents(self) -> dict[str, str]:
+        """By its URI, a digest of each file and of how it is read."""
+
+        def content(shard: Shard) -> str:
+            if hub.is_on_hub(shard.uri):  # Its address holds a commit, which fixes its content.
+                return digest(shard.uri)
+            # How a file is read can depend on its name, but not on its folder.
+            checksums = map(uris.checksum, uris.list_files(shard.uri))
+            return digest([*checksums, shard.format, shard.uri.rpartition("/")[2]])
+
+        files = {shard.uri: shard for shard in self.shards()}
+        with ThreadPoolExecutor(max_workers=16) as threads:
+            return dict(zip(files, threads.map(content, files.values()), strict=True))
+
+    def passed_over(self) -> list[str]:
+        """`NAME (CAUSE)` for what has no shard, such as a lock file, which may come and go."""
+        first = self.shards()[0]
+        shared = first.uri.removesuffix(first.name)
+        lines = []
+        for source in self.uris:
+            for uri, cause in list_corpus(source).passed_over.items():
+                folders = (shared, f"{source}/", "")
+                name = uri.removeprefix(next(each for each in folders if uri.startswith(each)))
+                lines.append(mended(f"{name} ({cause})"))
+        return lines
 
     def size(self) -> float:
         return float("inf") if any(map(hub.is_on_hub, self.sources)) else super().size()

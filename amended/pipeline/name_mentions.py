@@ -12,6 +12,7 @@ from amended.concepts.vectors import concept_vectors
 from amended.encoders.models import ModelReference
 from amended.mining.sampling import hashes, sample
 from amended.mining.settings import MiningSettings
+from amended.pipeline import unreadable
 from amended.pipeline.inputs import Corpus, Inputs, Table
 from amended.pipeline.runtime.stage import Stage
 from amended.pipeline.runtime.work import Work
@@ -49,6 +50,8 @@ class NameMentions:
             columns = {role: name for role, name in self.inputs.columns.items() if role == "text"}
             inputs = self.inputs.with_columns(columns)
             count = _build(work, Mine(inputs, self.source.sources, listed, self.mining), mentions)
+            if uris.exists(report := uris.join(mentions, unreadable.FILE)):
+                uris.move(report, uris.join(work.staging, unreadable.FILE))
         if not count:
             return None
         _build(work, Embed(Inputs(), [mentions], model.name), embeddings)

@@ -4,7 +4,7 @@ import functools
 import hashlib
 import json
 import uuid
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -19,6 +19,8 @@ MANIFEST = "_manifest.json"
 FORMAT_VERSION = 1
 # Where a stage works until it is finished. Parquet readers pass over names with an underscore.
 WORK = "_amended"
+
+Lister = Callable[[str], list[uris.File]]
 
 
 class RowCounts(BaseModel):
@@ -81,11 +83,11 @@ def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:20]
 
 
-def fingerprint(sources: Iterable[str]) -> str:
+def fingerprint(sources: Iterable[str], list_files: Lister | None = None) -> str:
     """A digest of what these files, folders or globs hold, wherever they lie."""
     parts: list[str] = []
     for source in sources:
-        files = data_files(source)
+        files = (list_files or data_files)(source)
         manifest = find_manifest(source) if uris.is_folder(source) else None
         parts += [manifest.build] if manifest else map(uris.checksum, files)
     return digest(parts)
@@ -98,10 +100,7 @@ def data_files(pattern: str) -> list[uris.File]:
     """
     if not uris.is_folder(pattern) or not is_output(pattern):
         files = uris.expand(pattern)
-        # A glob or a parent folder can reach into outputs.
-        folders = {file.uri.rpartition("/part-")[0] for file in files if "/part-" in file.uri}
-        for folder in filter(is_output, sorted(folders)):
-            data_files(folder)
+        check_outputs(files)
         return files
     manifest = read_manifest(pattern)
     names = {name for name in manifest.files if not uris.is_hidden(name)}
@@ -110,6 +109,13 @@ def data_files(pattern: str) -> list[uris.File]:
             f"{pattern} is damaged: {damage}. Run the command that made it again, to rebuild it."
         )
     return [file for file in uris.list_files(pattern) if uris.relative(file.uri, pattern) in names]
+
+
+def check_outputs(files: Iterable[uris.File]) -> None:
+    """Refuse the parts of an output that is not whole. A glob or a parent folder can reach them."""
+    folders = {file.uri.rpartition("/part-")[0] for file in files if "/part-" in file.uri}
+    for folder in filter(is_output, sorted(folders)):
+        data_files(folder)
 
 
 def is_output(folder: str) -> bool:

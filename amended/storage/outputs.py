@@ -3,9 +3,10 @@
 import json
 import logging
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from fsspec.utils import glob_translate
 
@@ -16,8 +17,17 @@ from amended.storage.manifest import MANIFEST, WORK, Manifest, find_damage, find
 
 logger = logging.getLogger(__name__)
 
-STAGE = "stage.txt"
+STAGE, WANTED, TIMES, BUILT_ON = "stage.txt", "wanted.json", "inputs.json", "built-on.json"
 LITTER = (".DS_Store", "Thumbs.db", ".partial")
+
+
+class Attempt(NamedTuple):
+    """The folders of work that was stopped, after which an input changed."""
+
+    staging: str
+    scratch: str
+    rewritten: set[str]
+    """The URIs of the files that have changed or gone since it began."""
 
 
 class Output:
@@ -25,14 +35,20 @@ class Output:
 
     Files are written to `staging`, and anything else worth keeping for a resume to `scratch`.
     Both belong to this fingerprint alone, so work for other settings is never mixed in.
-    An output that differs only in the input `updated_by` is replaced without `overwrite`.
+    An output that differs only in the inputs `updated_by` is replaced without `overwrite`.
+    Unfinished work that differs only in the input `resumed_by` stays until the output is whole.
     """
 
     def __init__(
-        self, folder: str, wanted: Manifest, overwrite: bool = False, updated_by: str | None = None
+        self,
+        folder: str,
+        wanted: Manifest,
+        overwrite: bool = False,
+        updated_by: Collection[str] = (),
+        resumed_by: str | None = None,
     ) -> None:
         self.folder, self.wanted, self.overwrite = uris.resolve(folder), wanted, overwrite
-        self._updated_by = updated_by
+        self._updated_by, self._resumed_by = updated_by, resumed_by
         self.is_update = False
         """Whether `finished` found such an output, and it is whole."""
         self._attempts = uris.join(self.folder, WORK, "attempts")
@@ -80,11 +96,11 @@ class Output:
                 f"{self.folder} holds files that amended did not write, such as {foreign[0]}. "
                 "Choose an empty or new folder."
             )
-        is_outdated = last is not None and self._is_outdated(last)
+        is_outdated = last is not None and self._is_outdated(last, self._updated_by)
         self.is_update = bool(is_outdated and current and not find_damage(self.folder, current))
         if last and last.fingerprint != self.wanted.fingerprint and not is_outdated:
             self._refuse(f"was made with {self._difference(last)}")
-        if not last and self._other_attempts():
+        if not last and not all(map(self._is_usable, self._other_attempts())):
             self._refuse("holds unfinished work for other inputs or settings")
         return None
 
@@ -96,11 +112,15 @@ class Output:
                 self._finish_commit()
                 manifest = self.finished()
                 for attempt in self._other_attempts():
-                    uris.delete(attempt)
+                    if manifest or not self._is_usable(attempt):
+                        uris.delete(attempt)
                 if manifest is None:
                     if self._damage:
                         logger.warning("%s is damaged: %s. Rebuilding.", self.folder, self._damage)
                     uris.write_bytes(uris.join(self._attempt, STAGE), self.wanted.stage.encode())
+                    if self._resumed_by:
+                        wanted = self.wanted.model_dump_json().encode()
+                        uris.write_bytes(uris.join(self._attempt, WANTED), wanted)
                 try:
                     yield manifest
                 except InputError:
@@ -120,13 +140,35 @@ class Output:
 
         A job that was killed could not say which of the versions it had read.
         """
-        record, times = uris.join(self._attempt, "inputs.json"), {f.uri: f.modified for f in files}
+        record, times = uris.join(self._attempt, TIMES), {f.uri: f.modified for f in files}
         before = json.loads(uris.read_bytes(record)) if uris.exists(record) else {}
         for uri in [uri for uri, time in times.items() if before.get(uri, time) != time][:1]:
             logger.warning("%s was rewritten since the last attempt. Starting afresh.", uri)
             uris.delete(self.staging)
             uris.delete(self.scratch)
         uris.write_bytes(record, json.dumps(times).encode())
+
+    def earlier_attempts(self, files: Iterable[uris.File], fixed: Collection[str]) -> list[Attempt]:
+        """The unfinished work for other versions of `resumed_by`, given the inputs as they are.
+
+        None of it counts if one of the `fixed` files, those of the other inputs, was rewritten.
+        """
+        if not self._resumed_by:
+            return []
+        # A resumed attempt must plan its tasks as it did at first.
+        record, times = uris.join(self._attempt, BUILT_ON), {f.uri: f.modified for f in files}
+        if not uris.exists(record):
+            names = sorted(each.rpartition("/")[2] for each in self._other_attempts())
+            uris.write_bytes(record, json.dumps(names).encode())
+        attempts = []
+        for name in json.loads(uris.read_bytes(record)):
+            if uris.exists(stored := uris.join(self._attempts, name, TIMES)):
+                before = json.loads(uris.read_bytes(stored))
+                rewritten = {uri for uri, time in before.items() if times.get(uri) != time}
+                if rewritten.isdisjoint(fixed):
+                    folder = uris.join(self._attempts, name)
+                    attempts.append(Attempt(f"{folder}/staging", f"{folder}/scratch", rewritten))
+        return attempts
 
     def discard(self) -> None:
         """Drop the unfinished work, so that nothing resumes from it."""
@@ -184,11 +226,17 @@ class Output:
         attempts = {uris.join(self._attempts, name.partition("/")[0]) for name in names}
         return attempts - {self._attempt}
 
-    def _is_outdated(self, last: Manifest) -> bool:
-        role, wanted = self._updated_by, self.wanted
-        if role is None or last.fingerprint == wanted.fingerprint:
+    def _is_usable(self, attempt: str) -> bool:
+        if not self._resumed_by or not uris.exists(record := uris.join(attempt, WANTED)):
             return False
-        inputs = last.inputs | {role: wanted.inputs.get(role)}
+        made = Manifest.model_validate_json(uris.read_bytes(record))
+        return self._is_outdated(made, [self._resumed_by])
+
+    def _is_outdated(self, last: Manifest, roles: Collection[str]) -> bool:
+        wanted = self.wanted
+        if last.fingerprint == wanted.fingerprint:
+            return False
+        inputs = last.inputs | {role: wanted.inputs.get(role) for role in roles}
         return (inputs, last.settings) == (wanted.inputs, wanted.settings)
 
     def _difference(self, last: Manifest) -> str:

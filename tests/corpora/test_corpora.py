@@ -219,7 +219,7 @@ def test_a_table_is_a_corpus_too(tmp_path, name, content):
 
 
 def test_folders_and_globs_name_each_file_once_and_small_files_share_a_task(tmp_path):
-    for name in ("AA/a.txt", "AB/a.txt", "AB/_notes.txt"):
+    for name in ("AA/a.txt", "AB/a.txt", "AB/.notes.txt"):
         write(tmp_path / name, "A cat.")
     assert read(tmp_path, tmp_path / "*/a.txt") == [("AA/a.txt", "A cat."), ("AB/a.txt", "A cat.")]
     assert len(group_shards(plan_shards([str(tmp_path)]))) == 1
@@ -235,8 +235,8 @@ def test_a_saved_data_set(tmp_path, small_shards, monkeypatch):
     write(tmp_path / "train" / "cache-1.arrow", first.read_bytes())
     assert read(tmp_path) == read(tmp_path / "train") == list(ARTICLES.items())
     assert len(plan_shards([str(tmp_path)])) > 4
-    with pytest.raises(InputError, match=f"{first.name} is truncated"):
-        read(write(first, first.read_bytes()[:-8]).parent)
+    write(first, first.read_bytes()[:-8])
+    assert f"{first.name} is truncated" in plan_shards([str(first.parent)])[0].fault
     first.unlink()
     with pytest.raises(InputError, match=f"{first.name} is missing"):
         read(tmp_path)

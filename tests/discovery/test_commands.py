@@ -160,6 +160,14 @@ def test_a_column_of_dates_is_gathered_into_periods(amended_command, model, form
     assert "&lt;b&gt;." in page
 
 
+def test_a_side_with_no_readable_file_is_an_error(amended_command, model, texts):
+    Path("later").mkdir()
+    Path("later/a.docx").write_text("damaged")
+    command = ["compare", "texts", "later", "--concepts", "words.txt", "--model", model]
+    message = amended_command(*command, "--out", "run", exit_code=2)
+    assert "later: no file can be read.\n  a.docx (" in message
+
+
 def test_words_that_are_nowhere_give_an_empty_run(amended_command, model, texts):
     Path("words.txt").write_text("unicorn\n")
     flags = ("--concepts", "words.txt", "--model", model, "--out", "run")

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from amended.cli.main import main
 from amended.corpora import planning
 from amended.encoders import models
-from amended.pipeline.stages import tag as stage
+from amended.pipeline.stages import tag_parts
 from amended.storage import files
 from amended.storage.manifest import read_manifest
 from tests.bag_of_words import BagOfWords
@@ -155,7 +155,7 @@ def test_every_occurrence_is_where_its_row_says(tag, monkeypatch, pairs, mark):
 def test_only_a_new_or_changed_file_is_tagged_again(tag, model, monkeypatch, shard_bytes):
     monkeypatch.setattr(planning, "MIN_SHARD_BYTES", shard_bytes)
     monkeypatch.setattr("amended.corpora.pieces.PIECE_BYTES", shard_bytes)
-    monkeypatch.setattr(stage, "BATCH_ROWS", 2)
+    monkeypatch.setattr(tag_parts, "BATCH_ROWS", 2)
     write("texts/long.txt", "".join(f"Bank {number} lent money.\n" for number in range(9)))
     tag("--out", "out")
     assert tag("--out", "out")["skipped"]
@@ -390,3 +390,57 @@ def test_evaluate_wsd_writes_the_scorers_key_file(evaluate):
     assert Path("out/predictions.key.txt").read_text() == "smoney bank.money\nsriver bank.river\n"
     write("x.gold.key.txt", "smoney bank.money\nsriver bank.river\n")
     assert evaluate("wsd", "x.data.xml", "--out", "out", "--overwrite")["metrics"]["f1"] == 100
+
+
+def test_stray_files_are_named_and_stop_nothing(tag, amended_command, capfd):
+    write("texts/~$notes.docx", "locked")
+    write("texts/node_modules/x/a.js.map", '{"version": 3, "mappings": "bank"}')
+    Path("texts/e.txt.gz").write_bytes(gzip.compress(MONEY.encode() * 9)[:-9])
+    for out in ([], ["--out", "tags.csv"], ["--out", "tags.csv"]):
+        lines = tag(*out)["unreadable"]
+        assert [line.split(" (")[0] for line in lines] == [
+            "e.txt.gz",
+            "node_modules/",
+            "~$notes.docx",
+        ]
+        assert all(line in amended_command.log for line in lines)
+    main(["tag", "texts", "--glossary", "glossary.csv", "--model", "model", "--out", "tags.csv"])
+    assert capfd.readouterr().out.endswith("(3 tags in 2 files; 3 files unreadable)\n")
+
+    Path("texts/e.txt.gz").write_bytes(gzip.compress(MONEY.encode()))
+    reply = tag("--out", "tags.csv")
+    assert (reply["files_tagged"], reply["files_unreadable"]) == (1, 2)
+
+
+@pytest.mark.parametrize("out", [[], ["--out", "out"]])
+@pytest.mark.parametrize("names", [["a.pdf", "b.docx"], ["~$a.docx"]])
+def test_a_folder_with_no_readable_file_is_an_error(tag, names, out):
+    for name in names:
+        write(f"other/{name}", "%PDF-broken")
+    message = tag(*out, corpus="other", exit_code=2)
+    assert all(part in message for part in ["no file can be read", *names])
+    assert not list(Path().glob("out/*"))
+
+
+def test_a_stopped_first_run_goes_on_after_a_file_is_mended(tag, model, monkeypatch):
+    monkeypatch.setattr(planning, "MIN_SHARD_BYTES", 40)
+    monkeypatch.setattr("amended.corpora.pieces.PIECE_BYTES", 40)
+    write("texts/c.txt", "".join(f"Bank {number} lent money.\n" for number in range(9)))
+    encode = model.encode_mentions
+
+    def stop(mentions):
+        if any("Bank 7" in mention.text for mention in mentions):
+            raise KeyboardInterrupt
+        return encode(mentions)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(model, "encode_mentions", stop)
+        tag("--out", "out", exit_code=130)
+    done = set(model.read)
+    assert {MONEY, "Bank 0 lent money."} <= done
+    write("texts/a.txt", "A river bank.")
+    write("texts/d.txt", "Mended by the bank.")
+    assert "unfinished work" in tag("--out", "out", "--threshold", 0, exit_code=2)
+    tag("--out", "out")
+    assert done.isdisjoint(model.read)
+    assert pq.read_table("out").to_pylist() == tag()["tags"]

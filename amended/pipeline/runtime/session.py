@@ -1,5 +1,6 @@
 """One command's use of Ray and MLflow: runs stages, and skips those that are finished."""
 
+import itertools
 import logging
 import os
 import tempfile
@@ -11,12 +12,14 @@ from pathlib import Path
 from types import TracebackType
 
 from amended.errors import AmendedError, InputError, ReplacedError
+from amended.pipeline import unreadable
 from amended.pipeline.inputs import Model
 from amended.pipeline.runtime.cluster import Cluster
 from amended.pipeline.runtime.resources import Resources
 from amended.pipeline.runtime.stage import Stage
 from amended.pipeline.runtime.tracking import TrackedRun, Tracker
 from amended.pipeline.runtime.work import Work, load_space
+from amended.storage import uris
 from amended.storage.manifest import Manifest
 from amended.storage.outputs import Output
 
@@ -30,6 +33,9 @@ class Finished:
     out: str | None
     manifest: Manifest
     skipped: bool
+    summary: str
+    unreadable: list[str]
+    """The corpus's files and pages that were not read, each with the cause."""
 
 
 class Session:
@@ -40,6 +46,7 @@ class Session:
         self.tracker = Tracker()
         self.overwrite = overwrite
         self._directory = Path.cwd()
+        self._updated: set[str] = set()
 
     def __enter__(self) -> "Session":
         return self
@@ -84,7 +91,8 @@ class Session:
         self.check([*locations, *filter(None, [out])])
         with ExitStack() as stack:
             folder = out or stack.enter_context(tempfile.TemporaryDirectory())
-            output = Output(folder, stage.wanted(), self.overwrite, stage.updated_by)
+            roles = self._updating(stage, uris.resolve(folder))
+            output = Output(folder, stage.wanted(), self.overwrite, roles, stage.updated_by)
             output.refuse_overlap(locations)
             manifest = output.finished() or stack.enter_context(output.claimed())
             run = self.tracker.stage_run(stage.name, output.folder, output.wanted, parent)
@@ -93,27 +101,41 @@ class Session:
                 for started in filter(None, [parent, run]):
                     started.start()
                 manifest = output.commit(self._build(stage, output, run))
-            rows = manifest.rows
+            if output.is_update:
+                self._updated.add(output.folder)
+            lines = unreadable.stored_lines(output.folder, manifest)
+            unreadable.report(lines, out and output.folder)
             logger.info(
-                "%s: %s, %s rows read, %s written, %s dropped.",
+                "%s: %s, %s.",
                 stage.name,
                 "already finished" if skipped else f"done in {manifest.details['seconds']:.0f} s",
-                *(f"{n:,}" for n in (rows.read, rows.written, sum(rows.dropped.values()))),
+                summary := stage.summary(manifest),
             )
             run.finish(manifest, registers=stage.registers)
-            return Finished(out and output.folder, manifest, skipped)
+            return Finished(out and output.folder, manifest, skipped, summary, lines)
+
+    def _updating(self, stage: Stage, folder: str) -> list[str]:
+        """The inputs that may have changed with no --overwrite."""
+        if stage.updated_by:
+            return [stage.updated_by] if stage.can_update(folder) else []
+        if stage.registers is not None:  # A model is never replaced unasked.
+            return []
+        # What was made from an output that has just been brought up to date follows it.
+        return [role for role, each in stage.declared().items() if self._updated & {*each.sources}]
 
     def _build(self, stage: Stage, output: Output, run: TrackedRun) -> Manifest:
         started = time.monotonic()
+        earlier = []
         if stage.registers is not None:  # The new model may replace the one that is loaded.
             load_space.cache_clear()
         else:  # Training has read its inputs before its first checkpoint.
-            output.resume_only_with(
-                [file for each in stage.declared().values() for file in each.files()]
-            )
+            by_role = {role: each.files() for role, each in stage.declared().items()}
+            output.resume_only_with(files := [*itertools.chain(*by_role.values())])
+            fixed = {f.uri for role in by_role if role != stage.updated_by for f in by_role[role]}
+            earlier = output.earlier_attempts(files, fixed)
         if output.is_update:
             stage.build_on(output.folder)
-        work = Work(output.staging, output.scratch, self.cluster, run.log_points)
+        work = Work(output.staging, output.scratch, self.cluster, run.log_points, earlier=earlier)
         try:
             outcome = work.build(stage)
         except (ReplacedError, ValueError):

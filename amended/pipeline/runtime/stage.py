@@ -51,6 +51,16 @@ class Stage:
         """Write the output's files under `work.staging`."""
         raise NotImplementedError
 
+    def can_update(self, earlier: str) -> bool:
+        """Whether a finished output that differs in `updated_by` alone is replaced unasked."""
+        return True
+
+    def summary(self, manifest: Manifest) -> str:
+        """What an output holds, for the closing line."""
+        rows = manifest.rows
+        dropped = sum(rows.dropped.values())
+        return f"{rows.read:,} rows read, {rows.written:,} written, {dropped:,} dropped"
+
     def build_on(self, earlier: str) -> None:
         """Take note of a whole output that differs in `updated_by` alone, to use it again."""
 

@@ -8,7 +8,7 @@ import functools
 import json
 import logging
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -23,6 +23,7 @@ from amended.pipeline.runtime.resources import Need
 from amended.pipeline.runtime.stage import Outcome, Stage
 from amended.progress import progress_bar
 from amended.storage import uris
+from amended.storage.outputs import Attempt
 from amended.storage.parquet import Piece, write_table
 
 if TYPE_CHECKING:
@@ -49,6 +50,8 @@ class Work:
     cluster: Cluster
     log_points: Callable[[Sequence[dict[str, Any]]], None]
     in_process: bool = False
+    earlier: Sequence[Attempt] = ()
+    """Unfinished work for other versions of the stage's `updated_by`, kept until it is done."""
 
     def build(self, stage: Stage) -> Outcome:
         """Choose where the stage runs, say so, and run it."""
@@ -78,7 +81,7 @@ class Work:
         On Ray, `load` can give the named tasks as a data set, where they would outgrow the driver.
         """
         worker = _Receipted(make_worker, uris.join(self.scratch, "done", step))
-        results = worker.read_receipts()
+        results = {n: each for n, each in _read_receipts(worker.folder).items() if n in tasks}
         if results:
             logger.info("%s: %d of %d parts are already done.", step, len(results), len(tasks))
         waiting = {name: task for name, task in tasks.items() if name not in results}
@@ -97,6 +100,11 @@ class Work:
 
                 pool.run_tasks(self.cluster, need, worker, waiting, record, load)
         return {name: results[name] for name in tasks}
+
+    def done_earlier(self, step: str) -> Iterator[tuple[Attempt, list[Any]]]:
+        """Each earlier attempt, with the results of the tasks of a step that it finished."""
+        for attempt in self.earlier:
+            yield attempt, list(_read_receipts(uris.join(attempt.scratch, "done", step)).values())
 
     def map_by_concept(
         self,
@@ -149,10 +157,11 @@ class _Receipted:
         uris.write_bytes(uris.join(self.folder, f"{name}.json"), receipt.encode())
         return json.loads(receipt)
 
-    def read_receipts(self) -> dict[str, Any]:
-        files = [file.uri for file in uris.list_files(self.folder) if file.uri.endswith(".json")]
-        with ThreadPoolExecutor(max_workers=16) as threads:
-            return {
-                uris.relative(uri, self.folder).removesuffix(".json"): json.loads(content)
-                for uri, content in zip(files, threads.map(uris.read_bytes, files), strict=True)
-            }
+
+def _read_receipts(folder: str) -> dict[str, Any]:
+    files = [file.uri for file in uris.list_files(folder) if file.uri.endswith(".json")]
+    with ThreadPoolExecutor(max_workers=16) as threads:
+        return {
+            uris.relative(uri, folder).removesuffix(".json"): json.loads(content)
+            for uri, content in zip(files, threads.map(uris.read_bytes, files), strict=True)
+        }

@@ -3,38 +3,44 @@
 import contextlib
 import logging
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from amended.corpora.planning import group_shards
-from amended.corpora.reading import unreadable_files
+from amended.corpora.reading import read_documents
 from amended.corpora.shards import Shard
 from amended.errors import InputError
 from amended.mining.merging import ConceptRange, plan_ranges, write_candidates
 from amended.mining.miner import Miner
 from amended.mining.sampling import sample
 from amended.mining.settings import MiningSettings
+from amended.pipeline import unreadable
 from amended.pipeline.inputs import Corpus, Input, Inputs, Table
 from amended.pipeline.runtime.stage import MEGABYTE, Outcome, Stage
 from amended.pipeline.runtime.work import Work
+from amended.pipeline.stages import mine_again
+from amended.pipeline.stages.mine_again import Result
 from amended.pipeline.tagger_inputs import GlossaryTable
 from amended.storage import hub, uris
-from amended.storage.manifest import RowCounts, digest
+from amended.storage.manifest import Manifest, RowCounts, digest
 from amended.storage.parquet import part_uri, write_table
 from amended.tables.glossaries import aliases_in
+from amended.text.documents import Document
 from amended.text.mentions import MENTIONS
 
 logger = logging.getLogger(__name__)
 
 NOT_FOUND = "_not_found.txt"
-UNREADABLE = "_unreadable.txt"
+
+Sampler = Callable[[str, Any, Iterator[Document], Counter[str]], list[Any]]
 
 
 class Mine(Stage):
     """Mentions of the listed concepts, as a sample that does not depend on the workers."""
 
     name = "mine"
+    updated_by = "corpus"
     small_size = 32 * MEGABYTE
 
     def __init__(
@@ -50,6 +56,7 @@ class Mine(Stage):
         self.corpus = Corpus(inputs, corpus, mining.language)
         self.glossary = GlossaryTable(inputs, glossary)
         self.inputs, self.mining, self.as_tagged = inputs, mining, as_tagged
+        self.earlier = ""
 
     def declared(self) -> dict[str, Input]:
         declared = super().declared()
@@ -79,49 +86,100 @@ class Mine(Stage):
             aliases.setdefault(name, []).extend(each)
         return partial(Miner, list(listed), self.mining, aliases, self.as_tagged)
 
-    def build(self, work: Work) -> Outcome:
-        groups = {
-            str(number): (uris.join(work.scratch, "candidates", f"{number}.arrow"), group)
-            for number, group in enumerate(group_shards(self.corpus.shards()))
-        }
-        mined = work.map("mine", partial(ShardSampler, self.miner_maker()), groups, "core")
+    def can_update(self, earlier: str) -> bool:
+        return mine_again.was_mended(earlier, self.corpus)
 
-        ranges = plan_ranges({uri: mined[name]["firsts"] for name, (uri, _) in groups.items()})
+    def build_on(self, earlier: str) -> None:
+        self.earlier = earlier
+
+    def summary(self, manifest: Manifest) -> str:
+        mentions = unreadable.counted(manifest.rows.written, "mention")
+        return unreadable.summary(mentions, manifest.details)
+
+    def build(self, work: Work) -> Outcome:
+        mined: list[Result] = []
+        shards = self.corpus.shards()
+        if self.earlier:
+            mined, shards = mine_again.finished_work(
+                work, self.earlier, self.corpus, self.mining.seed
+            )
+        mined += self.mine(work, partial(ShardSampler, self.miner_maker()), {None: shards})
+        ranges = plan_ranges(dict(each for result in mined for each in result["candidates"]))
         parts = {str(n): (part_uri(work.staging, n), each) for n, each in enumerate(ranges)}
         merged = work.map("sample", partial(RangeMerger, self.mining), parts, "core").values()
-        return account_for_mining(work, self.concepts, mined.values(), merged)
+        return self.account(work, mined, merged)
+
+    def mine(
+        self,
+        work: Work,
+        make_sampler: Callable[[], Sampler],
+        by_side: Mapping[Any, list[Shard]],
+        division: Any = None,
+    ) -> list[Result]:
+        """Sample the shards in groups, less those that an earlier attempt has done."""
+        held, tasks = [], {}
+        for side, shards in by_side.items():
+            results, waiting = mine_again.unfinished_work(work, shards, [side, division])
+            held += results
+            for group in group_shards(waiting):
+                described = mine_again.describe(group, [side, division])
+                place = uris.join(work.scratch, "candidates", name := digest(described))
+                tasks[name] = place, side, group, described
+        if held:
+            logger.info("%s: going on from %d parts of earlier work.", self.name, len(held))
+        return [*held, *work.map("mine", partial(Reader, make_sampler), tasks, "core").values()]
+
+    def account(self, work: Work, mined: Sequence[Result], merged: Collection[dict]) -> Outcome:
+        """List the concepts that were not found and the files that were not read; count rows."""
+        words = dict.fromkeys(self.concepts.combined()["concept"].to_pylist())
+        found = {concept for result in merged for concept in result["found"]}
+        missing = [f"{word}\n" for word in words if word not in found]
+        uris.write_bytes(uris.join(work.staging, NOT_FOUND), "".join(missing).encode())
+        counts: Counter[str] = Counter()
+        for result in mined:
+            counts.update(result["counts"])
+        files = {uri for result in mined for uri in result["read"]}
+        names = {shard.uri: shard.name for shard in self.corpus.shards() if shard.uri in files}
+        account = unreadable.take_account(self.corpus, counts, list(names.values()), work)
+        if account.lines:
+            mine_again.save_index(work.staging, self.corpus, files, account.lines, counts)
+        read, written = counts.pop("read", 0), sum(result["rows"] for result in merged)
+        rows = RowCounts(read=read, written=written, dropped=counts + work.account(self.concepts))
+        return Outcome(rows, details={"concepts_not_found": len(missing), **account.details})
 
 
-def account_for_mining(
-    work: Work, concepts: Table, mined: Collection[dict], merged: Collection[dict]
-) -> Outcome:
-    """List the concepts that were not found and the files that were not read, and count rows."""
-    words = dict.fromkeys(concepts.combined()["concept"].to_pylist())
-    found = {concept for result in merged for concept in result["found"]}
-    missing = [f"{word}\n" for word in words if word not in found]
-    uris.write_bytes(uris.join(work.staging, NOT_FOUND), "".join(missing).encode())
-    counts = sum((Counter(result["counts"]) for result in mined), Counter())
-    if unreadable := unreadable_files(counts):
-        uris.write_bytes(uris.join(work.staging, UNREADABLE), "\n".join([*unreadable, ""]).encode())
-        logger.warning(
-            "Files that cannot be read: %d, all listed in %s. The first is %s.",
-            *(len(unreadable), UNREADABLE, unreadable[0]),
-        )
-    read, written = counts.pop("read", 0), sum(result["rows"] for result in merged)
-    rows = RowCounts(read=read, written=written, dropped=counts + work.account(concepts))
-    return Outcome(rows, details={"concepts_not_found": len(missing)})
+class Reader:
+    """Gives a sampler the documents of a group of shards, and notes where they came from."""
+
+    def __init__(self, make_sampler: Callable[[], Sampler]) -> None:
+        self.sampler = make_sampler()
+
+    def __call__(self, task: tuple[str, Any, list[Shard], list[list[str]]]) -> Result:
+        place, side, shards, described = task
+        counts: Counter[str] = Counter()
+        read: dict[str, None] = {}
+
+        def documents() -> Iterator[Document]:
+            for shard in shards:
+                for document in read_documents(shard, counts):
+                    read[shard.uri] = None
+                    yield document
+
+        candidates = self.sampler(place, side, documents(), counts)
+        return {"shards": described, "counts": +counts, "read": [*read], "candidates": candidates}
 
 
 class ShardSampler:
-    """Writes the candidates that a group of shards offers for each concept."""
+    """Writes the candidates that some documents offer for each concept."""
 
     def __init__(self, make_miner: Callable[[], Miner]) -> None:
         self.miner = make_miner()
 
-    def __call__(self, task: tuple[str, list[Shard]]) -> dict[str, Any]:
-        uri, shards = task
-        mentions, counts = self.miner.mine(*shards)
-        return {"counts": counts, "firsts": write_candidates(uri, mentions)}
+    def __call__(
+        self, place: str, _side: None, documents: Iterator[Document], counts: Counter[str]
+    ) -> list[Any]:
+        uri = f"{place}.arrow"
+        return [(uri, write_candidates(uri, self.miner.mine_documents(documents, counts)))]
 
 
 class RangeMerger:

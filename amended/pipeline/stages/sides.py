@@ -10,6 +10,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from amended.corpora.folders import corpus_files
 from amended.corpora.planning import group_shards
 from amended.corpora.reading import read_documents
 from amended.corpora.shards import Shard
@@ -24,7 +25,9 @@ from amended.mining.settings import MiningSettings
 from amended.pipeline.inputs import Corpus, Inputs, StreamedTable, Table
 from amended.pipeline.runtime.stage import Outcome, Stage
 from amended.pipeline.runtime.work import Work
-from amended.pipeline.stages.mine import NOT_FOUND, Mine, account_for_mining
+from amended.pipeline.stages.mine import NOT_FOUND, Mine
+from amended.pipeline.stages.mine_again import Result
+from amended.pipeline.unreadable import take_account
 from amended.storage import hub, uris
 from amended.storage.manifest import RowCounts, digest
 from amended.storage.parquet import part_uri, write_table
@@ -49,8 +52,13 @@ class Corpora(Corpus):
         return [shard for source in self.sources for shard in self.read(source)]
 
     def fingerprint(self) -> str:
-        each = (Corpus(self.inputs, source, self.language) for source in self.sources)
-        return digest([corpus.fingerprint() for corpus in each])
+        return digest([corpus.fingerprint() for corpus in self._each()])
+
+    def passed_over(self) -> list[str]:
+        return [line for corpus in self._each() for line in corpus.passed_over()]
+
+    def _each(self) -> list[Corpus]:
+        return [Corpus(self.inputs, source, self.language) for source in self.sources]
 
 
 class MineSides(Mine):
@@ -79,40 +87,47 @@ class MineSides(Mine):
         locations = super().check(planned)
         if column := self.comparison.by:
             key = ("compare by", column, *filter(hub.is_on_hub, self.corpus.sources))
-            self.inputs.once(key, self.corpus.uris, self._check_column)
+            self.inputs.once(key, self.corpus.uris, self._check_column, corpus_files)
         return locations
 
     def build(self, work: Work) -> Outcome:
-        division, groups = self._divide(work)
-        folder = uris.join(work.scratch, "candidates")
-        tasks = {
-            str(number): (uris.join(folder, str(number)), *group)
-            for number, group in enumerate(groups)
-        }
+        division, by_side = self._divide(work)
         sampler = functools.partial(SideSampler, self.miner_maker(), self.mining, division)
-        mined = work.map("mine", sampler, tasks, "core").values()
+        mined = self.mine(work, sampler, by_side, digest([division.sides, division.side_of]))
+        self._refuse_unread_side(work, by_side, mined)
 
         firsts: dict[str, dict[str, list[str]]] = {side: {} for side in division.sides}
         documents: dict[str, set[str]] = {side: set() for side in division.sides}
         for result in mined:
-            for side, uri, concepts, sources in result["sides"]:
+            for side, uri, concepts, sources in result["candidates"]:
                 firsts[side][uri] = concepts
                 documents[side].update(sources)
         ranges = [(side, each) for side in division.sides for each in plan_ranges(firsts[side])]
         parts = {str(n): (part_uri(work.staging, n), *each) for n, each in enumerate(ranges)}
         merged = work.map("sample", functools.partial(SideMerger, self.mining), parts, "core")
-        outcome = account_for_mining(work, self.concepts, mined, merged.values())
+        outcome = self.account(work, mined, merged.values())
         outcome.details.update(_details(division, documents))
         return outcome
+
+    def _refuse_unread_side(
+        self, work: Work, by_side: Mapping[Any, list[Shard]], mined: list[Result]
+    ) -> None:
+        """Every word would seem to have changed."""
+        read = {uri for result in mined for uri in result["read"]}
+        for source, shards in zip(self.corpus.sources, by_side.values(), strict=False):
+            if len(by_side) > 1 and read.isdisjoint(own := {shard.uri for shard in shards}):
+                counts = (Counter[str](r["counts"]) for r in mined if r["shards"][0][0] in own)
+                corpus = Corpus(self.inputs, source, self.mining.language)
+                take_account(corpus, sum(counts, Counter()), [], work)
 
     def _labelled_shards(self) -> list[Shard]:
         return [replace(each, label_column=self.comparison.by) for each in self.corpus.shards()]
 
     def _check_column(self) -> None:
-        shards, column = self._labelled_shards(), self.comparison.by
-        if plain := [each for each in shards if each.format not in _FORMATS_WITH_ROWS]:
+        everything, column = self._labelled_shards(), self.comparison.by
+        if not (shards := [each for each in everything if each.format in _FORMATS_WITH_ROWS]):
             raise InputError(
-                f"{plain[0].uri} has no columns, so it has no {column!r} to compare by. Give "
+                f"{everything[0].uri} has no columns, so it has no {column!r} to compare by. Give "
                 "JSON Lines, Parquet, CSV or xlsx, or give each side as a corpus of its own."
             )
         first = list(itertools.islice(read_documents(shards[0], Counter()), ROWS_INSPECTED))
@@ -120,18 +135,18 @@ class MineSides(Mine):
         if shards[0].format == "json-lines" and not any(each.label for each in first):
             raise InputError(f"{shards[0].uri}: its first rows have no value for {column!r}.")
 
-    def _divide(self, work: Work) -> tuple[Division, list[tuple[str | None, list[Shard]]]]:
-        """The sides, and groups of shards, each with its side unless its rows have their own."""
+    def _divide(self, work: Work) -> tuple[Division, dict[str | None, list[Shard]]]:
+        """The sides and the shards of each, which are under None if rows have their own sides."""
         if not (column := self.comparison.by):
             names = sides.name_sides(self.corpus.sources)
             shards = zip(names, map(self.corpus.read, self.corpus.sources), strict=True)
-            return _by_source(names), [(n, g) for n, own in shards for g in group_shards(own)]
-        groups = group_shards(self._labelled_shards())
-        tasks = {str(number): group for number, group in enumerate(groups)}
+            return _by_source(names), dict(shards)
+        labelled = self._labelled_shards()
+        tasks = {str(number): group for number, group in enumerate(group_shards(labelled))}
         rows: Counter[str] = Counter()
         for found in work.map("survey", Surveyor, tasks, "core").values():
             _add_values(rows, found, column)
-        return sides.divide(rows, column, self.comparison.periods), [(None, g) for g in groups]
+        return sides.divide(rows, column, self.comparison.periods), {None: labelled}
 
 
 class Surveyor:
@@ -146,7 +161,7 @@ class Surveyor:
 
 
 class SideSampler:
-    """Writes the candidates that a group of shards offers, a file for each side."""
+    """Writes the candidates that some documents offer, a file for each side."""
 
     def __init__(
         self, make_miner: Callable[[], Miner], mining: MiningSettings, division: Division
@@ -155,13 +170,12 @@ class SideSampler:
         self.miners = {side: miner.for_another_corpus() for side in division.sides}
         self.division, self.per_concept = division, mining.per_concept
 
-    def __call__(self, task: tuple[str, str | None, list[Shard]]) -> dict[str, Any]:
-        folder, own_side, shards = task
-        counts: Counter[str] = Counter()
+    def __call__(
+        self, folder: str, own_side: str | None, documents: Iterator[Document], counts: Counter[str]
+    ) -> list[Any]:
         candidates: dict[str, pa.Table] = {}
         sources: dict[str, set[str]] = defaultdict(set)
-        documents = (_titled(each) for shard in shards for each in read_documents(shard, counts))
-        for side, some in self._by_side(documents, own_side, counts):
+        for side, some in self._by_side(map(_titled, documents), own_side, counts):
             found = [self.miners[side].mine_documents(some, counts)]
             found += [candidates[side]] if side in candidates else []
             candidates[side] = sample(pa.concat_tables(found), self.per_concept)
@@ -170,7 +184,7 @@ class SideSampler:
         for side, table in candidates.items():
             uri = uris.join(folder, f"{self.division.sides.index(side)}.arrow")
             written.append((side, uri, write_candidates(uri, table), sorted(sources[side])))
-        return {"counts": +counts, "sides": written}
+        return written
 
     def _by_side(
         self, documents: Iterable[Document], own_side: str | None, counts: Counter[str]
