@@ -36,20 +36,21 @@ def place_after(shard: Shard) -> tuple[int, int]:
     line, offset = shard.line, shard.offset
     for piece in _pieces(shard):
         line += files.count_lines(piece)
-        offset += len(files.as_utf8(piece, shard.uri).decode())
+        offset += len(files.as_utf8(piece, shard.uri, warn=False).decode())
     return line, offset
 
 
 def text_pieces(shard: Shard) -> Iterator[tuple[int, str]]:
     """The pieces of plain text, each with its first line's number."""
-    line = shard.line
+    line, warn = shard.line, True
     for piece in _pieces(shard):
         if len(piece) > limits.MAX_LINE_BYTES:
             for number, each in enumerate(piece.splitlines(), line):
                 if len(each) > limits.MAX_LINE_BYTES:
                     raise limits.too_long(shard.place(number), "line", limits.MAX_LINE_BYTES)
-        yield line, files.as_utf8(piece, shard.uri).decode()
-        line += files.count_lines(piece)
+        content = files.as_utf8(piece, shard.uri, warn)
+        yield line, content.decode()
+        line, warn = line + files.count_lines(piece), warn and content is piece
 
 
 def _pieces(shard: Shard) -> Iterator[bytes]:

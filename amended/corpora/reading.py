@@ -3,9 +3,10 @@
 import html
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
-from amended.corpora import extraction, markup, mediawiki, pieces, rows
+from amended.corpora import markdown, mediawiki, pdf, pieces, rows, rst, subtitles, web_pages, word
+from amended.corpora.masks import Prose
 from amended.corpora.shards import Shard
 from amended.errors import InputError
 from amended.storage import files, limits
@@ -13,13 +14,6 @@ from amended.text.documents import BLANK, Document, Origin
 
 UNREADABLE = "unreadable file"
 
-_MASKS = {"markdown": markup.mask_markdown, "rst": markup.mask_rst}
-_EXTRACTORS: dict[str, Callable[[bytes], str]] = {
-    "html": extraction.from_html,
-    "utf-16": lambda content: content.decode("utf-16"),
-    "pdf": extraction.from_pdf,
-    "docx": extraction.from_docx,
-}
 _OPENING_TAG = re.compile(r'\s*<doc\b(?:[^\n]*?\btitle="([^\n]*)")?[^\n]*?>[ \r]*\n')
 
 
@@ -70,7 +64,7 @@ def _check_length(shard: Shard) -> None:
 
 def _whole_file(shard: Shard, counts: Counter[str]) -> Iterator[Document]:
     """A file that is one document. One that cannot be read is counted under its own name."""
-    is_packed = shard.format in ("pdf", "docx")
+    is_packed = shard.format in ("pdf", "docx", "notebook")
     limit = limits.MAX_PACKED_BYTES if is_packed else limits.MAX_DOCUMENT_BYTES
     content = b"" if shard.format == "unknown" else files.head(shard.uri, limit + 1)
     try:
@@ -78,19 +72,43 @@ def _whole_file(shard: Shard, counts: Counter[str]) -> Iterator[Document]:
             raise ValueError(shard.fault or "it has none of the formats that a corpus can have")
         if len(content) > limit:
             raise ValueError(f"it is longer than the limit of {limit >> 20} MiB")
-        if shard.format in _MASKS:
-            text = files.as_utf8(content, shard.uri).decode()
-            masked = _MASKS[shard.format](text.removeprefix("\ufeff")).rjust(len(text), BLANK)
-        else:
-            text, masked = files.mended(_EXTRACTORS[shard.format](content)), None
-        if shard.format == "pdf" and not text.strip():
-            raise ValueError("it has no text layer; if it is a scan, run OCR on it")
+        text, prose, unread = _parse(content, shard)
     except (MemoryError, ImportError):
         raise
     except Exception as error:  # Each parser has its own errors for a damaged file.
         _count_unreadable(shard, str(error), counts)
     else:
-        yield Document(text, shard.name, file=shard.name, masked=masked)
+        if unread:
+            _count_unreadable(shard, unread, counts)
+        masked, code = prose or (None, ())
+        yield Document(text, shard.name, file=shard.name, masked=masked, code=code)
+
+
+def _parse(content: bytes, shard: Shard) -> tuple[str, Prose | None, str]:
+    """A file's text; its prose, if it has markup; and which part of it could not be read."""
+    if shard.format == "pdf":
+        text, unread = pdf.read_pdf(content)
+        return files.mended(text), None, unread
+    if shard.format == "docx":
+        return word.read_docx(content)
+    if shard.format == "notebook":
+        return *markdown.read_notebook(content), ""
+    if shard.format == "utf-16":
+        return content.decode("utf-16"), None, ""
+    is_html = shard.format == "html"
+    text = web_pages.decode_html(content) if is_html else files.as_utf8(content, shard.uri).decode()
+    read = {
+        "html": web_pages.read_html,
+        "markdown": markdown.read_mdx
+        if files.suffix(shard.uri) == ".mdx"
+        else markdown.read_markdown,
+        "rst": rst.read_rst,
+        "subtitles": subtitles.read_subtitles,
+    }[shard.format]
+    if not text.startswith("\ufeff"):
+        return text, read(text), ""
+    masked, code = read(text[1:])
+    return text, Prose(BLANK + masked, tuple((start + 1, end + 1) for start, end in code)), ""
 
 
 def _text(shard: Shard, counts: Counter[str]) -> Iterator[Document]:

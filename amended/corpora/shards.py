@@ -6,7 +6,7 @@ from typing import Literal
 
 Format = Literal[
     "text", "extracted", "json-lines", "table", "parquet", "arrow", "mediawiki",
-    "markdown", "rst", "html", "pdf", "docx", "utf-16", "unknown",
+    "markdown", "rst", "html", "pdf", "docx", "notebook", "subtitles", "utf-16", "unknown",
 ]  # fmt: skip
 
 BOUNDARIES = {

@@ -7,6 +7,8 @@ DOCUMENT_SUFFIXES: dict[str, Format] = {
     **dict.fromkeys((".rst", ".rest"), "rst"),
     **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
     **dict.fromkeys((".css", ".js", ".svg", ".rtf"), "unknown"),  # Text, but no prose.
+    **dict.fromkeys((".srt", ".vtt", ".sbv", ".ass", ".ssa"), "subtitles"),
+    ".ipynb": "notebook",
     ".pdf": "pdf",
     ".docx": "docx",
 }

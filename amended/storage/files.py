@@ -105,7 +105,7 @@ def lines(stream: BinaryIO, uri: str) -> Iterator[bytes]:
         yield line
 
 
-def as_utf8(content: bytes, uri: str) -> bytes:
+def as_utf8(content: bytes, uri: str, warn: bool = True) -> bytes:
     """By a byte-order mark, or else as UTF-8 or Windows-1252. Statistics misread short files."""
     with suppress(pa.ArrowInvalid):
         pa.array([content], pa.large_binary()).cast(pa.large_string())
@@ -113,7 +113,7 @@ def as_utf8(content: bytes, uri: str) -> bytes:
     from bs4.dammit import UnicodeDammit
 
     decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
-    if not str(decoded.original_encoding).startswith("utf"):
+    if warn and not str(decoded.original_encoding).startswith("utf"):
         logger.warning("%s is not UTF-8, and is read as %s.", uri, decoded.original_encoding)
     return (decoded.unicode_markup or "").encode()
 
