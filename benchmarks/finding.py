@@ -10,12 +10,14 @@ import argparse
 import json
 import re
 import time
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
 from amended.senses.glossary import Glossary
 from amended.senses.settings import DEFAULT_MODEL
 from amended.text.documents import Document
+from amended.text.entries import referred_to
 from amended.text.occurrences import Finder
 
 PARTS = ("ncbi", "abbreviations", "links", "speed")
@@ -109,7 +111,10 @@ def abbreviations(options: argparse.Namespace) -> None:
 
 
 def links(options: argparse.Namespace) -> None:
-    """A link is found if a match that overlaps it can have its concept."""
+    """A link is found if a match that overlaps it can have its concept.
+
+    Two entries are also counted as one where the first is no more than "See" the second.
+    """
     glossary = Glossary(options.folder / "python-whole/glossary.tsv")
     texts, rows = read(options.folder / "python-whole")
     texts = {row["file"]: texts[row["file"]] for row in rows}
@@ -120,18 +125,21 @@ def links(options: argparse.Namespace) -> None:
         file: [(each.start, each.end, each.concepts) for each in some if not each.is_overridden]
         for file, (_, some) in zip(texts, glossary.finder.find_all(texts.values()), strict=True)
     }
+    targets = {each.concept: referred_to(each.definition) for each in glossary.senses}
     print(f"The Python manual, {len(rows):,} links")
     for name, matches in {"plain string matching": plain, "the finder": found}.items():
-        right = met = 0
+        counts = Counter()
         for row in rows:
             before = (each for each in matches[row["file"]] if each[0] < row["end"])
-            concepts = [
-                concept for _, end, each in before if row["start"] < end for concept in each
-            ]
-            right, met = right + (row["concept"] in concepts), met + bool(concepts)
+            met = [concept for _, end, each in before if row["start"] < end for concept in each]
+            wanted = row["concept"]
+            counts["with the same entry"] += wanted in met
+            counts["or one that refers to it"] += any(
+                wanted in (each, targets[each]) or targets[wanted] == each for each in met
+            )
+            counts["with any"] += bool(met)
         print(
-            f"  {name:<32} {100 * right / len(rows):.1f} found with their concept, "
-            f"{100 * met / len(rows):.1f} with any"
+            f"  {name:<32}", "; ".join(f"{k} {100 * n / len(rows):.1f}" for k, n in counts.items())
         )
 
 

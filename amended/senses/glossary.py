@@ -42,6 +42,8 @@ class Sense:
     related: tuple[str, ...] = ()
     """Synonyms and broader terms, which describe the sense but are not looked for in text."""
     examples: list[Mention] = field(default_factory=list)
+    referred: tuple[str, ...] = ()
+    """The definition of the entry that its own refers to, if it says no more than that."""
 
     @property
     def headword(self) -> str:
@@ -51,7 +53,7 @@ class Sense:
     @property
     def described_by(self) -> tuple[str, ...]:
         """The other words that are read with its definition."""
-        return self.related + self.aliases
+        return self.referred + self.related + self.aliases
 
     @classmethod
     def of(cls, row: Mapping[str, Any]) -> "Sense":
@@ -105,6 +107,7 @@ class Glossary:
             if example:
                 examples.append((sense, example))
         self._by_id = known
+        self._follow_references()
         self._add_examples(examples, strict)
 
     def senses_of(self, word: str) -> list[Sense]:
@@ -180,6 +183,17 @@ class Glossary:
                 found = (each for each in self.finder.find(text) if concept in each.concepts)
                 spans[row] = next(((each.start, each.end) for each in found), None)
         return [span and Mention(text, *span) for text, span in zip(texts, spans, strict=True)]
+
+    def _follow_references(self) -> None:
+        """Have "See valve." read with the definition of *valve*, since it says nothing itself."""
+        for sense in self.senses:
+            if not (target := entries.referred_to(sense.definition or "")):
+                continue
+            others = [each for each in self.senses_of(target) if each is not sense]
+            # "check valve: See valve" is a kind of it, and its own name says more.
+            is_narrower = sense.concept.casefold().split()[-1:] == target.casefold().split()[-1:]
+            if len(others) == 1 and others[0].definition and not is_narrower:
+                sense.referred = (others[0].definition,)
 
     def _add_examples(self, examples: list[tuple[Sense, str]], strict: bool) -> None:
         mentions = self.locate([s.concept for s, _ in examples], [text for _, text in examples])

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
-from amended.text import variants
+from amended.text import entries, variants
 from amended.text.definitions import (
     BRACKET_SIGNS,
     OTHER_SIGNS,
@@ -22,11 +22,12 @@ from amended.text.definitions import (
 from amended.text.forms import is_word
 from amended.text.matcher import Hits, Matcher
 from amended.text.sentences import Sentences
-from amended.text.words import code_points
+from amended.text.words import code_points, line_starts
 
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 _ENDING = re.compile(r"(?:e?s)?(?![^\W_]|[._][^\W_]|[+#])")
 _GLUED = re.compile(r"(?:[^\W_]|[^\W_][._])$")
+_BRACKET = re.compile(r"[\"”]?[)\]]| \(")
 _FIRST_CLAUSE = re.compile(r"[^.,;:(]*")
 _REACH = 3
 """A space and a quotation mark may part a side of a definition from its bracket."""
@@ -75,26 +76,30 @@ def uses(sentences: Sentences, rows: list[int], matcher: Matcher, language: str)
     found = [(row, each) for row in rows for each in defined_in(sentences.texts[row], language)]
     if not found:
         return []
-    meanings = _meanings(found, sentences.texts, matcher)
     shorts = [_singular(definition.short) for _, definition in found]
-    listed = {short for short, concepts in matcher.whole(sorted(set(shorts))).items() if concepts}
-    defined: dict[tuple[int, str], list[tuple[int, str, list[int]]]] = defaultdict(list)
+    whole = matcher.whole([*shorts, *(definition.long for _, definition in found)])
+    meanings = _meanings(found, sentences.texts, whole, matcher)
+    defined: dict[tuple[int, str], dict[int, tuple[str, list[int]]]] = defaultdict(dict)
     for (row, _), short, (long_form, concepts) in zip(found, shorts, meanings, strict=True):
         # A letter or a small word would be found everywhere.
         is_plain = len(short) < 2 or (short[1:].islower() and is_word(short, language))
-        if short in listed or (concepts and not is_plain):
-            defined[sentences.owners[row], short].append((row, long_form, concepts))
+        if whole[short] or (concepts and not is_plain):
+            defined[sentences.owners[row], short][row] = (long_form, concepts)
 
-    text = "\n".join(sentences.texts)
-    offsets = np.cumsum([0, *(len(each) + 1 for each in sentences.texts)]).tolist()
+    text, offsets = "\n".join(sentences.texts), line_starts(sentences.texts).tolist()
     used = []
     for (owner, short), definitions in defined.items():
         low, high = (offsets[bisect.bisect_left(sentences.owners, n)] for n in (owner, owner + 1))
+        meaning, latest = next(iter(definitions.values())), -1
         for start, end in _places(short, text, low, high):
             row = bisect.bisect_right(offsets, start) - 1
-            latest = max(0, bisect.bisect_right(definitions, row, key=lambda each: each[0]) - 1)
-            span = (start - offsets[row], end - offsets[row])
-            used.append(Use(row, *span, *definitions[latest][1:]))
+            if row in definitions:
+                meaning = definitions[row]
+            elif row != latest and _BRACKET.match(text, end):  # Defined anew, as nothing listed?
+                others = defined_in(sentences.texts[row], language)
+                longs = [each.long for each in others if _singular(each.short) == short]
+                meaning, latest = (longs[0], []) if longs else meaning, row
+            used.append(Use(row, start - offsets[row], end - offsets[row], *meaning))
     return used
 
 
@@ -107,6 +112,7 @@ def agreement(short: str, long_form: str, names: tuple[str, ...], definition: st
     """
     short = _singular(short)
     names = tuple(name for name in names if _stems(name) != _stems(short))
+    definition = entries.referred_to(definition) or definition
     clause = _FIRST_CLAUSE.findall(definition)[0].strip()
     spelt = opening(short, definition) or (clause if abbreviates(short, clause) else "")
     words = _stems(long_form)
@@ -120,12 +126,14 @@ def agreement(short: str, long_form: str, names: tuple[str, ...], definition: st
 
 
 def _meanings(
-    found: list[tuple[int, Definition]], texts: list[str], matcher: Matcher
+    found: list[tuple[int, Definition]],
+    texts: list[str],
+    whole: dict[str, list[int]],
+    matcher: Matcher,
 ) -> list[tuple[str, list[int]]]:
     """Each long form with its concepts. A term may start before the first initial does."""
     heads = [texts[row][max(0, each.end - len(each.long) - 80) : each.end] for row, each in found]
     longs = [each.long for _, each in found]
-    whole = matcher.whole(longs)
     meanings = [(long, whole[long]) for long in longs]
     for row, form, start, end, _ in np.column_stack(matcher.scan(heads)).tolist():
         written = heads[row][start:]

@@ -24,7 +24,9 @@ _STRAY_DIGIT, _BREAK = 0.6, 0.5
 _ALLOWANCE, _ALLOWANCE_A_LETTER = 0.6, 0.62
 _PLAIN_INITIALS = 0.5
 
-_BRACKETS = re.compile(r"\(((?:[^()]|\([^()]*\))+)\)|\[([^\[\]]+)\]|（([^（）]+)）")
+_BRACKETS = re.compile(
+    r"\(((?:[^()]|\([^()]{0,99}\)){1,300})\)|\[([^\[\]]{1,300})\]|（([^（）]{1,300})）"
+)
 _ASIDE = re.compile(
     r"^(?:(?:or|also|the|an?|hereafter|hereinafter|henceforth|abbreviated|abbr\.|a\.k\.a\.|aka"
     r"|called|known|referred to|as|short for|for|i\.e\.),? )+| for short$"
@@ -40,6 +42,7 @@ _SHORT_FIRST = (
 _WORD = re.compile(r"[^\W\d_]+(?:['’]s\b)?|\d+")
 _CLAUSE = re.compile(r".*(?:[;:=!?]|\s[–—-])\s|", re.DOTALL)
 _LOCANT = re.compile(r"(?<!\S)(?:[\d,'′]+|\w)-$")
+_SIGN = re.compile(r"[=<>%±:]|^(?:i\.e|e\.g|iii?$)")
 _NUMERAL = re.compile(r"[ivx]+", re.IGNORECASE)
 _INITIALS = {code: name[0] for code, name in variants.GREEK_NAMES.items()}
 
@@ -89,17 +92,18 @@ def _in_brackets(match: re.Match[str], language: str) -> Iterator[Definition]:
     sentence, group = match.string, match.lastindex or 0
     first, *others = re.split(r"[;,] ", match[group])
     inside = _ASIDE.sub("", first.strip()).strip(_QUOTES)
-    end = len(sentence[: match.start()].rstrip(_QUOTES))
+    before = sentence[max(0, match.start() - 40) : match.start()]
+    end = match.start() - len(before) + len(before.rstrip(_QUOTES))
     is_apart = end < match.start()  # Not "f(x)".
     is_candidate = _is_short(inside) and (is_apart or _has_capitals(inside))
     if is_candidate and (found := _before(sentence, end, inside, language, _allowance(inside))):
         yield from found
         return
-    outside = sentence[:end].rpartition(" ")[2].lstrip(f"([{_QUOTES}")
+    outside = before.rstrip(_QUOTES).rpartition(" ")[2].lstrip(f"([{_QUOTES}")
     last = _ASIDE.sub("", others[0]).strip(_QUOTES) if others else ""
     # "HPA (horizontal pod autoscaler)" and "(horizontal pod autoscaler, HPA)".
     for short in (outside, last):
-        if _has_capitals(short) and abbreviates(short, inside):
+        if _has_capitals(short) and _is_long(inside, short) and abbreviates(short, inside):
             yield Definition(short, inside, sentence.index(inside, match.start()) + len(inside))
             return
     for nested in _BRACKETS.finditer(sentence, *match.span(group)):
@@ -122,16 +126,20 @@ def _before(
         return []
     locant = _LOCANT.search(text, 0, start)  # As in "5-fluorouracil (FU)".
     long = text[locant.start() if locant else start :]
+    return [Definition(short, long, end)] if _is_long(long, short) else []
+
+
+def _is_long(long: str, short: str) -> bool:
     is_balanced = long.count("(") == long.count(")") and long.count("[") == long.count("]")
-    is_new = len(long) > len(short) + 1 and short not in long.split()
-    return [Definition(short, long, end)] if is_balanced and is_new else []
+    is_new = len(long) > len(short) + 2 and short not in re.split("[ +]", long)
+    return is_balanced and is_new and long[-1] not in ",.:;-" and not _SIGN.search(long)
 
 
 def _is_short(text: str) -> bool:
     if not 0 < len(text) <= MAX_SHORT_CHARACTERS or text.count(" ") > 1 or not text[0].isalnum():
         return False
     letters = sum(map(str.isalpha, text))
-    is_sum = any(sign in text for sign in "=<>%±") or text.count("[") != text.count("]")
+    is_sum = bool(_SIGN.search(text)) or text.count("[") != text.count("]")
     return not is_sum and (letters > 1 or (letters == 1 and text != text.lower()))
 
 
@@ -191,7 +199,11 @@ def _align(short: str, text: str, allowance: float, is_whole: bool = False) -> i
     # For each place that the latest letter can have: the least cost, and the first word, negated.
     paths: dict[tuple[int, int], tuple[float, int]] = {(-1, -1): (0, 0)}
     for letter in letters:
-        stray = _STRAY_DIGIT if letter.isdigit() and len(letters) > 2 else allowance + 1
+        stray = (
+            _STRAY_DIGIT
+            if letter.isdigit() and sum(map(str.isalpha, letters)) > 1
+            else allowance + 1
+        )
         longer = {place: (spent + stray, first) for place, (spent, first) in paths.items()}
         for (before, (spent, first)), place in itertools.product(paths.items(), places[letter]):
             if before[0] < place[0] and (before[0] >= 0 or place[0] == words[place[1]].start()):

@@ -3,8 +3,9 @@
 The text is respelt and not the vocabulary, whose phrases would multiply with every choice.
 """
 
-import bisect
+import codecs
 import functools
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,7 +15,7 @@ import numpy as np
 
 from amended.text import variants
 from amended.text.forms import is_word
-from amended.text.words import DOTLESS_LANGUAGES, Tokens
+from amended.text.words import DOTLESS_LANGUAGES, Tokens, code_points
 
 MAX_WORDS_IN_ONE = 5
 MIN_LETTERS_IN_ONE = 4
@@ -29,9 +30,11 @@ _NUMERALS |= {digit: roman for roman, digit in _NUMERALS.items()}
 _GREEK = frozenset([*variants.GREEK_NAMES.values(), *map(chr, variants.GREEK_NAMES)])
 _HYPHENATED = re.compile(r"\b(\w+)[-‐‑](?=(\w\w))")
 _TOKENS_IN_AN_ASIDE = range(1, 5)
+_CLOSING_MARKS = code_points("\"”'»*`")
+_MAX_KNOWN_WORDS = 2**18
 
 # What is known of a word of the text, as bits below its number.
-_HAS_READINGS, _IS_HALF, _IS_LISTED, _IS_NUMERAL, _IS_GREEK, _STARTS_A_WORD = 1, 2, 4, 8, 16, 32
+_HAS_READINGS, _IS_HALF, _IS_LISTED, _IS_NUMERAL, _IS_GREEK, _HAS_KEY = 1, 2, 4, 8, 16, 32
 _BITS = 6
 
 
@@ -49,13 +52,10 @@ class Detour(NamedTuple):
 
 
 class _Word(NamedTuple):
-    """What is known of a word of the text."""
+    """A folded word, and what it has in common with its other spellings."""
 
-    traits: int
     text: str
     key: str
-    readings: list[tuple[tuple[int, ...], int]]
-    """What else it can be, and if it must then have a capital (1) or be in capitals (2)."""
 
 
 class Speller:
@@ -78,81 +78,79 @@ class Speller:
     ) -> None:
         self._language, self._is_listed = language, listed
         self._numbers = {word: number for number, word in enumerate(words)}
-        self._hyphenated = set(
-            _HYPHENATED.findall(
-                "\n".join(t for t in terms if "-" in t or not t.isascii()).casefold()
-            )
-        )
+        dashed = "\n".join(term for term in terms if "-" in term or not term.isascii())
+        self._hyphenated = set(_HYPHENATED.findall(dashed.casefold()))
         self._by_key: dict[str, list[str]] = defaultdict(list)
         self._by_bare: dict[str, list[str]] = defaultdict(list)
-        keys = {word: key for word in words if (key := self._key(word)) != word}
+        keys = {word: key for word in words if (key := _key(word, language)) != word}
         for word, key in keys.items():
             self._by_key[key].append(word)
         for word in words if language in _BARE_CAPITALS else ():
             if (bare := variants.without_accents(word)) != word:
                 self._by_bare[bare].append(word)
-        self._sorted = sorted([*words, *keys.values()])
+        spellings = (*words, *keys.values())
+        self._tokens = {each.encode("utf-32-le", "surrogatepass") for each in spellings}
         self._closed = {phrase.replace(" ", ""): phrase for phrase in phrases}
         for phrase in [*self._closed.values()]:
             if not keys.keys().isdisjoint(parts := phrase.split(" ")):
                 self._closed.setdefault("".join(keys.get(each, each) for each in parts), phrase)
 
-    def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "_known"}
-
-    @functools.cached_property
-    def _known(self) -> Callable[[bytes], _Word]:
-        return functools.lru_cache(2**17)(self._word)
+        # Of the words that were met. Most need no more than their traits, which are read in bulk.
+        self._traits: dict[bytes, int] = {}
 
     def read(self, tokens: Tokens) -> tuple[np.ndarray, list[Detour]]:
         """Each token's number, and the detours."""
         distinct, kinds = tokens.distinct()
-        words = [*map(self._known, distinct)]
-        traits = np.array([each.traits for each in words], int)[kinds]
-        numbers = traits >> _BITS
+        if len(self._traits) > _MAX_KNOWN_WORDS:
+            self._traits = {}
+        known = map(self._traits.get, distinct, itertools.repeat(-1))
+        traits = np.fromiter(known, np.int32, len(distinct))
+        for kind in _where(traits < 0):
+            traits[kind] = self._traits[distinct[kind]] = self._traits_of(distinct[kind])
+        traits = traits[kinds]
+        numbers = (traits >> _BITS).astype(int)
         is_known = numbers < len(self._numbers)
 
-        def word(at: int) -> str:
-            return words[kinds[at]].text
+        def word(at: int) -> _Word:
+            return _word(distinct[kinds[at]], self._language)
 
         detours = [
             Detour(at, at, reading)
             for at in _where(traits & _HAS_READINGS)
-            for reading, capitals in words[kinds[at]].readings
+            for reading, capitals in self._readings(*word(at))
             if not capitals or capitals <= int(tokens.is_capital[at]) + tokens.is_upper[at]
         ]
         for at in _where((traits[1:] & _IS_NUMERAL > 0) & is_known[:-1], 1):
-            other = (self._numbers[_NUMERALS[word(at)]],)
+            other = (self._numbers[_NUMERALS[word(at).text]],)
             detours.append(Detour(at, at, other, can_start=False))
-        detours += self._joins(tokens, traits, words, kinds)
+        detours += self._joins(tokens, traits, np.array(distinct, object)[kinds])
         detours += self._gaps_at_numbers(tokens, numbers, is_known, word)
         detours += self._asides(tokens, numbers, is_known)
         return numbers, detours
 
-    def _joins(
-        self, tokens: Tokens, traits: np.ndarray, words: list[_Word], kinds: np.ndarray
-    ) -> Iterator[Detour]:
+    def _joins(self, tokens: Tokens, traits: np.ndarray, texts: np.ndarray) -> Iterator[Detour]:
         """Two words of the text that are one in the vocabulary: `byte code`, `e-mail`."""
         both, either = traits[:-1] & traits[1:], traits[:-1] | traits[1:]
         # With both halves listed, "green house" means them.
         are_halves = (both & (_IS_HALF | _IS_LISTED) == _IS_HALF) | (either & _IS_GREEK > 0)
         is_hyphen = tokens.follows_hyphen[1:]
         is_letters = tokens.is_letters[:-1] & tokens.is_letters[1:]
-        at = np.flatnonzero(
-            is_letters & (traits[:-1] & _STARTS_A_WORD > 0) & (is_hyphen | are_halves)
-        )
-        for first, left, right in zip(
-            *(each.tolist() for each in (at, kinds[at], kinds[at + 1])), strict=True
-        ):
-            a, b = words[left], words[right]
+        at = np.flatnonzero(is_letters & (is_hyphen | are_halves))
+        may_join = np.fromiter(map(self._tokens.__contains__, texts[at] + texts[at + 1]), bool)
+        for first in at[may_join | (either[at] & _HAS_KEY > 0)].tolist():
+            a, b = (_word(each, self._language) for each in texts[first : first + 2])
             whole, key = a.text + b.text, a.key + b.key
-            is_known = whole in self._numbers or key in self._by_key or key in self._numbers
-            if is_known and self._are_one(a.text, b.text, is_hyphen[first]):
-                for other in sorted({*self._spellings(whole), *self._spellings(key)}):
+            others = self._spellings(whole) + self._spellings(key)
+            if others and self._are_one(a.text, b.text, is_hyphen[first]):
+                for other in dict.fromkeys(others):
                     yield Detour(first, first + 1, (self._numbers[other],))
 
     def _gaps_at_numbers(
-        self, tokens: Tokens, numbers: np.ndarray, is_known: np.ndarray, word: Callable[[int], str]
+        self,
+        tokens: Tokens,
+        numbers: np.ndarray,
+        is_known: np.ndarray,
+        word: Callable[[int], _Word],
     ) -> Iterator[Detour]:
         """`IL2`, `IL-2` and `IL 2` are one term, but "2 to 3" and "in 2" are not."""
         is_digits, is_letters = tokens.is_digits, tokens.is_letters
@@ -160,58 +158,55 @@ class Speller:
         is_tight = (tokens.ends[:-1] == tokens.starts[1:]) | tokens.follows_hyphen[1:]
         is_label = tokens.is_upper[:-1] & (tokens.ends - tokens.starts > 1)[:-1]
         for at in _where(meet & is_known[:-1] & is_known[1:] & (is_tight | is_label), 1):
-            if is_tight[at - 1] or not variants.is_function_word(word(at - 1)):
+            if is_tight[at - 1] or not variants.is_function_word(word(at - 1).text):
                 yield Detour(at, at, (numbers[at],), can_start=False, flips_space=True)
 
     def _asides(self, tokens: Tokens, numbers: np.ndarray, is_known: np.ndarray) -> list[Detour]:
-        """What a phrase may have after a word: `Down's syndrome`, `Willebrand (VW) disease`."""
-        room = _TOKENS_IN_AN_ASIDE.stop + 1
-        marks = np.append(tokens.codes[tokens.starts], np.zeros(room, np.uint32))
-        sizes = np.append(tokens.ends - tokens.starts, np.zeros(room, int))
-        at = np.flatnonzero(
-            (marks[1 : len(numbers) + 1] == ord("'")) & is_known & tokens.is_capital
-        )
-        at = at[(marks[at + 2] == ord("s")) & (sizes[at + 2] == 1)]
-        spans = [(first, first + 2) for first in at.tolist()]
-        at = np.flatnonzero((marks[1 : len(numbers) + 1] == ord("(")) & is_known)
-        for size in _TOKENS_IN_AN_ASIDE:
-            short = at[marks[at + size + 2] == ord(")")]
-            is_short = (
-                tokens.is_upper[short + 2] & (tokens.is_upper | tokens.is_digits)[short + size + 1]
-            )
-            spans += [(first, first + size + 2) for first in short[is_short].tolist()]
-        return [Detour(first, last, (numbers[first],), can_end=False) for first, last in spans]
+        """What may follow a word in a phrase: `Down's syndrome`, `"blob" object`, `a b (AB) c`."""
+        at = np.flatnonzero(is_known[:-1] & ~(tokens.is_letters | tokens.is_digits)[1:])
 
-    def _key(self, word: str) -> str:
-        if self._language in DOTLESS_LANGUAGES and not is_word(word, self._language):
-            word = word.replace("ı", "i")  # A foreign word's capital I.
-        return variants.key(word, self._language)
+        def ahead(column: np.ndarray, steps: int) -> np.ndarray:
+            return column.take(at + steps, mode="clip")
+
+        def is_mark(mark: str, steps: int) -> np.ndarray:
+            is_there = at + steps < len(numbers)
+            return is_there & (tokens.codes[ahead(tokens.starts, steps)] == ord(mark))
+
+        is_quote = np.isin(tokens.codes[ahead(tokens.starts, 1)], _CLOSING_MARKS)
+        is_s = is_mark("s", 2) & (ahead(tokens.ends, 2) - ahead(tokens.starts, 2) == 1)
+        skips = [
+            (1, is_quote & (ahead(tokens.starts, 1) == ahead(tokens.ends, 0))),
+            (2, is_mark("'", 1) & is_s & ahead(tokens.is_capital, 0)),
+        ]
+        is_opened = is_mark("(", 1) & ahead(tokens.is_upper, 2)
+        for size in _TOKENS_IN_AN_ASIDE:
+            is_short = ahead(tokens.is_upper, size + 1) | ahead(tokens.is_digits, size + 1)
+            skips.append((size + 2, is_opened & is_short & is_mark(")", size + 2)))
+        return [
+            Detour(first, first + size, (numbers[first],), can_end=False)
+            for size, is_so in skips
+            for first in at[is_so].tolist()
+        ]
 
     def _spellings(self, key: str) -> list[str]:
         return [*self._by_key.get(key, ()), *([key] if key in self._numbers else ())]
 
-    def _word(self, token: bytes) -> _Word:
-        word = token.decode("utf-32-le", "surrogatepass")
-        key, number = self._key(word), self._numbers.get(word, len(self._numbers))
+    def _traits_of(self, token: bytes) -> int:
+        word, key = _word(token, self._language)
+        number = self._numbers.get(word, len(self._numbers))
         may_differ = key != word or key in self._by_key or key in self._closed or self._by_bare
-        readings = self._readings(word, key) if may_differ else []
-        traits = (
+        return (
             number << _BITS
-            | _HAS_READINGS * bool(readings)
+            | _HAS_READINGS * bool(may_differ and self._readings(word, key))
             | _IS_HALF * (len(word) > 2 and not variants.is_function_word(word))
             | _IS_LISTED * (word in self._numbers and bool(self._is_listed[number]))
             | _IS_NUMERAL * (_NUMERALS.get(word) in self._numbers)
             | _IS_GREEK * (word in _GREEK)
-            | _STARTS_A_WORD
-            * (self._starts_a_word(word) or (key != word and self._starts_a_word(key)))
+            | _HAS_KEY * (key != word)
         )
-        return _Word(traits, word, key, readings)
-
-    def _starts_a_word(self, start: str) -> bool:
-        at = bisect.bisect_right(self._sorted, start)
-        return at < len(self._sorted) and self._sorted[at].startswith(start)
 
     def _readings(self, word: str, key: str) -> list[tuple[tuple[int, ...], int]]:
+        """What else a word can be, and if it must then have a capital (1) or be in capitals (2)."""
         found = [([other], 0) for other in self._spellings(key) if other != word]
         if phrase := self._closed.get(word) or self._closed.get(key):
             first, second, *_ = parts = phrase.split(" ")
@@ -240,6 +235,18 @@ class Speller:
             return min(len(first), len(second)) > 1 or first in ("e", "x")
         are_full = all(len(w) > 2 and not variants.is_function_word(w) for w in (first, second))
         return are_full and len(whole) >= MIN_LETTERS_IN_A_COMPOUND and self._language == "en"
+
+
+def _key(word: str, language: str) -> str:
+    if language in DOTLESS_LANGUAGES and not is_word(word, language):
+        word = word.replace("ı", "i")  # A foreign word's capital I.
+    return variants.key(word, language)
+
+
+@functools.lru_cache(2**16)
+def _word(token: bytes, language: str) -> _Word:
+    text = codecs.utf_32_le_decode(token, "surrogatepass")[0]
+    return _Word(text, _key(text, language))
 
 
 def _where(is_so: np.ndarray, shift: int = 0) -> list[int]:

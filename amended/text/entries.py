@@ -15,6 +15,14 @@ _MORE_THAN_COMMAS = re.compile(r"[(\[/'’]")
 _LIST = re.compile(r"\b(?:and|or)\b|&")
 _NUMBERED = re.compile(r"(?:(?:type|class|grade|stage|group) \S+|\d\w{0,2}|[ivx]+)", re.IGNORECASE)
 _POSSESSIVE = re.compile(r"(?<=\w)['’]s(?= \w)")
+_REFERENCE = re.compile(
+    r"(?:see(?: also| under)?|siehe|voir|véase|vedi|zie|same as|(?:\w+ ){0,3}(?:for|of)|[→=]):? "
+    r"(?:the |an? )?[\"“‘*`]*(.+?)[\"”’*`]*(?: \(.*\))?\.?",
+    re.IGNORECASE,
+)
+_SAYS_ANOTHER_NAME = re.compile(
+    r"synonym|name|term|word|abbreviation|acronym|alias|short|obsolete|stands", re.IGNORECASE
+)
 _HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z]|[A-Z]{2})|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
 
 
@@ -43,6 +51,16 @@ def names(entry: str, language: str) -> list[str]:
         if not any(is_function_word(word.lower()) for word in words):  # Not "LinkedIn".
             found.append(" ".join(words))
     return [name for name in dict.fromkeys(found) if name and name != entry]
+
+
+def referred_to(definition: str) -> str:
+    """The term that is all of a definition such as "See valve." or "A synonym for valve"."""
+    match = _REFERENCE.fullmatch(definition) if len(definition) < 100 else None
+    if not match:
+        return ""
+    lead = definition[: match.start(1)]
+    is_phrase = re.search(r"\b(?:for|of)\b", lead)  # Not "A kind of valve".
+    return "" if is_phrase and not _SAYS_ANOTHER_NAME.search(lead) else match[1]
 
 
 @functools.lru_cache(2**12)

@@ -21,7 +21,7 @@ from amended.text.forms import (
 )
 from amended.text.prose import NO_CODE, is_in_prose
 from amended.text.trie import Trie
-from amended.text.words import fold, tokenize
+from amended.text.words import fold, line_starts, tokenize
 
 MAX_ABBREVIATIONS_THAT_ARE_WORDS = 20
 """A list that is all in capitals, with more common words than this, was just typed that way."""
@@ -135,7 +135,7 @@ class Matcher:
         text = "\n".join(sentences)
         tokens = tokenize(text, self._language)
         forms, last = self._trie.longest(tokens)
-        offsets = np.cumsum([0, *map(len, sentences)]) + np.arange(len(sentences) + 1)
+        offsets = line_starts(sentences)
         first = np.flatnonzero(forms >= 0)
         starts, ends = tokens.spans(first, last[first])
         kept = np.flatnonzero(is_in_prose(text, offsets, code, starts, ends))

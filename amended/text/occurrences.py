@@ -14,6 +14,7 @@ from amended.text.matcher import Hits, Matcher, Matches
 from amended.text.mentions import Mention
 from amended.text.prose import is_in_prose
 from amended.text.sentences import Sentences, Splitter, trace
+from amended.text.words import line_starts
 
 CHARACTERS_PER_BATCH = 200_000
 MAX_CONTEXT_CHARACTERS = 1000
@@ -115,7 +116,7 @@ class Finder:
         rows, forms, starts, ends = table[:, np.lexsort((table[2], table[0]))] if more else table
         firsts, lasts = trace(" ".join(prose), sentences, rows, starts, ends)
 
-        offsets = np.cumsum([0, *(len(text) + 1 for text in prose)])
+        offsets = line_starts(prose)
         stored = " ".join(document.text for document in documents)
         breaks = np.array([match.start() for match in _LINE_BREAK.finditer(stored)], int)
         shifts = offsets[np.array(owners, int)[rows]]
@@ -171,7 +172,7 @@ class Finder:
     ) -> tuple[Hits, list[_Abbreviated]]:
         """The hits that no use replaces, and the uses that are part of nothing longer."""
         uses.sort(key=lambda use: (use.row, use.start, -use.end))
-        offsets = np.cumsum([0, *(len(text) + 1 for text in texts)])
+        offsets = line_starts(texts)
         starts, ends = (offsets[hits.rows] + each for each in (hits.starts, hits.ends))
         spans = np.array([(use.start, use.end) + offsets[use.row] for use in uses]).T
         is_free = is_in_prose("\n".join(texts), offsets, code, *spans)

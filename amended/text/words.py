@@ -3,7 +3,7 @@
 import functools
 import sys
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -98,6 +98,11 @@ class Tokens(NamedTuple):
 def code_points(text: str) -> np.ndarray:
     """The text as an array, in which each character has its place in the string."""
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+
+
+def line_starts(texts: Sequence[str]) -> np.ndarray:
+    """Where each text starts when they are joined by one character, and where one more would."""
+    return np.append(0, np.cumsum(np.fromiter(map(len, texts), int, len(texts)) + 1))
 
 
 def tokenize(text: str, language: str = "en") -> Tokens:

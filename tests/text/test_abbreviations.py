@@ -74,6 +74,7 @@ def test_an_abbreviation_stands_for_its_term_in_its_own_document_only():
 def test_the_latest_definition_holds_and_a_longer_term_wins():
     finder = Finder(["heat pump", "horse power", "HP sauce"])
     text = "A heat pump (HP). The HP. Its horse power (HP). The HP. No HP sauce."
+    text += " A high price (HP). The HP."
     assert [each.concepts[0] for each in finder.find(text)] == [
         *["heat pump"] * 3,
         *["horse power"] * 3,
@@ -88,6 +89,9 @@ GLOSSARY = Glossary(
         {"concept": "pressure valve", "sense_id": "valve", "definition": "It lets steam out."},
         {"concept": "ERV", "sense_id": "erv", "definition": "A box that warms the incoming air."},
         {"concept": "Seasonal Performance (SP)", "sense_id": "sp", "definition": "A year's yield."},
+        {"concept": "HPU", "sense_id": "hpu", "definition": "Another name for heat pump."},
+        {"concept": "ASHP", "sense_id": "ashp", "definition": "A kind of heat pump."},
+        {"concept": "air pump", "sense_id": "air", "definition": "See heat pump."},
         {"concept": "heat pump", "sense_id": "pump", "definition": "It heats.", "aliases": "HP"},
     ]
 )
@@ -106,6 +110,8 @@ GLOSSARY = Glossary(
         ("A set point (SP)", None),
         ("A heating pump (HP)", ["pump"]),
         ("Its horse power (HP)", None),
+        ("A heat pump (HPU)", ["pump"]),
+        ("A hydraulic power unit (HPU)", None),
     ],
 )
 def test_a_definition_overrides_or_narrows_the_glossary(definition, senses):
@@ -114,6 +120,11 @@ def test_a_definition_overrides_or_narrows_the_glossary(definition, senses):
     assert last.mention.text == f"We like the {short}."
     assert last.is_overridden == (senses is None)
     assert senses is None or [each.sense_id for each in GLOSSARY.choices(last)] == senses
+
+
+def test_an_entry_that_only_refers_to_another_is_read_with_its_definition():
+    assert [s.concept for s in GLOSSARY.senses if "It heats." in s.described_by] == ["HPU"]
+    assert GLOSSARY.senses_of("HPU")[0].definition == "Another name for heat pump."
 
 
 @pytest.mark.parametrize("as_tagged", [False, True])

@@ -65,6 +65,7 @@ def test_each_spelling_finds_every_other(spellings):
         ("circuit breakers", "circuit breaker"),
         ("Antibodies", "antibody"),
         ("CARPAL TUNNEL SYNDROME", "carpal tunnel syndrome"),
+        ("heat pump", "heat” pump"),
         ("Vacuum", "vacuumed"),
         ("direct current motor", "direct current (DC) motor"),
     ],
