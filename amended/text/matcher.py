@@ -26,8 +26,11 @@ from amended.text.words import fold, line_starts, tokenize
 MAX_ABBREVIATIONS_THAT_ARE_WORDS = 20
 """A list that is all in capitals, with more common words than this, was just typed that way."""
 MAX_LETTERS_OF_AN_ABBREVIATION = 11
-"""A longer name that is all in capitals was just typed that way."""
+MAX_LETTERS_OF_A_KEYWORD = 8
+"""A longer name in capitals, or a phrase with a longer word, was just typed that way."""
 
+# As an alias, such a character is left over from a longer name, or would drown the real uses.
+_EVERYWHERE = re.compile(r"[\dAaIi]")
 _WORD = re.compile(r"[^\s_/(),-]+")
 
 
@@ -78,8 +81,7 @@ class Matcher:
             (index, text)
             for index, concept in enumerate(concepts)
             for text in (concept, *(aliases or {}).get(concept, ()))
-            # A lone digit among aliases is left over from a name such as "Ataxia, 1".
-            if text == concept or len(text) > 1 or not text.isdigit()
+            if text == concept or not _EVERYWHERE.fullmatch(text)
         ]
         others = {text: entries.names(text, language) for _, text in listed}
         derived = [(index, name) for index, text in listed for name in others[text]]
@@ -247,7 +249,10 @@ def _capitals(text: str, language: str) -> tuple[str, ...]:
 
 
 def _is_long_and_upper(text: str) -> bool:
-    return text.isupper() and sum(map(str.isalpha, text)) > MAX_LETTERS_OF_AN_ABBREVIATION
+    if not text.isupper():
+        return False
+    has_a_long_word = " " in text and max(map(len, text.split(" "))) > MAX_LETTERS_OF_A_KEYWORD
+    return has_a_long_word or sum(map(str.isalpha, text)) > MAX_LETTERS_OF_AN_ABBREVIATION
 
 
 def _has_a_word(text: str, language: str) -> bool:

@@ -66,6 +66,7 @@ def test_each_spelling_finds_every_other(spellings):
         ("Antibodies", "antibody"),
         ("CARPAL TUNNEL SYNDROME", "carpal tunnel syndrome"),
         ("heat pump", "heat” pump"),
+        ("K RADIATION", "K radiation"),
         ("Vacuum", "vacuumed"),
         ("direct current motor", "direct current (DC) motor"),
     ],
@@ -90,12 +91,16 @@ def test_variants_are_inflected_too(term, written):
         ("4to5 IN2 IV 4x", "4 to 5 in 2, 4 x"),
         ("HPA CAS KB", "hPa cases kb"),
         ("glasses arms physics", "glass arm physic"),
-        ("LinkedIn", "linked in"),
+        ("LinkedIn ORDER-BY", "linked in, order by"),
         ("pod", "PodTemplate"),
     ],
 )
 def test_another_word_is_no_variant(terms, text):
     assert found(terms.split(), text) == []
+
+
+def test_an_alias_of_one_digit_or_of_a_one_letter_word_is_not_looked_for():
+    assert found({"iodine": ["I", "1"], "kelvin": ["K"]}, "I saw 1 K, k.") == [(("kelvin",), "K")]
 
 
 def test_a_listed_spelling_beats_a_variant():
