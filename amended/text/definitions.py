@@ -4,6 +4,7 @@ As for Schwartz and Hearst (2003), the letters must stand in the long form in th
 the ways in which they do, the one nearest to plain initials is taken, if it is near enough.
 """
 
+import functools
 import itertools
 import re
 from collections.abc import Iterator
@@ -95,7 +96,7 @@ def _in_brackets(match: re.Match[str], language: str) -> Iterator[Definition]:
     before = sentence[max(0, match.start() - 40) : match.start()]
     end = match.start() - len(before) + len(before.rstrip(_QUOTES))
     is_apart = end < match.start()  # Not "f(x)".
-    is_candidate = _is_short(inside) and (is_apart or _has_capitals(inside))
+    is_candidate = _is_short(inside) and (is_apart or (_has_capitals(inside) and not others))
     if is_candidate and (found := _before(sentence, end, inside, language, _allowance(inside))):
         yield from found
         return
@@ -131,7 +132,7 @@ def _before(
 
 def _is_long(long: str, short: str) -> bool:
     is_balanced = long.count("(") == long.count(")") and long.count("[") == long.count("]")
-    is_new = len(long) > len(short) + 2 and short not in re.split("[ +]", long)
+    is_new = len(long) > len(short) + 2 and short not in re.split("[ +*]", long)
     return is_balanced and is_new and long[-1] not in ",.:;-" and not _SIGN.search(long)
 
 
@@ -158,6 +159,7 @@ def _plain(text: str) -> str:
     return "".join((variants.without_accents(c.lower()) or c)[0] for c in text).translate(_INITIALS)
 
 
+@functools.lru_cache(2**12)
 def _align(short: str, text: str, allowance: float, is_whole: bool = False) -> int | None:
     """Where in a text the best long form starts, of those that run to its end."""
     is_plural = short.endswith("s") and not short[-2:-1].islower()

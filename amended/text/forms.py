@@ -36,6 +36,7 @@ _PLURALS = [
     (re.compile(r"(?<=[^aeiou])y$"), "ies"),
     (re.compile(r"(?:(?<=[sxz])|(?<=[cs]h))$"), "es"),
 ]
+_QUALITY = re.compile(r"(?:(?<=[ae]n)(c[ey])|(?<=b)ility)$")
 _SENTENCES_PER_BATCH = 10_000
 
 
@@ -95,14 +96,20 @@ class Inflector:
             for form in others
         ]
 
-    def singular(self, phrase: str) -> str:
-        """A folded English term that is listed in the plural, in the singular; else nothing."""
+    def derive(self, phrase: str) -> list[str]:
+        """What else a folded English term is called: in the singular, or as an adjective."""
         head, space, word = phrase.rpartition(" ")
         lemma = self._lemmas.get(word, word)
-        if self._language != "en" or not word.endswith("s") or word.endswith(("ics", "ss")):
-            return ""
-        is_long = len(lemma) >= (3 if head else _MIN_LETTERS_OF_A_SINGULAR)
-        return head + space + lemma if lemma != word and is_long and lemma.islower() else ""
+        if self._language != "en":
+            return []
+        if word.endswith("s") and not word.endswith(("ics", "ss")) and lemma != word:
+            is_long = len(lemma) >= (3 if head else _MIN_LETTERS_OF_A_SINGULAR)
+            return [head + space + lemma] if is_long and lemma.islower() else []
+        # Only a phrase: "fault-tolerant" is fault tolerance, but "tolerant" could be anything.
+        if head and (quality := _QUALITY.search(word, 5)):
+            adjective = word[: quality.start()] + ("t" if quality[1] else "le")
+            return [head + space + adjective] if adjective in self._lemmas else []
+        return []
 
     def _inflect_word(self, word: str) -> list[str]:
         forms = self._forms.get(word, [])

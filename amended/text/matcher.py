@@ -117,8 +117,8 @@ class Matcher:
             is_shouted and not term.capitals and is_word(form, self._language)
         )
         forms = inflector(self._language).inflect(form, is_short)
-        singular = "" if is_short else inflector(self._language).singular(form)
-        return [*forms, singular] if singular and singular not in self._spelt else forms
+        derived = [] if is_short else inflector(self._language).derive(form)
+        return forms + [each for each in derived if each not in self._spelt]
 
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "owners"}
@@ -154,10 +154,6 @@ class Matcher:
             if (start, end) == (0, len(names[row])):
                 found[names[row]] = self.owners(form, names[row])[0]
         return found
-
-    def find(self, sentences: Sequence[str]) -> Matches:
-        """The first mention of each concept in each sentence, for the likeliest concepts only."""
-        return self.firsts(self.likeliest(sentences, self.scan(sentences)))
 
     def likeliest(self, sentences: Sequence[str], hits: Hits) -> Matches:
         """Each hit once for each of its likeliest concepts."""

@@ -43,7 +43,7 @@ def test_a_definition_is_read(sentence, short, long):
         "The pump came from a maker in Ohio (USA).",
         "The mean age was high (mean).",
         "Pressure rose (P < 0.05) in 1990 (12).",
-        "Call first(f) now.",
+        "Call first(f) or make_new(MN, 2) now.",
         "Note: nothing else matters.",
         "It is in the list (ii).",
     ],

@@ -9,8 +9,13 @@ from amended.text.forms import locate
 from amended.text.matcher import Matcher
 
 
+def firsts(concepts, sentences, inflections=True, language="en"):
+    matcher = Matcher(concepts, inflections, language)
+    return matcher.firsts(matcher.likeliest(sentences, matcher.scan(sentences)))
+
+
 def found(concepts, *sentences, inflections=True, language="en"):
-    matches = Matcher(concepts, inflections, language).find(sentences)
+    matches = firsts(concepts, sentences, inflections, language)
     rows = sorted(zip(matches.sentence, matches.start, matches.end, matches.concept, strict=True))
     return [(concepts[concept], sentences[at][start:end]) for at, start, end, concept in rows]
 
@@ -203,7 +208,7 @@ def test_spans_are_exactly_the_first_forms_that_were_put_in(sentences):
             text += case(form) + gap
         texts.append(text)
         expected |= {(number, list(FORMS).index(c), *span) for c, span in first.items() if c}
-    assert set(zip(*Matcher(list(FORMS), True, "en").find(texts), strict=True)) == expected
+    assert set(zip(*firsts(list(FORMS), texts), strict=True)) == expected
 
 
 ANYTHING = st.text("abAİıiΣςß é\u0301.+#'-_😀", max_size=30)
@@ -216,7 +221,7 @@ def test_a_span_always_selects_its_concept_as_a_whole_word(concepts, sentence):
         text = text.replace("İ", "i").lower().replace("ς", "σ")
         return re.sub(r"[-_ \u0301]", "", unicodedata.normalize("NFD", text)).replace("\u0307", "")
 
-    matches = Matcher(concepts, False, "en").find([sentence])
+    matches = firsts(concepts, [sentence], inflections=False)
     for _, concept, start, end in zip(*matches, strict=True):
         assert letters(sentence[start:end]) == letters(concepts[concept])
         assert not any(
