@@ -100,9 +100,8 @@ class Matcher:
         for (term, _), form in zip(written, folded, strict=True):
             self._spelt[form].append(term)
         for (term, _), form in zip(written, folded, strict=True) if inflections else ():
-            if form and not (
-                ", " in form and others.get(term.text)
-            ):  # No one writes "cell, stems".
+            is_inverted = ", " in form and others.get(term.text)  # No one writes "cell, stems".
+            if form and not is_inverted:
                 for other in self._inflections(term, form, is_shouted):
                     self._inflected[other].append(term)
         self.forms = [form for form in self._spelt | self._inflected if form]
@@ -113,9 +112,8 @@ class Matcher:
 
     def _inflections(self, term: _Term, form: str, is_shouted: bool) -> list[str]:
         is_short = is_abbreviation(term.text) and not _is_long_and_upper(term.text)
-        is_short = is_short and not (
-            is_shouted and not term.capitals and is_word(form, self._language)
-        )
+        if is_shouted and not term.capitals and is_word(form, self._language):
+            is_short = False
         forms = inflector(self._language).inflect(form, is_short)
         derived = [] if is_short else inflector(self._language).derive(form)
         return forms + [each for each in derived if each not in self._spelt]
