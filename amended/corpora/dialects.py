@@ -30,7 +30,7 @@ _CODE_CONTAINER = re.compile(
 _OPTIONS = re.compile(
     rf"(?:\n[ \t>]*{directives.OPTION}.*)+|\n[ \t]*--- *(?:\n.*\S.*)+?\n[ \t]*---"
 )
-_LABEL = re.compile(r"\n\([\w:. -]+\)= *(?=\n)")
+_LABEL_OR_SNIPPET = re.compile(r'\n(?:\([\w:. -]+\)=| *--8<-- ".*") *(?=\n|\Z)')
 _HIDDEN = re.compile(
     r"\{(?:\{[<%] *(?P<hugo>highlight|code|mermaid|comment)\b(?:[^{]|\{(?!\{[<%]))*"
     r"\{\{[<%] */ *(?P=hugo) *[>%]\}\}"
@@ -67,8 +67,8 @@ def as_commonmark(text: str, is_mdx: bool) -> str:
         text = _CONTAINER.sub(_container_as_heading, text)
     if "!!!" in text or "???" in text or _TAB.search(text):
         text = _ADMONITION.sub(_admonition_as_item, text)
-    if ")=" in text:
-        text = _LABEL.sub(_blanked, text)
+    if ")=" in text or "--8<--" in text:
+        text = _LABEL_OR_SNIPPET.sub(_blanked, text)
     return (_JSX.sub(_without_jsx, text) if is_mdx else text)[1:]
 
 

@@ -5,7 +5,7 @@ import itertools
 import re
 import statistics
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
 
 _PAGES_WITH_A_RUNNING_HEAD = 3
@@ -145,7 +145,8 @@ def _remove_running_heads(pages: list[_Page]) -> None:
                     is_head = max(counts[key] for key in line_keys) >= needed
                 else:  # Among the text, a sentence may well be repeated.
                     is_sentence = line.text.endswith(_SENTENCE_END)
-                    is_head = same >= _PAGES_WITH_A_RUNNING_HEAD and not is_sentence and rank < 2
+                    is_common = same >= max(_PAGES_WITH_A_RUNNING_HEAD, with_text / 3)
+                    is_head = is_common and not is_sentence and rank < 2
                 is_number = (rank < apart or not rank) and _PAGE_NUMBER.fullmatch(line.text)
                 if (is_head or is_number) and len(page.lines) > 1:
                     page.lines.remove(line)
@@ -153,12 +154,12 @@ def _remove_running_heads(pages: list[_Page]) -> None:
                     break
 
 
-def _keys(line: _Line, page: int, usual_height: float) -> list[tuple[Any, ...]]:
-    """What a running head shares with others at its level: its words, or a count of the pages."""
+def _keys(line: _Line, page: int, usual_height: float) -> list[Hashable]:
+    """What a running head shares with others: its words, or a count of the pages at its level."""
     level, words = round(line.top / line.height), line.words
     if line.height > _HEADING * usual_height:  # "Lesson 1" and "Lesson 2" are text.
-        return [(level, line.text)]
-    keys: list[tuple[Any, ...]] = [(level, re.sub(r"\d+", "", line.text))]
+        return [line.text]
+    keys: list[Hashable] = [re.sub(r"\d+", "", line.text)]
     for end, (left, right) in ((words[0], words[:2]), (words[-1], words[-2:])) if words[1:] else ():
         if re.fullmatch("[0-9]{1,5}", end.text) and right.left - left.right > 2 * line.height:
             keys.append((level, int(end.text) - page))

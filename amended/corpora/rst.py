@@ -15,6 +15,7 @@ _DIRECTIVE = re.compile(r"(?<!\S)\.\. +([^\W_]+(?:[-_.:+][^\W_]+)*) ?::(?!\S)")
 _MARGIN = re.compile(r" *(?:(?:[-*+]|#\.|\d+[.)]) +)*")
 _OPTION = re.compile(rf" *{directives.OPTION}")
 _PROSE_OPTION = re.compile(r" *:(?:synopsis|caption):")
+_SENTENCE = re.compile(r" *[A-Z][a-z]* [a-z]+[ ,.]")
 _VERSIONS = re.compile(r"^(?: +v?\d\S*)+")
 _INTERPRETED = re.compile(r"(?::([\w:.+-]+):)?`(.*)`(?::([\w:.+-]+):|(_*))", re.DOTALL)
 _CSV_MARKS = re.compile(r'"(?:[^"]|"")*"|[,\n]')
@@ -88,12 +89,15 @@ def _blank_arguments(lines: list[str], first: int, name: str, indent: int, end: 
     if name.startswith(("version", "deprecated")):
         argument = _VERSIONS.sub(lambda versions: blanked(versions[0]), argument)
     lines[first] = head + (argument if is_prose else blanked(argument))
+    has_options = False
     for number in range(first + 1, len(lines)):
         line = lines[number]
         if not line.strip() or line[: indent + 1].strip():
             break
         if _OPTION.match(line):
-            is_prose = bool(_PROSE_OPTION.match(line))
+            is_prose, has_options = bool(_PROSE_OPTION.match(line)), True
+        elif _SENTENCE.match(line) and not has_options:
+            is_prose = True  # The blank line before the body was forgotten.
         lines[number] = line if is_prose else blanked(line)
 
 

@@ -17,6 +17,7 @@ MARKDOWN = {
     "1. Step\n\n    !!! note\n\n        One.": "Step | One.",
     "import A from 'a'\n\n<A>\n\n    One.\n\n</A>": "One.",
     "{% comment %}x{% endcomment %} One [two](x){target=_blank}.": "One two.",
+    'One.\n\n--8<-- "tree.md"': "One.",
     "Title\n===\nOne.": "Title | One.",
     ":::tip[A title]\nOne.\n:::\n::: {.callout-note}\nTwo.\n:::": "A title | One. | Two.",
     "/// note | A title\nOne.\n///": "A title | One.",
@@ -60,6 +61,7 @@ RST = {
     for before in (".. index:: a", ".. a comment", "::\n\n   code", ".. code:: sh\n\n   code", "..")
 } | {
     ".. py:class:: A(b,\n      c)\n   B(d)\n   :noindex:\n\n   .. data:: e\n\n      One.": "One.",
+    ".. function:: a(b)\n   It grows\n   fast.": "It grows fast.",
     ".. versionchanged:: 3.3\n   One.\n.. deprecated:: 2 Two.": "One. | Two.",
     ".. module:: a\n   :synopsis: One\n      two.\n   :platform: x": "One two.",
     ".. figure:: a.png\n   :alt: x\n\n   One.\n\n.. unheard-of:: x\n\n   Two.": "One. | Two.",
