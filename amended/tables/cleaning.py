@@ -9,9 +9,10 @@ import xxhash
 
 from amended.errors import InputError
 from amended.storage import files, limits
+from amended.tables.aliases import alias_columns, gather_aliases
 from amended.tables.cells import first_rows, whole_numbers
 from amended.tables.columns import Roles, normalise
-from amended.tables.glossaries import clean_entries, split_aliases
+from amended.tables.glossaries import clean_entries
 from amended.tables.sheets import Sheet, to_text
 from amended.text import forms
 from amended.text.mentions import MENTIONS
@@ -40,15 +41,18 @@ def clean(sheet: Sheet, roles: Roles, language: str) -> None:
     is_examples = "text" in sheet.positions and (
         normalise(sheet.table.column_names[sheet.positions["text"]]) in _EXAMPLE_COLUMNS
     )
-    if roles.kind == "concepts":  # Only a header can say that a list has aliases.
-        named = Roles("senses", roles.chosen).match(sheet.table.column_names).get("aliases")
-        if named is not None and named not in sheet.positions.values():
-            sheet.positions["aliases"] = named
+    places = alias_columns(sheet, roles) if roles.kind in ("concepts", "senses") else []
+    aliases = gather_aliases(sheet, places) if places else None
+    sheet.positions |= {"aliases": places[0]} if places else {}
     _name_roles(sheet)
+    if aliases is not None:
+        sheet.put("aliases", aliases)
     for role in sheet.positions:
         if role in roles.required or (role, roles.kind) == ("example", "senses"):
             _spread_lists(sheet, role)
     for role in sheet.positions:
+        if role == "aliases":
+            continue
         is_number = role in ("start", "end", "votes", "count")
         kind = sheet.table[role].type
         if not (is_number and (pa.types.is_integer(kind) or pa.types.is_floating(kind))):
@@ -71,8 +75,6 @@ def clean(sheet: Sheet, roles: Roles, language: str) -> None:
         _clean_examples(sheet)
     elif "definition" in roles.all:
         clean_entries(sheet, roles.kind)
-    elif "aliases" in sheet.positions:
-        split_aliases(sheet)
     first = [name for name in first if name in sheet.table.column_names]
     sheet.table = sheet.table.select(list(dict.fromkeys(first + sheet.table.column_names)))
 
@@ -100,9 +102,8 @@ def _spread_lists(sheet: Sheet, name: str) -> None:
 
 def _as_text(sheet: Sheet, name: str) -> pa.ChunkedArray:
     column = sheet.table[name]
-    if pa.types.is_list(column.type):  # Several examples or aliases.
-        gap = "|" if name == "aliases" else " "
-        joined = [gap.join(map(to_text, items or [])) for items in column.to_pylist()]
+    if pa.types.is_list(column.type):  # Several examples.
+        joined = [" ".join(map(to_text, items or [])) for items in column.to_pylist()]
         column = pa.chunked_array([joined], pa.string())
     elif pa.types.is_large_string(column.type) or pa.types.is_binary(column.type):
         with files.naming_damage(sheet.file):
@@ -132,6 +133,10 @@ def skip_duplicates(sheets: list[Sheet], roles: Roles) -> None:
         names = list(dict.fromkeys([*names, *TAG_COLUMNS]))
     parts = [s.table.select([n for n in names if n in s.table.column_names]) for s in sheets]
     joined = pa.concat_tables(parts, promote_options="permissive")
+    if roles.kind == "senses":  # A sense may be repeated for each of its synonyms.
+        lists = [pc.binary_join(sheet.table["aliases"], "|") for sheet in sheets]
+        chunks = [chunk for each in lists for chunk in each.chunks]
+        joined = joined.append_column("aliases", pa.chunked_array(chunks, pa.string()))
     firsts = first_rows(joined, joined.column_names)
     is_repeat = firsts != np.arange(len(firsts))
     for sheet in sheets:

@@ -54,6 +54,10 @@ _NAMES = {
     "checked": "checked",
     "labelled_by": "labelled_by labeled_by",
 }
+ABBREVIATION_NAMES = (
+    *("abbreviation", "abbreviations", "abbr", "abbrev", "acronym", "acronyms", "initialism"),
+    *("short_form", "abkürzung", "abréviation", "abreviatura"),
+)
 # Failing those, a name may stand among other words, as in "Short definition", but not among these.
 _OTHER_COLUMN = re.compile(
     "id|ids|code|no|number|uri|url|type|kind|status|source|date|count|length|language|lang|"
@@ -123,6 +127,8 @@ class Roles:
                 and not any(map(_OTHER_COLUMN.fullmatch, cell))
                 and position not in found.values()
             ]
+            if role == "concept" and not hints:  # A list of abbreviations has no other term.
+                hints = [at for at, c in enumerate(header) if normalise(c) in ABBREVIATION_NAMES]
             found |= {role: hints[0]} if len(hints) == 1 else {}
         return found
 

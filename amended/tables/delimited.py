@@ -12,6 +12,7 @@ from amended.tables.columns import HEADER_WITHIN_ROWS, Roles
 
 _DELIMITERS = "\t,;|"
 _CODE_FENCE = re.compile(r"```\w*\s*")  # Around a table that was pasted from a chat.
+_RULE = re.compile(r"[ |]*(?::?-+:?[ |]+)+:?-+:?[ |]*\s*")  # Under the header of one in Markdown.
 _SAMPLE_LINES = 100
 _SAMPLE_LINE_CHARACTERS = 2000
 
@@ -33,7 +34,7 @@ def split_rows(text: Iterable[str], suffix: str, roles: Roles) -> Iterator[tuple
     is_spaced = first.count(delimiter) == first.count(f"{delimiter} ") > 0
     taken = 1 if declared else 0
     for number, line in enumerate(lines, 1):
-        if number <= taken:
+        if number <= taken or (delimiter == "|" and _RULE.fullmatch(line)):
             continue
         cells = line.rstrip("\r\n").split(delimiter)
         if is_spaced:

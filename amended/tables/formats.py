@@ -17,8 +17,11 @@ import pyarrow.parquet as pq
 from amended.errors import InputError
 from amended.storage import files, limits, uris
 from amended.tables import delimited
-from amended.tables.columns import Roles
+from amended.tables.columns import HEADER_WITHIN_ROWS, Roles
+from amended.tables.other_formats import BINARY_STARTS, not_a_table, other_format
 from amended.tables.sheets import Rejection, Sheet, from_rows, from_table, to_json, to_text
+
+_MERGED = re.compile(rb'<(?:\w+:)?mergeCell\s+ref="([A-Z]+\d+:[A-Z]+\d+)"')
 
 
 def read_sheets(uri: str, roles: Roles) -> list[Sheet]:
@@ -29,15 +32,25 @@ def read_sheets(uri: str, roles: Roles) -> list[Sheet]:
     content = _content(uri)
     if content.startswith(b"PAR1") and content.endswith(b"PAR1"):
         return [_parquet(pa.BufferReader(content), uri, roles)]
-    if suffix in (".xlsx", ".xlsm"):
+    is_zip = content.startswith(b"PK\x03\x04")
+    if (is_zip and b"xl/workbook.xml" in content) or suffix in (".xlsx", ".xlsm"):
         return _workbook(content, uri, roles)
+    if content.startswith(BINARY_STARTS):
+        raise not_a_table(uri, other_format(content, suffix))
     # The text stays in UTF-8: as one string, a single emoji would make it four times as large.
     content = files.as_utf8(content, uri).removeprefix(codecs.BOM_UTF8)
-    if re.match(rb"[^\n\r]*\0|%PDF", content):
-        raise InputError(f"{uri} is not a table. Save it as CSV in UTF-8, or as xlsx or Parquet.")
+    if re.match(rb"[^\n\r]*\0", content):
+        raise not_a_table(uri, other_format(content, suffix))
     if suffix in (".json", ".jsonl", ".ndjson") or re.match(rb'\s*(\[\s*)?\{\s*"', content):
         return [from_json(content, uri, roles)]
-    return [from_rows(delimited.split_rows(_lines(content, uri), suffix, roles), uri, roles)]
+    rows = delimited.split_rows(_lines(content, uri), suffix, roles)
+    # Whatever its name, a text whose header has the columns is a table, as one in Markdown is.
+    if other := other_format(content, suffix):
+        head = list(itertools.islice(rows, HEADER_WITHIN_ROWS))
+        if not any(roles.is_header(cells) for _, cells in head):
+            raise not_a_table(uri, other)
+        rows = itertools.chain(head, rows)
+    return [from_rows(rows, uri, roles)]
 
 
 def _content(uri: str) -> bytes:
@@ -79,13 +92,12 @@ def _workbook(content: bytes, uri: str, roles: Roles) -> list[Sheet]:
     import openpyxl
 
     with files.naming_damage(uri):
-        _check_size(sum(m.file_size for m in zipfile.ZipFile(io.BytesIO(content)).infolist()), uri)
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        _check_size(sum(member.file_size for member in archive.infolist()), uri)
         try:
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
             pages = {
-                f"{uri}, sheet {page.title!r}": [
-                    row for row in _cells(page) if any(map(str.strip, row[1]))
-                ]
+                f"{uri}, sheet {page.title!r}": _cells(page, archive, roles)
                 for page in book.worksheets
                 if page.sheet_state == "visible"
             }
@@ -105,10 +117,23 @@ def _workbook(content: bytes, uri: str, roles: Roles) -> list[Sheet]:
     return sheets
 
 
-def _cells(page: Any) -> Iterator[tuple[int, list[str]]]:
+def _cells(page: Any, archive: zipfile.ZipFile, roles: Roles) -> list[tuple[int, list[str]]]:
+    """The rows that hold anything. Each has the cells that are merged into it from above."""
+    from openpyxl.utils import range_boundaries
+
     page.reset_dimensions()  # The size that a sheet declares is often wrong.
-    for number, values in enumerate(page.iter_rows(values_only=True), 1):
-        yield number, [to_text(value) for value in values]
+    numbered = enumerate(page.iter_rows(values_only=True), 1)
+    rows = {n: cells for n, row in numbered if any(map(str.strip, cells := [*map(to_text, row)]))}
+    # A sheet that is streamed does not give its merged cells. In a corpus, they would repeat text.
+    source = b"" if roles.kind == "corpus" else archive.read(page._worksheet_path)
+    for span in _MERGED.findall(source):
+        column, top, _, bottom = range_boundaries(span.decode())
+        if value := "".join(rows.get(top, [])[column - 1 : column]):
+            for number in range(top + 1, min(bottom, next(reversed(rows))) + 1):
+                if below := rows.get(number):
+                    below += [""] * (column - len(below))
+                    below[column - 1] = value
+    return list(rows.items())
 
 
 def from_json(content: bytes, uri: str, roles: Roles) -> Sheet:

@@ -52,19 +52,14 @@ def clean_entries(sheet: Sheet, kind: str) -> None:
     _name_senses(sheet)
     if kind == "senses":
         for role in {"aliases", "pos", "count"} - sheet.positions.keys():
-            sheet.put(role, pa.nulls(len(sheet.table), pa.string()))
-        split_aliases(sheet)
+            empty = pa.list_(pa.string()) if role == "aliases" else pa.string()
+            sheet.put(role, pa.nulls(len(sheet.table), empty))
         _replace(sheet, "pos", *parse(sheet.table["pos"], _part_of_speech, pa.string()))
         counts, is_bad = numbers(sheet.table["count"])
         is_bad |= counts < 0
         _replace(sheet, "count", pa.array(counts, mask=is_bad | np.isnan(counts)), is_bad)
         for role in ("aliases", "pos", "count"):
             _share(sheet, role, where=sheet.table[role].is_null())
-
-
-def split_aliases(sheet: Sheet) -> None:
-    """Turn each cell of aliases into a list."""
-    sheet.put("aliases", parse(sheet.table["aliases"], _aliases, pa.list_(pa.string()))[0])
 
 
 def aliases_in(table: pa.Table) -> dict[str, list[str]]:
@@ -118,10 +113,6 @@ def _replace(sheet: Sheet, role: str, values: pa.ChunkedArray, is_bad: np.ndarra
             *(sheet.file, sheet.numbers[bad[0]], role, sheet.table[role][bad[0]].as_py(), len(bad)),
         )
     sheet.put(role, values)
-
-
-def _aliases(cell: str) -> list[str]:
-    return [alias.strip() for alias in cell.split("|") if alias.strip()]
 
 
 def _part_of_speech(cell: str) -> str | None:

@@ -15,6 +15,7 @@ from amended.tables import lexicons
 from amended.tables.cleaning import NOT_FOUND, clean, skip_duplicates
 from amended.tables.columns import Kind, Roles
 from amended.tables.formats import from_json, read_sheets
+from amended.tables.other_formats import HTML, TBX, not_a_table, other_format
 from amended.tables.sheets import Rejection, Sheet, from_table, to_json
 
 logger = logging.getLogger(__name__)
@@ -98,6 +99,7 @@ def account_for(sheets: list[Sheet], name: str) -> Rows:
 
 def _table_files(pattern: str) -> list[str]:
     found = [file.uri for file in data_files(pattern)]
+    found = [uri for uri in found if not files.name(uri).startswith("~$")] or found  # Excel's lock.
     # WordNet's folder also holds indexes and lists of exceptions.
     return [uri for uri in found if files.name(uri) in lexicons.WORDNET_FILES] or found
 
@@ -106,6 +108,8 @@ def _read_file(uri: str, roles: Roles, language: str) -> list[Sheet]:
     if files.suffix(uri) in ONTOLOGY_SUFFIXES:
         from amended.tables.rdf.glossary import read_glossary
 
+        if (name := other_format(files.head(uri))) in (TBX, HTML):
+            raise not_a_table(uri, name)
         return [from_table(read_glossary(uri, language), uri, Roles(roles.kind, {}))]
     if lexicons.is_wordnet(uri):
         return lexicons.read_wordnet(uri, roles)
@@ -120,9 +124,12 @@ def _check_rejections(sheet: Sheet) -> None:
     total = len(sheet.table) + len(sheet.rejected) + sheet.skipped.total()
     malformed = sum(row.reason != NOT_FOUND for row in sheet.rejected)
     if limits.too_many(malformed, total) or len(sheet.rejected) > total / 2:
+        advice = "Repair them, or check the columns."
+        if not sheet.has_header and len(sheet.rejected) > total / 4:
+            advice = "It has no header either, so it may not be a table: CSV, TSV, xlsx or JSON."
         raise InputError(
             f"{len(sheet.rejected):,} of {total:,} rows cannot be used, which is too many: "
-            f"{_describe(sorted(sheet.rejected))}. Repair them, or check the columns."
+            f"{_describe(sorted(sheet.rejected))}. {advice}"
         )
 
 

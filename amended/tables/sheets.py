@@ -3,6 +3,7 @@
 import array
 import itertools
 import json
+import logging
 import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -16,6 +17,8 @@ import pyarrow.compute as pc
 from amended.errors import InputError
 from amended.storage import files
 from amended.tables.columns import HEADER_WITHIN_ROWS, Roles
+
+logger = logging.getLogger(__name__)
 
 ROWS_PER_BATCH = 10_000
 
@@ -44,6 +47,7 @@ class Sheet:
     skipped: Counter[str] = field(default_factory=Counter)
     """Sound rows that are not wanted, by reason."""
     rejected: list[Rejection] = field(default_factory=list)
+    has_header: bool = True
 
     def take(self, rows: Any) -> None:
         """Keep these rows, in this order."""
@@ -114,6 +118,8 @@ def from_rows(numbered: Iterable[tuple[int, list[str]]], file: str, roles: Roles
         for i in range(len(header))
     ]
     sheet = Sheet(file, pa.table(columns, names=_distinct(header)), numbers, positions)
+    sheet.has_header = at is not None
+    _continue_entries(sheet, roles)
     sheet.skipped += Counter({"above the header": at or 0})
     if (is_wide := widths > len(header)).any():
         wide = zip(numbers[is_wide].tolist(), rows.filter(is_wide).to_pylist(), strict=True)
@@ -122,10 +128,39 @@ def from_rows(numbered: Iterable[tuple[int, list[str]]], file: str, roles: Roles
         ]
         sheet.keep(~is_wide)
     if at is not None and len(header) > 1:  # Pasted exports repeat it.
-        cells = zip(sheet.table.columns, header, strict=True)
-        is_same = [pc.equal(column, name).fill_null(False) for column, name in cells]
+        # A header of two rows repeats only its merged cells.
+        named = positions.values() if len(positions) > 1 else range(len(header))
+        is_same = [pc.equal(sheet.table.column(i), header[i]).fill_null(False) for i in named]
         sheet.skip(np.all(is_same, axis=0), "repeated header")
     return sheet
+
+
+def _continue_entries(sheet: Sheet, roles: Roles) -> None:
+    """In a glossary, a row with no term goes on with the entry above it, as in a dictionary."""
+    if "definition" not in roles.all and roles.kind != "concepts":
+        return
+    positions = Roles("senses", roles.chosen).match(sheet.table.column_names) | sheet.positions
+
+    def is_blank(role: str) -> np.ndarray:
+        if role not in positions:
+            return np.ones(len(sheet.table), bool)
+        cells = pc.utf8_trim_whitespace(sheet.table.column(positions[role]))
+        return np.asarray(pc.equal(cells, "").fill_null(True))
+
+    if not (lacks_term := is_blank("concept")).any():
+        return
+    is_same_sense = is_blank("definition") & is_blank("sense_id")
+    goes_on = lacks_term & ~(is_same_sense & is_blank("example") & is_blank("aliases"))
+    rows = np.arange(len(sheet.table))
+    for role in {"concept", "definition", "sense_id"} & positions.keys():
+        is_filled = goes_on if role == "concept" else goes_on & is_same_sense
+        name = sheet.table.column_names[positions[role]]
+        sheet.put(name, sheet.table[name].take(np.maximum.accumulate(np.where(is_filled, 0, rows))))
+    if (continued := sheet.numbers[goes_on & ~is_blank("concept")]).size:
+        logger.info(
+            "%s, row %d has no term, and is read as part of the entry above it (%d such rows).",
+            *(sheet.file, continued[0], len(continued)),
+        )
 
 
 def from_table(table: pa.Table, file: str, roles: Roles) -> Sheet:

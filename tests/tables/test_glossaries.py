@@ -1,8 +1,10 @@
 import logging
 
+import openpyxl
 import pytest
 
 from amended.errors import InputError
+from amended.tables.aliases import join_aliases
 from amended.tables.glossaries import aliases_in
 from amended.tables.reading import read_rows, read_table
 
@@ -178,3 +180,95 @@ def test_names_from_opaque_identifiers_get_a_warning(tmp_path, messages):
     read(tmp_path, THESAURUS + ":c_109 skos:broader :c_101, :Grain .", "senses", "a.ttl")
     assert "opaque identifiers (1 of them)" in messages.text
     assert "'c 109'" in messages.text
+
+
+def aliases_of(tmp_path, cells, header="Synonyms", kind="senses"):
+    rows = "".join(f'term {number},a thing,"{cell}"\n' for number, cell in enumerate(cells))
+    return list(
+        aliases_in(read(tmp_path, f"Term,Definition,{header}\n{rows}", kind).table).values()
+    )
+
+
+@pytest.mark.parametrize("kind", ["senses", "concepts"])
+@pytest.mark.parametrize("gap", ["|", ", ", ",", "; ", "\n", ",\r\n", "、", "\n- "])
+def test_synonyms_are_split_however_they_are_listed(tmp_path, gap, kind):
+    names = ["pump", "1,2-diol", "N,N-dimethyl", "valve (safety, relief)", "Acme, Inc."]
+    assert aliases_of(tmp_path, [gap.join(names), "fan"], kind=kind) == [names, ["fan"]]
+
+
+@pytest.mark.parametrize("gap", ["|", ";"])
+def test_beside_a_stronger_separator_a_comma_is_part_of_its_alias(tmp_path, gap):
+    cells = [f"Fever, Hay{gap}Pollinosis", "Cold, Common", "Cough, Dry"]
+    assert aliases_of(tmp_path, cells) == [["Fever, Hay", "Pollinosis"], [cells[1]], [cells[2]]]
+
+
+def test_each_cell_of_a_column_may_have_its_own_separator(tmp_path):
+    assert aliases_of(tmp_path, ["a|b", "a; b", "a, b", "a\nb"]) == [["a", "b"]] * 4
+    assert aliases_of(tmp_path, [join_aliases(["a, b"])]) == [["a, b"]]
+    row = {"concept": "c", "definition": "d", "aliases": ["a, b"]}
+    assert aliases_in(read_rows([row], "senses", "the glossary").table) == {"c": ["a, b"]}
+
+
+def test_a_word_for_nothing_is_no_alias_unless_it_is_meant(tmp_path):
+    assert aliases_of(tmp_path, ["none", "N/A", " – ", "NA", "None", "Na"]) == [[]] * 5 + [["Na"]]
+    content = "term,definition,abbreviation\nNorth America,a continent,NA\nnull,no value,nil\n"
+    assert [*aliases_in(read(tmp_path, content, "senses").table).values()] == [["NA"], ["nil"]]
+
+
+@pytest.mark.parametrize("kind", ["senses", "concepts"])
+def test_every_column_and_row_of_other_names_is_read(tmp_path, kind):
+    header = "Abbreviation,Term,Definition,Synonym 1,Synonym 2\n"
+    rows = read(
+        tmp_path, f"{header}HP,heat pump,a device,chiller,\n,heat pump,a device,,cooler", kind
+    )
+    assert aliases_in(rows.table) == {"heat pump": ["chiller", "HP", "cooler"]}
+    rows = read(tmp_path, "Acronym,Meaning\nHP,a device\n", kind)
+    assert aliases_in(rows.table) == {"HP": []}
+
+
+def test_a_term_that_is_given_once_keeps_its_senses(tmp_path):
+    content = "term,definition,example\nbank,a lender,\n ,a slope,\n,,A steep bank.\nbat,a club,\n"
+    assert cells(read(tmp_path, content, "senses"), "concept", "definition", "example") == [
+        ("bank", "a lender", None),
+        ("bank", "a slope", None),
+        ("bank", "a slope", "A steep bank."),
+        ("bat", "a club", None),
+    ]
+    assert read(tmp_path, content, "concepts").dropped == {}
+
+
+def test_a_merged_cell_holds_for_each_of_its_rows(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["Terms"], ["Term", "Definition", "Synonyms"], ["bank", "a lender", "banc"]]:
+        book.active.append(row)
+    book.active.append([None, "a slope"])
+    for span in ("A1:C1", "A3:A5", "C3:C4"):
+        book.active.merge_cells(span)
+    book.save(tmp_path / "a.xlsx")
+    rows = read_table(str(tmp_path / "a.xlsx"), "senses")
+    assert cells(rows, "concept", "aliases") == [("bank", ["banc"])] * 2
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "named"),
+    [
+        ("a.rst", "Terms\n=====\n\nbank\n   A lender, or a slope.\n", "reStructuredText"),
+        ("a.txt", "Terms\n\n.. glossary::\n\n   bank\n      A lender.\n", "reStructuredText"),
+        ("a.md", "# Terms\n\n**bank**: a lender, or a slope\n", "Markdown"),
+        ("a.yaml", "bank: a lender, or a slope\n", "YAML"),
+        ("a.xml", '<?xml version="1.0"?>\n<martif type="TBX"></martif>', "TBX"),
+        ("a.csv", "<!DOCTYPE html>\n<p>Sign in, please</p>", "HTML"),
+        ("a.ods", "PK\x03\x04\n", "OpenDocument"),
+        ("a.tsv", "%PDF-1.4\n", "PDF"),
+    ],
+)
+def test_a_format_that_is_not_read_is_named(tmp_path, name, content, named):
+    with pytest.raises(InputError, match=f"{name} is not a table but an? {named}"):
+        read(tmp_path, content, "senses", name)
+
+
+def test_a_table_in_markdown_is_still_one(tmp_path):
+    rows = read(
+        tmp_path, "| Term | Meaning |\n| --- | :-- |\n| bank | a lender |\n", "senses", "a.md"
+    )
+    assert cells(rows, "concept", "definition") == [("bank", "a lender")]

@@ -8,7 +8,9 @@ const FORMULA = /^([\t\r\n]|[\s\p{Z}]*[=+\-@＝＋－＠])/u;
 
 function cell(value) {
   if (value == null || typeof value === "number") return value ?? "";
-  const text = Array.isArray(value) ? value.join("|") : value;
+  // A lone alias with a comma would be read as two, unless a bar ends it.
+  const isDoubtful = Array.isArray(value) && value.length === 1 && /[,;，；、]/.test(value[0]);
+  const text = Array.isArray(value) ? value.join("|") + (isDoubtful ? "|" : "") : value;
   return text && `"${FORMULA.test(text) ? "'" : ""}${text.replaceAll('"', '""')}"`;
 }
 

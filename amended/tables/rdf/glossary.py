@@ -3,6 +3,7 @@
 import pyarrow as pa
 from rdflib import RDFS, SKOS
 
+from amended.tables.aliases import join_aliases
 from amended.tables.rdf import parsing
 from amended.tables.rdf.axioms import Axioms
 from amended.tables.rdf.labels import EXAMPLES, NAMES, OTHER_NAMES, Annotations
@@ -28,5 +29,5 @@ def read_glossary(uri: str, language: str) -> pa.Table:
         kinds = " and ".join(sorted(labels.name(parent) for parent in known & parents))
         definition = labels.definition(iri) or ", ".join([name, *aliases, *filter(None, [kinds])])
         for example in labels.texts(iri, EXAMPLES) or [""]:
-            rows.append((name, definition, str(iri), example, "|".join(aliases)))
+            rows.append((name, definition, str(iri), example, join_aliases(aliases)))
     return pa.table([pa.array([row[i] for row in rows], pa.string()) for i in range(5)], _COLUMNS)
