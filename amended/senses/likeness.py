@@ -7,7 +7,7 @@ code as `…`. Those differences are allowed for. A sentence with one other word
 import itertools
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -22,14 +22,13 @@ _MARKUP = (
     r"(?<=\])\((?:[^()]|\([^()]*\))*(?:\)|$)|^[^\s(]*\)",  # A link's target, which may be cut.
     r"!\[[^\[\]]*\]|\[[^\[\]]*\](?!\()|\[\[[^\[\]|]*\|",  # Images, notes and wiki links.
     r"(?:\w+://|www\.)[^\s<>]*[\w/]",
-    r"<[^<>]*>|\{\{.*?\}\}|\{[^{}]*\}|&#?\w+;|:[\w:+-]+:(?=`)|\\[a-zA-Z]+",  # Tags and roles.
+    r"<[^<>]*>|\{\{.*?\}\}|\{[#.:%/][^{}]*\}|&#?\w+;|\\[a-zA-Z]+",  # Tags and attributes.
+    r"(?::[\w:+-]+:|\{[\w:-]+\})(?=`)",  # Roles.
     r"(?:\d+ )?[\d:.,]+ --> [\d:.,]+(?: \w+:\S+)*",  # The times of subtitles.
     r"`~[\w.]*\.|(?<![\w>`])`+[^`<\s][^`<]*(?:`+|(?=<[^`]*`))",  # Code.
 )
-_PIECE = re.compile(
-    rf"(?P<markup>{'|'.join(_MARKUP)})|(?P<hole>(?<!\w)…)|(?P<stop>[.!?:|。！？؟।]+)"
-    r"|(?P<word>[^\W_]+)"
-)
+_PLAIN = re.compile(r"(?P<hole>(?<!\w)…)|(?P<stop>[.!?:。！？؟।]+|(?<!\S)\|)|(?P<word>[^\W_]+)")
+_PIECE = re.compile(rf"(?P<markup>{'|'.join(_MARKUP)})|{_PLAIN.pattern}")
 _WORD = re.compile(r"[^\W_]+")
 _SENTENCE_END = re.compile(r"[.!?。！？؟।]\W*$")
 
@@ -73,7 +72,7 @@ class Context:
         text, start, end = mention
         self.word = letters(text[start:end])
         before, after = [], []
-        for match in _PIECE.finditer(text):
+        for match in _pieces(mention):
             kind, (low, high) = Kind[str(match.lastgroup)], match.span()
             if low < start:
                 before.append((kind, low, min(high, start)))
@@ -107,6 +106,13 @@ class Context:
             if one + other >= max(least, needed)
         ]
         return max(fits, default=None)
+
+
+def _pieces(mention: Mention) -> Iterator[re.Match[str]]:
+    for match in _PIECE.finditer(mention.text):
+        # Markup that holds the word was read as text, so the rest of it must be there too.
+        is_read = match.lastgroup == "markup" and match.start() <= mention.start < match.end()
+        yield from _PLAIN.finditer(mention.text, *match.span()) if is_read else [match]
 
 
 def _side(text: str, spans: Iterable[tuple[Kind, int, int]], step: int, is_open: bool) -> Side:

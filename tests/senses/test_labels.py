@@ -162,6 +162,8 @@ def test_a_label_is_found_however_its_sentence_was_read(labelled, found):
         ("Well… the bank.", "Well, we sat on the bank."),
         ("The … bank.", "The ducks all sat by a muddy bank."),
         ("Run `ls` for the bank.", "Run cat for the bank."),
+        ("Returns {Coin|bank}", "Returns {Note|bank|Coin}"),
+        ("It gives `bank(coins)`.", "It gives `bank(notes)`."),
     ],
 )
 def test_a_label_is_not_given_to_another_sentence(labelled, found):
