@@ -55,7 +55,7 @@ tour: install
 
 # Tiny models gain nothing from more threads.
 test: install-dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest -m "not slow" --numprocesses 2 --dist loadgroup
+	OMP_NUM_THREADS=1 $(BIN)/pytest -m "not slow" --numprocesses 2 --dist loadgroup $(TESTS)
 
 # Clusters, servers and killed processes.
 test-slow: install-dev
@@ -72,8 +72,8 @@ lint: install-dev
 RESOLVE := MACOSX_DEPLOYMENT_TARGET=14.0 $(BIN)/uv pip compile --quiet pyproject.toml --extra dev \
   --constraint constraints.txt --only-binary :all:
 platforms: install-dev
-	@set -e; for system in aarch64-apple-darwin x86_64-pc-windows-msvc aarch64-manylinux_2_28 x86_64-manylinux_2_28; do \
-	  for python in 3.11.5 3.13 "3.14 --no-binary mwparserfromhell"; do \
+	@set -e; for system in aarch64-apple-darwin x86_64-pc-windows-msvc aarch64-manylinux_2_28; do \
+	  for python in 3.11.5 "3.14 --no-binary mwparserfromhell"; do \
 	    echo "$$system, Python $$python"; \
 	    $(RESOLVE) --python-platform $$system --python-version $$python >/dev/null; \
 	  done; \

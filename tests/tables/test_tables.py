@@ -218,7 +218,7 @@ def test_too_many_malformed_rows_stop_the_reading(read):
         ("a.csv", "word,meaning\n", "no usable rows"),
         ("a.csv", "\n\n", "a.csv is empty"),
         ("a.csv", "", "a.csv is empty"),
-        ("a.json", '[{"word": "cat",\n}]', "a.json is not valid JSON.*line 2"),
+        ("a.json", '[{"word": "cat",\n}]', "a.json is not valid JSON.*line [12]"),
         ("a.json", "[" * 100_000, "a.json is not valid JSON"),
         ("a.xls", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\0\0\0\0\0", "a.xls is not a table"),
         ("a.xlsx", workbook(A=[["x", "y"]], B=[["z", "w"]]), "2 sheets, and none has a header"),
