@@ -91,7 +91,9 @@ def _find(source: str, base: str, spelt: set[str], passed: dict[str, str]) -> se
     if uris.is_remote(source):
         filesystem, path = uris.locate(source)
         matches = [path] if source == base else ArrowFSWrapper(filesystem).glob(path)
-        return {file for each in matches for file in uris.list_files(uris.S3_SCHEME + each)}
+        found = (file for each in matches for file in uris.list_files(uris.S3_SCHEME + each))
+        # By URI, since a listing can give a finer time than the object itself does.
+        return set({file.uri: file for file in found}.values())
     if "**" in source.removeprefix(base):  # A library's search would follow links in a circle.
         is_match = re.compile(glob_translate(source)).match
 
