@@ -5,7 +5,7 @@ import zlib
 
 import numpy as np
 
-from amended.encoders.layout import Calibration
+from amended.encoders.layout import Calibration, Weights
 from amended.encoders.mentions import as_mentions
 
 STOP_WORDS = {"a", "an", "the", "of", "to", "in", "by", "at", "we", "it", "is", "was"}
@@ -31,3 +31,22 @@ class BagOfWords:
 
     def parts_of_speech(self, mentions):
         return None
+
+
+class Reader(BagOfWords):
+    """The same, with weights that use a dictionary and documents. Any other weight is 0."""
+
+    def __init__(self, clearing=None, **fitting):
+        fitting = {"always": 1} | fitting
+        weights = Weights(
+            choosing={"definition": 20}, fitting=fitting, clearing=clearing or {}, same_meaning=0.6
+        )
+        self.calibration = Calibration(temperature=0.05, weights=weights)
+
+    def glance(self, mentions):
+        return self.encode_definitions([mention.text for mention in mentions])
+
+    def senses(self, vectors):
+        return vectors
+
+    subjects = senses

@@ -44,6 +44,13 @@ def add_parser(commands: options.Commands) -> None:
         example = f"amended evaluate {name} {example}"
         benchmark = options.add_command(benchmarks, name, run_tagger, summary, example)
         benchmark.add_argument("questions", metavar="DATA", help=data)
+        if name == "tags":
+            benchmark.add_argument(
+                "--corpus",
+                action="extend",
+                nargs="+",
+                help="read each label in its document, by file, document_start and document_end",
+            )
         tag.add_tagger(benchmark, glossary)
         benchmark.add_argument("--model", help=tag.MODEL_HELP)
         options.add_output(benchmark, "a folder for the scores and predictions", required=False)
@@ -81,7 +88,9 @@ def run_tagger(arguments: argparse.Namespace) -> "Reply":
 
     inputs, tagging = tag.tagger_flags(arguments)
     sources = (arguments.questions, arguments.glossary, arguments.examples, arguments.model)
-    _, reply = run_stage(arguments, EvaluateTagger(inputs, arguments.benchmark, *sources, tagging))
+    corpus = getattr(arguments, "corpus", None) or ()
+    stage = EvaluateTagger(inputs, arguments.benchmark, *sources, tagging, corpus)
+    _, reply = run_stage(arguments, stage)
     thresholds = [
         [f"{row['threshold']:g}", f"{row['coverage']:.1f}", f"{row['accuracy']:.1f}"]
         for row in reply.data.get("thresholds", [])

@@ -104,12 +104,14 @@ def sense(arguments: argparse.Namespace) -> "Reply":
     mentions = {start: Mention(text, start, ends[start]) for start in sorted(ends)}
 
     from amended.encoders.models import load
+    from amended.senses.evidence import Uses
     from amended.senses.scoring import Scorer, choices_among
     from amended.senses.tagger import DEFAULT_MODEL
 
     space = load(arguments.model or DEFAULT_MODEL)
     choices = [choices_among(word, arguments.definition)] * len(mentions)
-    verdicts = Scorer(space).weigh(space.encode_mentions(list(mentions.values())), choices)
+    asked = list(mentions.values())
+    verdicts = Scorer(space).weigh(Uses(asked, space.encode_mentions(asked), choices))
     reply, occurrences = Reply(), []
     for (_, start, end), verdict in zip(mentions.values(), verdicts, strict=True):
         senses = [{"definition": s.definition, "probability": p} for s, p in verdict.ranked()]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from amended.concepts.search import VectorIndex
 from amended.senses.glossary import Sense
-from amended.senses.scoring import encode_senses
+from amended.senses.vectors import encode_senses
 
 if TYPE_CHECKING:
     from amended.encoders.space import ConceptSpace

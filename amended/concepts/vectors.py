@@ -10,7 +10,7 @@ from amended.concepts import idiosyncratic
 from amended.concepts.settings import ConceptSettings
 from amended.senses import summary
 from amended.senses.glossary import SENSE_COLUMNS, Sense
-from amended.senses.scoring import encode_senses
+from amended.senses.vectors import encode_senses
 from amended.storage.embeddings import Repeats, best_first, rows_by_concept, unit, vectors_of
 from amended.storage.parquet import to_column
 

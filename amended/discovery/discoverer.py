@@ -15,8 +15,8 @@ from amended.discovery.results import FoundSense, Suggestion, Unexplained, Word
 from amended.discovery.settings import DiscoverySettings
 from amended.discovery.yardstick import Yardstick
 from amended.senses.glossary import Sense
-from amended.senses.scoring import encode_senses
 from amended.senses.summary import with_tags
+from amended.senses.vectors import encode_senses
 from amended.storage.embeddings import best_first, rows_by_concept, unit, vectors_of
 from amended.text import forms
 from amended.text.mentions import Mention

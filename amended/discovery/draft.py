@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from amended.discovery.results import FoundSense, Word
+from amended.tables.aliases import join_aliases
 from amended.tables.sheets import to_text
 from amended.tables.writing import inert
 from amended.text import forms
@@ -73,4 +74,4 @@ def _notes(sense: FoundSense) -> dict[str, Any]:
 
 
 def _cell(value: Any) -> str:
-    return "|".join(map(to_text, value)) if isinstance(value, list) else to_text(value)
+    return join_aliases([*map(to_text, value)]) if isinstance(value, list) else to_text(value)

@@ -5,7 +5,7 @@ import numpy as np
 from amended.discovery.settings import DiscoverySettings
 from amended.discovery.yardstick import Yardstick
 from amended.senses import groups
-from amended.senses.calibration import Evidence
+from amended.senses.vectors import Likeness
 
 FINER = 1.8
 """A group must also fit no sense, so it need not stand out as clearly as without a glossary."""
@@ -16,7 +16,7 @@ EXAMPLES_REACH = 0.45
 
 
 def unexplained(
-    view: np.ndarray, evidence: Evidence, yardstick: Yardstick, settings: DiscoverySettings
+    view: np.ndarray, likeness: Likeness, yardstick: Yardstick, settings: DiscoverySettings
 ) -> np.ndarray:
     """Whether each mention is in a group that is like no definition and no sense's examples.
 
@@ -26,14 +26,14 @@ def unexplained(
     granularity = FINER * settings.granularity
     labels = groups.cluster(view, yardstick.spread, settings.min_mentions, granularity)
     least_fit = yardstick.wrong_fit + LEAST_FIT * (yardstick.right_fit - yardstick.wrong_fit)
-    fits = np.where(evidence.is_defined, evidence.to_definitions, -1).max(axis=1)
+    fits = np.where(likeness.is_defined, likeness.to_definitions, -1).max(axis=1)
     least_likeness = 1 - EXAMPLES_REACH * yardstick.spread / settings.granularity
 
     def is_explained(rows: np.ndarray) -> bool:
         if fits[rows].mean() >= least_fit:
             return True
         # As if the examples were one more group, which clustering would merge with this one.
-        to_examples = evidence.to_examples[rows][:, evidence.examples > 0].mean(axis=0)
+        to_examples = likeness.to_examples[rows][:, likeness.examples > 0].mean(axis=0)
         within = 1 - groups.spread_of(view[rows]) if rows.sum() > 1 else 1
         lengths = np.sqrt(max(within, 0) * max(1 - yardstick.spread, 0))
         return bool((to_examples >= least_likeness * lengths).any())

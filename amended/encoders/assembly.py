@@ -8,7 +8,7 @@ import torch
 from torch.nn import functional
 
 from amended.encoders.backbone import Backbone
-from amended.encoders.layout import FORMAT_VERSION, Kind, Layout, Readout, Source, SpanLayout, View
+from amended.encoders.layout import Kind, Layout, Readout, Source, SpanLayout, View
 from amended.encoders.prompts import Text
 from amended.encoders.reference import reference
 from amended.encoders.space import ConceptSpace, inference_dtype
@@ -82,7 +82,7 @@ def span_space(sources: Sequence[Source], spans: SpanLayout) -> ConceptSpace:
             backbones={"sentence-encoder": sources[0]}, encoders={}, dimension=0, frozen=True
         )
     dimension = backbones["sentence-encoder"].width("sentence") * (3 if layout.encoders else 2)
-    changes = {"format_version": FORMAT_VERSION, "spans": spans, "dimension": dimension}
+    changes = {"spans": spans, "dimension": dimension}
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
         space = ConceptSpace(layout.model_copy(update=changes), backbones, "untrained")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from amended import pretrained
-from amended.encoders.layout import Calibration, Readout, Source, SpanLayout
+from amended.encoders.layout import Calibration, Readout, Source, SpanLayout, Weights
 from amended.errors import AmendedError, InputError
 from amended.storage.cache import cached_folder
 
@@ -26,7 +26,7 @@ class Builtin(NamedTuple):
     calibration: Calibration
     """Fitted once, on the examples that `senses.to_calibrate_on` takes from `oxford-examples`.
 
-    For a model with `spans`, see docs/tagger-models.md.
+    A model with `spans` has fitted weights too, beside its heads.
     """
     spans: SpanLayout | None = None
     """If it sees the word. Its heads were trained by the bundled recipe of the same name."""
@@ -94,14 +94,7 @@ BUILTINS = {
             )
         ],
         {},
-        Calibration(
-            temperature=0.054,
-            none_similarity=0.29,
-            example_weight=1.7,
-            example_similarity=0.51,
-            undefined_similarity=0.44,
-            topic_weight=0.4,
-        ),
+        Calibration(temperature=0.054, none_similarity=0.29),
         SpanLayout(
             layers=[4, 7, 10, 12],
             hidden_size=512,
@@ -113,14 +106,7 @@ BUILTINS = {
         _MINILM_L12,
         [],
         {},
-        Calibration(
-            temperature=0.07,
-            none_similarity=0.35,
-            example_weight=2.5,
-            example_similarity=0.63,
-            undefined_similarity=0.57,
-            topic_weight=0.65,
-        ),
+        Calibration(temperature=0.07, none_similarity=0.35),
         SpanLayout(layers=[4, 7, 10, 12], hidden_size=512, topic_share=0.15),
     ),
     "builtin:multilingual@1": Builtin(
@@ -135,14 +121,7 @@ BUILTINS = {
             )
         ],
         {},
-        Calibration(
-            temperature=0.06,
-            none_similarity=0.17,
-            example_weight=1.9,
-            example_similarity=0.39,
-            undefined_similarity=0.33,
-            topic_weight=0.1,
-        ),
+        Calibration(temperature=0.06, none_similarity=0.17),
         SpanLayout(layers=[4, 7, 10, 12], hidden_size=512, topic_share=0.2, masked_share=0.4),
         frozenset(_MANY_LANGUAGES.split()),
     ),
@@ -173,6 +152,19 @@ def warn_unless_covered(version: str, language: str) -> None:
     logger.warning("%s was not made for the language %r. %s.", version, language, advice)
 
 
+def calibration(version: str) -> Calibration:
+    """A version's vectors never change, but how a tagger weighs them can improve."""
+    scale = BUILTINS[version].calibration
+    if not BUILTINS[version].spans:
+        return scale
+    weights = Weights.model_validate_json(_shipped(version, ".json").read_bytes())
+    return scale.model_copy(update={"weights": weights})
+
+
+def _shipped(version: str, suffix: str) -> Path:
+    return HEADS / f"{version.partition(':')[2].replace('@', '-')}{suffix}"
+
+
 def check_available(version: str) -> None:
     """Refuse at once a model whose backbones are neither cached nor within reach."""
     for name, revision in GPT2_BACKBONES if version == GPT2 else BUILTINS[version].backbones():
@@ -198,7 +190,7 @@ def folder(version: str) -> Path:
         if parts.spans:
             space = span_space([parts.sentence_encoder, *parts.language_models], parts.spans)
             assert space.spans
-            space.spans.load(HEADS / f"{version.partition(':')[2].replace('@', '-')}.safetensors")
+            space.spans.load(_shipped(version, ".safetensors"))
         else:
             space = substitutes_space(
                 parts.sentence_encoder, parts.language_models, Readouts(parts.context_weights)

@@ -4,19 +4,35 @@ import json
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from amended.errors import InputError
 
 LAYOUT_FILE = "amended.json"
-FORMAT_VERSION = 2
-"""Only a space with `spans` is written as version 2, so that earlier releases read the others."""
+FORMAT_VERSION = 3
+"""A space is written in the lowest version that holds it: 2 has `spans`, and 3 has `Weights`."""
 
 Kind = Literal["name", "property", "mention", "definition"]
 Readout = Literal["mask", "sentence", "substitutes"]
 
 
 PARTS_OF_SPEECH = ("noun", "verb", "adjective", "adverb", "other")
+
+
+class Weights(BaseModel, frozen=True):
+    """What each figure of a tagger's evidence counts for. `senses/calibration.py` applies them."""
+
+    choosing: dict[str, float]
+    """Towards one sense of a word, against its others."""
+    fitting: dict[str, float]
+    """Towards any of its senses, against none."""
+    clearing: dict[str, float]
+    """The same, from the uses that a user has said have no sense."""
+    same_meaning: float | None = None
+    """The cosine from which a dictionary's definition is taken to say what the glossary's does.
+
+    Weights that were fitted with no dictionary and no documents have none.
+    """
 
 
 class Calibration(BaseModel, frozen=True):
@@ -33,6 +49,13 @@ class Calibration(BaseModel, frozen=True):
 
     topic_weight: float = 0
     """What a shared topic counts for beside the cosine."""
+    weights: Weights | None = Field(default=None, exclude_if=lambda weights: weights is None)
+    """If they were fitted, a tagger goes by these, and not by the numbers above."""
+
+    @property
+    def same_meaning(self) -> float | None:
+        """Set only if the weights can use a dictionary and documents, which cost time to read."""
+        return self.weights.same_meaning if self.weights else None
 
 
 class View(BaseModel):
@@ -65,6 +88,11 @@ class SpanLayout(BaseModel):
     masked_share: float = 0
     """The share that comes from the `encoders`, which hide the word."""
 
+    @property
+    def shares(self) -> tuple[float, float, float]:
+        """Those of a vector's three parts, in order."""
+        return 1 - self.topic_share - self.masked_share, self.topic_share, self.masked_share
+
 
 class Layout(BaseModel):
     """All of a concept space but its weights."""
@@ -85,7 +113,9 @@ class Layout(BaseModel):
         return self.dimension // 3 if self.spans else self.dimension
 
     def write(self, folder: Path) -> None:
-        (folder / LAYOUT_FILE).write_text(self.model_dump_json(indent=2), encoding="utf-8")
+        version = 3 if self.calibration.weights else 2 if self.spans else 1
+        content = self.model_copy(update={"format_version": version}).model_dump_json(indent=2)
+        (folder / LAYOUT_FILE).write_text(content, encoding="utf-8")
 
     @classmethod
     def read(cls, folder: Path) -> "Layout":

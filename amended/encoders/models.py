@@ -126,6 +126,8 @@ def load(model: str | os.PathLike[str]) -> "ConceptSpace":
     version = reference.name if reference.kind == "builtin" else os.fspath(model)
     space = ConceptSpace.open(folder, version)
     space.reference = reference
+    if reference.kind == "builtin":
+        space.layout.calibration = builtin.calibration(reference.uri)
     if reference.suffix:
         space.quantise()
     return space

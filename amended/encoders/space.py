@@ -140,6 +140,23 @@ class ConceptSpace:
             return vectors[:, :0]
         return vectors[:, self.spans.width :] / (shares.topic_share + shares.masked_share) ** 0.5
 
+    def senses(self, vectors: np.ndarray) -> np.ndarray:
+        """The trained part of vectors that see the word, at unit length."""
+        return self._part(vectors, 0)
+
+    def subjects(self, vectors: np.ndarray) -> np.ndarray:
+        """Of `topics`, the part that comes from the whole text, whatever word is asked about."""
+        return self._part(vectors, 1)
+
+    def glance(self, mentions: Sequence[Mention]) -> np.ndarray:
+        """Vectors with only their `senses` and `subjects`, which take one pass for a sentence."""
+        assert self.spans
+        vectors = np.zeros((len(mentions), self.dimension), np.float32)
+        if mentions:
+            seen = self._joined(self.spans.encode(mentions, are_entries=False))
+            vectors[:, : seen.shape[1]] = seen.cpu().numpy()
+        return vectors
+
     @torch.no_grad()
     def parts_of_speech(self, mentions: np.ndarray) -> np.ndarray | None:
         """From mentions' vectors, the probability of each of `PARTS_OF_SPEECH`, if it knows."""
@@ -231,9 +248,17 @@ class ConceptSpace:
         if not (self.spans and self.layout.spans):
             return masked[0]
         parts = self.spans.encode(shown, are_entries=kind != "mention") + masked
-        topic, hidden = self.layout.spans.topic_share, self.layout.spans.masked_share
-        shares = zip([1 - topic - hidden, topic, hidden], parts, strict=False)
+        return self._joined(parts)
+
+    def _joined(self, parts: list[torch.Tensor]) -> torch.Tensor:
+        assert self.layout.spans
+        shares = zip(self.layout.spans.shares, parts, strict=False)
         return torch.cat([share**0.5 * part for share, part in shares], dim=1)
+
+    def _part(self, vectors: np.ndarray, number: int) -> np.ndarray:
+        assert self.spans and self.layout.spans
+        width, share = self.spans.width, self.layout.spans.shares[number]
+        return vectors[:, number * width : (number + 1) * width] / share**0.5
 
 
 def _whole(texts: list[str]) -> tuple[list[str], list[Mention]]:

@@ -11,8 +11,8 @@ from amended.encoders.vector_cache import cached_vectors
 from amended.text.mentions import Mention
 
 if TYPE_CHECKING:
+    from amended.senses.evidence import Choices
     from amended.senses.glossary import Sense
-    from amended.senses.scoring import Choices
 
 SENTENCE_ENCODER = BUILTINS["builtin:small@1"].sentence_encoder
 MAX_TOKENS = 256

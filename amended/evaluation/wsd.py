@@ -20,8 +20,8 @@ from amended.tables.semcor import detokenise
 from amended.text.mentions import Mention
 
 if TYPE_CHECKING:
+    from amended.senses.evidence import Choices
     from amended.senses.glossary import Glossary
-    from amended.senses.scoring import Choices
     from amended.senses.tagger import Tagger
 
 DATA, KEYS = ".data.xml", ".gold.key.txt"

@@ -150,7 +150,7 @@ class Recipe(Settings):
             (self.compare, self.discover, "compare", "a discover section"),
             (self.compare, is_divided, "compare", f"2 to {MOST_SIDES} corpora, or compare.by"),
             (
-                self.train and not self.train.tagging,
+                self.train and not (self.train.tagging or self.train.weighing),
                 mentions or inputs.pairs or inputs.definitions,
                 "train",
                 "inputs.pairs, .mentions or .definitions, or a mine section",

@@ -28,6 +28,7 @@ from amended.pipeline.stages.tag import TagCorpus
 from amended.pipeline.stages.teach import Teach
 from amended.pipeline.stages.train import Train
 from amended.pipeline.stages.train_tagger import TrainTagger
+from amended.pipeline.stages.weigh import FitWeights
 from amended.runs import report
 from amended.senses.settings import TagSettings
 from amended.storage import uris
@@ -54,6 +55,8 @@ def visit_stages(
         mined = [visit("mentions", miner)]
     if recipe.train and recipe.train.tagging:
         model = visit("model", TrainTagger(inputs, sources, recipe.train))
+    elif recipe.train and recipe.train.weighing:
+        model = visit("model", FitWeights(inputs, recipe.train))
     elif recipe.train:
         model = visit("model", Train(inputs, sources, mined, recipe.train))
     if recipe.teach:

@@ -20,6 +20,7 @@ from amended.senses.settings import EXAMPLES_USED, GLOSSARY_USED, TagSettings
 from amended.senses.tagger import Tagger
 from amended.storage import uris
 from amended.storage.parquet import write_table
+from amended.tables.columns import Kind
 from amended.tables.reading import Rows
 
 
@@ -36,8 +37,8 @@ class GlossaryTable(Table):
 class LabelledTable(Table):
     """Labelled mentions, which are often a CSV that `tag` wrote."""
 
-    def __init__(self, inputs: Inputs, source: str | None) -> None:
-        super().__init__(inputs, source, "examples")
+    def __init__(self, inputs: Inputs, source: str | None, kind: Kind = "examples") -> None:
+        super().__init__(inputs, source, kind)
 
     def read(self, source: str) -> Rows:
         try:

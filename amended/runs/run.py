@@ -19,9 +19,9 @@ from amended.encoders.models import ModelReference
 from amended.errors import InputError, ReplacedError
 from amended.senses import summary
 from amended.senses.glossary import SENSE_COLUMNS, Glossary, Sense
-from amended.senses.scoring import encode_senses
 from amended.senses.settings import EXAMPLES_USED, GLOSSARY_USED
 from amended.senses.tagger import Tagger
+from amended.senses.vectors import encode_senses
 from amended.storage import uris
 from amended.storage.embeddings import unit, vectors_of
 from amended.storage.manifest import find_manifest, read_manifest

@@ -1,75 +1,75 @@
-"""From a mention's similarity to each definition, to the probability of each sense or of none."""
+"""From evidence to the probability of each sense, and of none.
 
-from typing import NamedTuple
+Two weighted sums of the same figures answer two questions. `choosing` says which of the word's
+senses is meant, if one is. `fitting` says whether any is.
+"""
 
 import numpy as np
+from scipy.special import expit
 
-from amended.encoders.layout import Calibration
+from amended.encoders.layout import Calibration, Weights
+from amended.senses.evidence import Evidence
 
-FAINT_TOPIC, FEW_SENSES = 0.1, 3
 COUNT_POWER = 0.7
 """To which a sense's share of the counts is raised, in training and in tagging alike."""
 RAREST_SHARE = 0.002
 """Added to each sense's share of the counts, so that a count of 0 rules nothing out."""
+SUREST = 25
+"""In log odds. Certainty is kept for what a user or a document has said."""
+OF_EXAMPLES = ("examples", "like_examples", "example_expression", "confirmed_here")
 
 
-class Evidence(NamedTuple):
-    """What speaks for each sense of a word, for some of its mentions."""
-
-    to_definitions: np.ndarray  # (mentions, senses) cosines
-    topic: np.ndarray  # (mentions, senses) from `shared_topic`
-    to_examples: np.ndarray  # (mentions, senses) mean cosines
-    is_defined: np.ndarray  # (senses,)
-    examples: np.ndarray  # (senses,) how many each has, with a short one as a fraction
-    prior: np.ndarray  # (senses,) from `log_prior`
-    agreement: np.ndarray  # (mentions, senses) the probability of the sense's part of speech
+def weigh(weights: Weights, evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
+    """The probability of each sense of each mention, and of none for each mention."""
+    scores, odds = evidence.total(weights.choosing), log_odds(weights, evidence)
+    shares = np.exp(scores - evidence.log_sum(scores).repeat(evidence.sizes))
+    odds = odds.clip(-SUREST, SUREST)
+    return shares * expit(odds).repeat(evidence.sizes), expit(-odds)
 
 
-def weigh(calibration: Calibration, evidence: Evidence) -> np.ndarray:
-    """The probabilities that all the evidence gives, (mentions, senses + 1); none is last."""
-    defined = evidence.to_definitions + calibration.topic_weight * evidence.topic
-    # The more senses a glossary lists for a word, the less likely it is to lack one.
-    listed = np.isfinite(evidence.prior).sum(axis=-1, keepdims=True)
-    thoroughness = 3 * np.log(np.maximum(listed / (FEW_SENSES + 1), 1))
-    odds = evidence.prior + np.log(evidence.agreement + 1e-9) + thoroughness
-    before = np.where(evidence.is_defined, defined, calibration.undefined_similarity)
-    before = before + calibration.temperature * odds
+def log_odds(weights: Weights, evidence: Evidence) -> np.ndarray:
+    """That each mention has one of its senses. A cleared tag can only lower them."""
+    note_support(weights, evidence)
+    doubts = evidence.total(weights.clearing)[evidence.firsts].clip(max=0)
+    return evidence.log_sum(evidence.total(weights.fitting)) + doubts
 
-    trust = evidence.examples / (evidence.examples + np.where(evidence.is_defined, 2, 1))
-    # Measured from a neutral cosine, or one example would draw every mention to its sense.
-    lead = evidence.to_examples - calibration.example_similarity
-    # Unlike examples favour the other senses, but do not make a definition fit any worse.
-    gain = (
-        calibration.example_weight * trust * np.where(evidence.is_defined, lead.clip(min=0), lead)
+
+def note_support(weights: Weights, evidence: Evidence) -> None:
+    """Add the figure for what a sense's examples say of it, as they said it in choosing.
+
+    Unlike examples favour the other senses, but do not make a definition fit any worse.
+    """
+    said = evidence.total({name: weights.choosing.get(name, 0) for name in OF_EXAMPLES})
+    evidence["support"][:] = np.where(evidence["undefined"], said, said.clip(min=0))
+
+
+def weights_of(scale: Calibration) -> Weights:
+    """A model's fitted weights. One that has none goes by the scale of its cosines alone."""
+    if scale.weights:
+        return scale.weights
+    cosine = 1 / scale.temperature
+    example = scale.example_weight * cosine
+    neutral, same = example * scale.example_similarity, example * (1 - scale.example_similarity)
+    sense = {
+        "definition": cosine,
+        "topic_among_few": scale.topic_weight * cosine,
+        "undefined": scale.undefined_similarity * cosine,
+        "counts": 1,
+        "part_of_speech": 1,
+    }
+    return Weights(
+        choosing=sense | {"examples": -neutral, "like_examples": example},
+        fitting=sense | {"always": -scale.none_similarity * cosine, "support": 1, "many_senses": 1},
+        clearing={"cleared": neutral, "like_cleared": -example, "cleared_expression": -same},
     )
-    fitting, none = np.hsplit(probabilities(calibration, before + gain), [-1])
-
-    # What is neutral depends on the word, and the examples of several senses show it.
-    known = (evidence.examples > 0) & np.isfinite(evidence.prior)
-    count = known.sum(axis=-1, keepdims=True)
-    usual = (lead * known).sum(axis=-1, keepdims=True) / (count + 0.5) * (count > 1)
-    senses = probabilities(
-        calibration, before + calibration.example_weight * trust * (lead - usual)
-    )[:, :-1]
-    total = senses.sum(axis=1, keepdims=True).clip(min=1e-300)
-    return np.hstack([senses / total * fitting.sum(axis=1, keepdims=True), none])
 
 
-def probabilities(calibration: Calibration, similarities: np.ndarray) -> np.ndarray:
-    """(mentions, senses) cosines, padded with -inf, to (mentions, senses + 1); none is last."""
-    none = np.full((len(similarities), 1), calibration.none_similarity)
-    logits = np.hstack([similarities, none]) / calibration.temperature
+def probabilities(scale: Calibration, similarities: np.ndarray) -> np.ndarray:
+    """By the cosines alone, (mentions, senses) padded with -inf, to (mentions, senses + 1)."""
+    none = np.full((len(similarities), 1), scale.none_similarity)
+    logits = np.hstack([similarities, none]) / scale.temperature
     weights = np.exp(logits - logits.max(axis=1, keepdims=True))
     return weights / weights.sum(axis=1, keepdims=True)
-
-
-def shared_topic(cosines: np.ndarray) -> np.ndarray:
-    """How clearly mentions share a topic with each definition, from (mentions, senses) cosines.
-
-    A topic tells a violin's bow from a ship's. But a faint one is noise, and the more finely a
-    glossary divides a word, the less its senses differ in topic.
-    """
-    return (cosines - FAINT_TOPIC).clip(min=0) * min(1, FEW_SENSES / cosines.shape[1])
 
 
 def log_prior(counts: np.ndarray) -> np.ndarray:

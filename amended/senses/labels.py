@@ -130,7 +130,9 @@ def _check_spans(labels: list[Label], glossary: Glossary, name: str) -> None:
     """Editing a sentence in a spreadsheet moves its word, but not `start` and `end`."""
     for concept, (text, start, end), *_ in labels:
         marked = text[start:end]
-        if marked.casefold().startswith(concept[:2].casefold()):
+        # An abbreviation may have been defined in another sentence of its document.
+        is_abbreviation = marked.isalnum() and sum(map(str.isupper, marked)) > 1
+        if is_abbreviation or marked.casefold().startswith(concept[:2].casefold()):
             continue
         found = [each for each in glossary.finder.find(text) if concept in each.concepts]
         if found and not any(start <= each.start and each.end <= end for each in found):

@@ -1,25 +1,30 @@
 """The one way to score a mention against its senses."""
 
+import functools
+import itertools
+import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
-from functools import partial
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from amended.encoders.layout import PARTS_OF_SPEECH
-from amended.encoders.vector_cache import cached_vectors
-from amended.senses.calibration import Evidence, log_prior, shared_topic, weigh
+from amended.senses import rivals, wording
+from amended.senses.calibration import log_prior, weigh, weights_of
+from amended.senses.context import Field, note_documents
+from amended.senses.evidence import Choices, Evidence, Uses, by_choices
 from amended.senses.glossary import Sense
-from amended.text.mentions import Mention
+from amended.senses.vectors import SenseVectors
+from amended.senses.wording import Expression
+from amended.storage.embeddings import unit
 
 if TYPE_CHECKING:
     from amended.encoders.space import ConceptSpace
 
-FULL_EXAMPLE_CHARACTERS = 100
-
-Choices = tuple[Sense, ...]
+_TRACE = 1e-12
+FEW_SENSES = 3
+"""The more finely a glossary divides a word, the less its senses differ in topic."""
 
 
 def choices_among(word: str, definitions: Sequence[str]) -> Choices:
@@ -42,96 +47,163 @@ class Verdict(NamedTuple):
         order = np.argsort(-self.probabilities, kind="stable")
         return [(self.senses[each], float(self.probabilities[each])) for each in order]
 
+    def among_senses(self) -> "Verdict":
+        """Given that one of the senses is meant."""
+        return Verdict(self.senses, self.probabilities / max(self.probabilities.sum(), _TRACE), 0.0)
+
+    def settled(self, sense: Sense | None) -> "Verdict":
+        """Certain of a sense, or of none. The rest get next to nothing, but stay in order."""
+        rest = self.probabilities * _TRACE
+        if sense is None:
+            return Verdict(self.senses, rest, 1.0)
+        if sense not in self.senses:
+            return Verdict((sense, *self.senses), np.append(1, rest), 0.0)
+        return Verdict(self.senses, np.where([s is sense for s in self.senses], 1, rest), 0.0)
+
 
 class Scorer:
-    """Encodes senses when they are first needed, and keeps their vectors.
+    """Gathers the evidence on mentions, and weighs it. docs/tagger-models.md lists the figures.
 
-    Given `identity`, which tells the model from any other, they are kept on disk as well.
+    `glossary` has all the senses, which show their field. `identity` is as for `SenseVectors`.
     """
 
-    def __init__(self, space: "ConceptSpace", identity: str | None = None) -> None:
-        self.space, self._identity = space, identity
-        self._vectors: WeakKeyDictionary[Sense, np.ndarray] = WeakKeyDictionary()
+    def __init__(
+        self,
+        space: "ConceptSpace",
+        glossary: Sequence[Sense] = (),
+        language: str = "en",
+        identity: str | None = None,
+    ) -> None:
+        self.space, self.language = space, language
+        self.known = SenseVectors(space, identity)
+        self.field = Field(glossary, self.known)
 
-    def weigh(self, vectors: np.ndarray, choices: Sequence[Choices]) -> list[Verdict]:
-        """A verdict on each mention's vector, among its own choices."""
-        verdicts: dict[int, Verdict] = {}
-        for senses, rows, evidence in self.evidence(vectors, choices):
-            probabilities = weigh(self.space.calibration, evidence)
-            for row, each in zip(rows, probabilities, strict=True):
-                verdicts[row] = Verdict(senses, each[:-1], float(each[-1]))
-        return [verdicts[row] for row in range(len(choices))]
+    def weigh(self, uses: Uses) -> list[Verdict]:
+        """A verdict on each mention, among its own choices."""
+        evidence = self.evidence(uses)
+        chances, none = weigh(weights_of(self.space.calibration), evidence)
+        own = np.split(chances, evidence.firsts[1:])
+        return list(map(Verdict, uses.choices, own, none.tolist()))
 
-    def evidence(
-        self, vectors: np.ndarray, choices: Sequence[Choices]
-    ) -> list[tuple[Choices, list[int], Evidence]]:
-        """For each distinct set of choices, the rows that have it and their evidence."""
-        groups = defaultdict(list)
-        for row, senses in enumerate(choices):
-            groups[senses].append(row)
-        self._encode(list({s: None for each in groups for s in each if s not in self._vectors}))
-        parts = self.space.parts_of_speech(vectors)
-        found = []
-        for senses, rows in groups.items():
-            known = np.stack([self._vectors[sense] for sense in senses], axis=1)
-            to_definitions, to_examples = vectors[rows] @ known.mT  # (mentions, senses) each
-            agreement = np.ones_like(to_definitions)
-            for column, sense in enumerate(senses):
-                if sense.pos and parts is not None:
-                    agreement[:, column] = parts[rows, PARTS_OF_SPEECH.index(sense.pos)]
-            evidence = Evidence(
-                to_definitions,
-                shared_topic(self.space.topics(vectors[rows]) @ self.space.topics(known[0]).T),
-                to_examples,
-                np.array([sense.definition is not None for sense in senses]),
-                np.array([sum(map(_worth, sense.examples)) for sense in senses], float),
-                log_prior(np.array([sense.count for sense in senses], float)),
-                agreement,
+    def evidence(self, uses: Uses, asked: Collection[int] | None = None) -> Evidence:
+        """The figures of every mention, or of those `asked` about, with the rest as context."""
+        rows = range(len(uses.mentions)) if asked is None else asked
+        reads_all = self.space.calibration.same_meaning is not None
+        expressions = [Expression.of(mention, self.language) for mention in uses.mentions]
+        groups: dict[tuple[Choices, str], list[int]] = defaultdict(list)
+        spelt = functools.cache(functools.partial(rivals.spelling, language=self.language))
+        for row in sorted(rows):
+            senses = uses.choices[row]
+            groups[senses, spelt(senses, expressions[row].word) if reads_all else ""].append(row)
+        others = [rivals.rivals_of(*key, self.language) if reads_all else () for key in groups]
+        cleared = [uses.cleared.get(senses[0].concept.casefold()) for senses, _ in groups]
+        wanted = [sense for senses, _ in groups for sense in senses]
+        self.known.encode(itertools.chain(wanted, *others, filter(None, cleared)))
+
+        evidence = Evidence([len(senses) for senses in uses.choices])
+        parts = self.space.parts_of_speech(uses.vectors) if groups else None
+        for ((senses, word), own), ordinary, stand_in in zip(
+            groups.items(), others, cleared, strict=True
+        ):
+            vectors, written = uses.vectors[own], [expressions[row] for row in own]
+            figures = self._of_senses(senses, vectors, written)
+            if parts is not None:
+                figures |= self._of_parts_of_speech(senses, parts[own])
+            if stand_in:
+                figures |= self._of_cleared(senses, stand_in, vectors, written)
+            if reads_all:
+                figures |= self._of_wording(senses, word, written) | self._of_field(senses)
+            if ordinary:
+                figures |= rivals.rival_figures(vectors, senses, ordinary, self.known)
+            elif not rivals.has_dictionary(senses, self.language):
+                figures |= {"unchecked": 1, "unchecked_definition": figures["definition"]}
+            evidence.put(own, **figures)
+        if reads_all and uses.passages:
+            note_documents(evidence, uses, rows, expressions, self.field, self.known)
+            evidence["lead_in_field"][:] = evidence["lead"] * evidence["in_field"]
+        _note_labels(evidence, uses)
+        return evidence
+
+    def _of_senses(self, senses: Choices, vectors: np.ndarray, written: list[Expression]) -> dict:
+        likeness, topics = self.known.likeness(vectors, senses), self.space.topics
+        topic = topics(vectors) @ topics(self.known.definitions(senses)).T
+        # An example says more where there is no definition beside it.
+        trust = likeness.examples / (likeness.examples + 1 + likeness.is_defined)
+        figures = {
+            "always": 1,
+            "definition": likeness.to_definitions,
+            "undefined": ~likeness.is_defined,
+            "topic": topic,
+            "topic_among_few": topic * min(1, FEW_SENSES / len(senses)),
+            "counts": log_prior(np.array([sense.count for sense in senses], float)),
+            "senses": np.log(len(senses)),
+            "many_senses": FEW_SENSES * np.log(max(len(senses) / (FEW_SENSES + 1), 1)),
+        }
+        if trust.any():
+            figures["examples"] = trust
+            figures["like_examples"] = trust * likeness.to_examples
+            figures["example_expression"] = np.hstack(
+                [_share(self._keys(s), written) for s in senses]
             )
-            found.append((senses, rows, evidence))
-        return found
+        return figures
 
-    def _encode(self, senses: list[Sense]) -> None:
-        """Each sense gets two rows: its definition's vector, and the mean of its examples'."""
-        vectors = np.zeros((len(senses), 2, self.space.dimension), np.float32)
-        if defined := [row for row, sense in enumerate(senses) if sense.definition is not None]:
-            vectors[defined, 0] = self._cached(
-                [_entry(senses[row]) for row in defined], partial(_encode_entries, self.space)
-            )
-        owners = [row for row, sense in enumerate(senses) for _ in sense.examples]
-        if owners:
-            examples = [example for sense in senses for example in sense.examples]
-            encoded = self._cached(examples, self.space.encode_mentions)
-            for row, vector in zip(owners, encoded, strict=True):
-                vectors[row, 1] += vector / len(senses[row].examples)
-        self._vectors.update(zip(senses, vectors, strict=True))
+    def _of_parts_of_speech(self, senses: Choices, parts: np.ndarray) -> dict:
+        def agreement(named: list[str | None]) -> np.ndarray:
+            columns = [PARTS_OF_SPEECH.index(each) if each else -1 for each in named]
+            return np.hstack([parts, np.ones((len(parts), 1))])[:, columns]
 
-    def _cached(
-        self, items: Sequence[Hashable], encode: Callable[[list], np.ndarray]
-    ) -> np.ndarray:
-        maker = self._identity and f"glossary {self._identity}"
-        return cached_vectors(maker, items, encode, np.float32)
+        shown = [s.pos or wording.part_of_speech(s, self.language) for s in senses]
+        return {
+            "part_of_speech": np.log(agreement([sense.pos for sense in senses]) + 1e-9),
+            "shown_part_of_speech": agreement(shown) - 1,
+        }
+
+    def _of_cleared(
+        self, senses: Choices, stand_in: Sense, vectors: np.ndarray, written: list[Expression]
+    ) -> dict:
+        # An expression that the user has both cleared and confirmed decides nothing.
+        keys = self._keys(stand_in).difference(*map(self._keys, senses))
+        return {
+            "cleared": 1,
+            "like_cleared": (vectors @ self.known.examples(stand_in).T).max(axis=1, keepdims=True),
+            "cleared_expression": _share(keys, written),
+        }
+
+    def _of_wording(self, senses: Choices, word: str, written: list[Expression]) -> dict:
+        language = self.language
+        signs = [each.signs(word, language) for each in written]
+        said = [
+            {wording.lemma(each, language) for each in re.findall(r"\w+", sense.definition or "")}
+            for sense in senses
+        ]
+        named = [[any(key in words for _, key in each.keys) for words in said] for each in written]
+        figures = {name: np.array([each[name] for each in signs])[:, None] for name in signs[0]}
+        return figures | {"neighbour_in_definition": np.array(named)}
+
+    def _of_field(self, senses: Choices) -> dict:
+        defined = unit(self.space.subjects(self.known.definitions(senses)))
+        return {
+            "field": self.field.trust,
+            "sense_in_field": self.field.belonging(senses[0].concept, defined),
+        }
+
+    def _keys(self, sense: Sense) -> set[tuple[str, str]]:
+        """The expressions that a sense's examples stand in."""
+        return {key for each in sense.examples for key in Expression.of(each, self.language).keys}
 
 
-def encode_senses(space: "ConceptSpace", senses: Sequence[Sense]) -> np.ndarray:
-    """What each sense's mentions should be near: its definition's vector, or else its name's."""
-    anchors = np.empty((len(senses), space.dimension), np.float32)
-    is_defined = np.array([sense.definition is not None for sense in senses], bool)
-    if names := [sense.concept for sense in senses if sense.definition is None]:
-        anchors[~is_defined] = space.encode_names(names)
-    if entries := [_entry(sense) for sense in senses if sense.definition is not None]:
-        anchors[is_defined] = _encode_entries(space, entries)
-    return anchors
+def _share(keys: set[tuple[str, str]], written: list[Expression]) -> np.ndarray:
+    return np.array([not keys.isdisjoint(each.keys) for each in written])[:, None]
 
 
-def _entry(sense: Sense) -> tuple:
-    return sense.definition, sense.concept, sense.described_by
-
-
-def _encode_entries(space: "ConceptSpace", entries: list[tuple]) -> np.ndarray:
-    return space.encode_definitions(*zip(*entries, strict=True))
-
-
-def _worth(example: Mention) -> float:
-    """A dictionary's phrase of three words says less than a whole sentence."""
-    return min(len(example.text) / FULL_EXAMPLE_CHARACTERS, 1)
+def _note_labels(evidence: Evidence, uses: Uses) -> None:
+    """A document tends to keep to one sense, so a label says something of the word's other uses."""
+    for passage in uses.passages if uses.labels else ():
+        rows = range(passage.first_row, passage.first_row + len(passage.occurrences))
+        for senses, own in by_choices(uses, rows):
+            if labels := [uses.labels[row] for row in own if row in uses.labels]:
+                given = [label.sense and label.sense.sense_id for label in labels]
+                shares = np.array([given.count(sense.sense_id) for sense in senses]) / len(given)
+                evidence.put(
+                    own, confirmed_here=shares, cleared_here=given.count(None) / len(given)
+                )

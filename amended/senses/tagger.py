@@ -15,22 +15,21 @@ from amended.encoders.mentions import as_mentions
 from amended.errors import InputError
 from amended.senses import labels
 from amended.senses.corrections import Corrections
+from amended.senses.evidence import MENTIONS_AT_ONCE, Choices, Found, Passage, Uses, passages_of
 from amended.senses.glossary import Glossary, Sense, TableLike
-from amended.senses.scoring import Choices, Scorer, Verdict
+from amended.senses.scoring import Scorer, Verdict
 from amended.senses.settings import DEFAULT_MODEL
+from amended.senses.vectors import Likeness
 from amended.text.documents import Document
 from amended.text.mentions import Mention
 from amended.text.occurrences import Occurrence
 
 if TYPE_CHECKING:
     from amended.encoders.space import ConceptSpace
-    from amended.senses.calibration import Evidence
 
-MENTIONS_AT_ONCE = 2048
 TEXTS_AT_ONCE = 1024
-_TRACE = 1e-12
-
-Found = list[tuple[Document, list[Occurrence]]]
+LEAST_PROBABILITY = 0.1
+"""Where no sense is likelier than this, the best of them is no better than a guess."""
 
 
 class Tag(NamedTuple):
@@ -85,19 +84,21 @@ class Tagger:
         self.glossary = glossary if isinstance(glossary, Glossary) else Glossary(glossary, language)
         self.corrections = Corrections(self.glossary)
         self._changed: dict[Sense, Sense] = {}
+        self._cleared: dict[str, Sense] = {}
         # Before the model is loaded, so that a faulty table is refused at once.
         if examples is not None:
             self._learn(labels.corrections(labels.read_labels(examples, self.glossary)))
         if isinstance(model, str | os.PathLike):
-            self._scorer = Scorer(models.load(model), models.ModelReference.pin(model).identity())
+            space, identity = models.load(model), models.ModelReference.pin(model).identity()
         else:
-            self._scorer = Scorer(model)
+            space, identity = model, None
+        self.scorer = Scorer(space, self.glossary.senses, self.glossary.language, identity)
         warn_unless_covered(self.space.version, self.glossary.language)
 
     @property
     def space(self) -> "ConceptSpace":
         """The model."""
-        return self._scorer.space
+        return self.scorer.space
 
     def tag(self, text: str) -> list[Tag]:
         """A tag for every occurrence of the glossary's words, in order."""
@@ -166,22 +167,49 @@ class Tagger:
         verdicts: list[Verdict] = []
         for first in range(0, len(mentions), MENTIONS_AT_ONCE):
             rows = slice(first, first + MENTIONS_AT_ONCE)
-            some = self.space.encode_mentions(mentions[rows]) if vectors is None else vectors[rows]
-            taught = [tuple(self._changed.get(s, s) for s in each) for each in choices[rows]]
-            weighed = zip(choices[rows], self._scorer.weigh(some, taught), strict=True)
-            verdicts += [verdict._replace(senses=senses) for senses, verdict in weighed]
-        return list(map(self._as_labelled, mentions, verdicts)) if self.corrections else verdicts
+            some = None if vectors is None else vectors[rows]
+            verdicts += self._weigh(mentions[rows], choices[rows], some)
+        return verdicts
 
-    def evidence(self, concept: str, vectors: np.ndarray) -> "Evidence":
-        """What `weigh` goes by, for vectors of one concept's mentions."""
-        senses = tuple(self._changed.get(s, s) for s in self.glossary.senses_of(concept))
-        return self._scorer.evidence(vectors, [senses] * len(vectors))[0][2]
+    def weigh_found(self, batch: Found) -> list[Verdict]:
+        """A verdict on each occurrence of some documents, each read in its own document."""
+        verdicts: list[Verdict] = []
+        for found, passages in passages_of(batch):
+            choices = list(map(self.glossary.choices, found))
+            weighed = self._weigh([each.mention for each in found], choices, None, passages)
+            verdicts += map(self._as_defined, found, weighed)
+        return verdicts
+
+    def uses(
+        self,
+        mentions: Sequence[Mention],
+        choices: Sequence[Choices],
+        vectors: np.ndarray | None = None,
+        passages: Sequence[Passage] = (),
+    ) -> Uses:
+        """Mentions as the scorer takes them, with all that this tagger has been taught."""
+        vectors = self.space.encode_mentions(mentions) if vectors is None else vectors
+        taught = [tuple(self._changed.get(s, s) for s in each) for each in choices]
+        labelled = {
+            row: label
+            for row, mention in enumerate(mentions if self.corrections else ())
+            if (label := self.corrections.of(mention))
+            and any(s.concept.casefold() == label.concept.casefold() for s in choices[row])
+        }
+        return Uses(mentions, vectors, taught, passages, labelled, self._cleared)
+
+    def likeness(self, concept: str, vectors: np.ndarray) -> Likeness:
+        """How near one concept's mentions are to its definitions and examples."""
+        senses = [self._changed.get(s, s) for s in self.glossary.senses_of(concept)]
+        self.scorer.known.encode(senses)
+        return self.scorer.known.likeness(vectors, senses)
 
     def decide(self, mention: Mention, verdict: Verdict) -> Tag:
         """The tag that a verdict gives under this tagger's threshold."""
         (best, probability), *others = verdict.ranked()
         span = (mention.start, mention.end)
-        if probability < (verdict.none if self.threshold is None else self.threshold):
+        least = max(verdict.none, LEAST_PROBABILITY) if self.threshold is None else self.threshold
+        if probability < least or verdict.none == 1:
             return Tag(*span, best.concept, None, None, verdict.none, best.sense_id, mention)
         runner_up = others[0][0].sense_id if others else None
         return Tag(
@@ -216,7 +244,7 @@ class Tagger:
 
     def cache_senses(self, identity: str) -> None:
         """Keep senses' vectors on disk for a model that was given loaded, as for a named one."""
-        self._scorer = Scorer(self.space, identity)
+        self.scorer = Scorer(self.space, self.glossary.senses, self.glossary.language, identity)
 
     def knows(self, concept: str, mention: Mention) -> bool:
         """Whether this very mention is among the examples or the corrections."""
@@ -230,9 +258,13 @@ class Tagger:
             return
         self.corrections = self.corrections.plus(new)
         examples: dict[Sense, list[Mention]] = {}
+        cleared: dict[str, list[Mention]] = {}
         for label in self.corrections.labels():
             if label.sense:
                 examples.setdefault(label.sense, []).append(label.mention)
+            else:
+                cleared.setdefault(label.concept.casefold(), []).append(label.mention)
+        self._cleared = {word: Sense(word, examples=each) for word, each in cleared.items()}
         earlier, self._changed = self._changed, {}
         for sense, mentions in examples.items():
             known = list(dict.fromkeys(sense.examples + mentions))
@@ -241,27 +273,33 @@ class Tagger:
                 earlier[sense] if same else dataclasses.replace(sense, examples=known)
             )
 
-    def _as_labelled(self, mention: Mention, verdict: Verdict) -> Verdict:
-        label = self.corrections.of(mention)
-        if label is None or all(
-            s.concept.casefold() != label.concept.casefold() for s in verdict.senses
-        ):
+    def _as_defined(self, found: Occurrence, verdict: Verdict) -> Verdict:
+        """What a document says of its own abbreviation holds, unless the user says otherwise."""
+        if not found.long_form or self.corrections.of(found.mention):
             return verdict
-        senses = verdict.senses
-        if label.sense is None:  # Next to nothing, but still in order, for the runner-up.
-            return Verdict(senses, verdict.probabilities * _TRACE, 1.0)
-        if label.sense not in senses:
-            return Verdict(
-                (label.sense, *senses), np.append(1, verdict.probabilities * _TRACE), 0.0
-            )
-        is_right = [sense is label.sense for sense in senses]
-        return Verdict(senses, np.where(is_right, 1, verdict.probabilities * _TRACE), 0.0)
+        if found.is_overridden:
+            return verdict.settled(None)
+        named = {c for each in self.glossary.finder.find(found.long_form) for c in each.concepts}
+        return verdict.among_senses() if named & set(found.concepts) else verdict
+
+    def _weigh(
+        self,
+        mentions: Sequence[Mention],
+        choices: Sequence[Choices],
+        vectors: np.ndarray | None,
+        passages: Sequence[Passage] = (),
+    ) -> list[Verdict]:
+        uses = self.uses(mentions, choices, vectors, passages)
+        weighed = zip(choices, self.scorer.weigh(uses), strict=True)
+        verdicts = [verdict._replace(senses=senses) for senses, verdict in weighed]
+        for row, label in uses.labels.items():
+            verdicts[row] = verdicts[row].settled(label.sense)
+        return verdicts
 
     def tag_batch(self, batch: Found) -> Iterator[tuple[Document, list[Tag]]]:
         """Each document with its tags, whose places count as in its file."""
         found = [occurrence for _, each in batch for occurrence in each]
-        mentions = [occurrence.mention for occurrence in found]
-        verdicts = self.weigh_among(mentions, list(map(self.glossary.choices, found)))
+        verdicts = self.weigh_found(batch)
         tags = (
             self.decide(each.mention, verdict)._replace(
                 start=each.start, end=each.end, line=each.line

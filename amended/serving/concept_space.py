@@ -12,6 +12,7 @@ from amended.encoders.layout import Kind
 from amended.encoders.models import load
 from amended.errors import InputError
 from amended.runs.run import Run
+from amended.senses.evidence import Uses
 from amended.senses.scoring import Scorer, choices_among
 from amended.senses.tagger import Tagger
 from amended.serving import replies
@@ -35,6 +36,7 @@ from amended.serving.requests import (
 from amended.serving.review import Reviewer
 from amended.serving.shared_space import CHARACTERS_IN_A_TURN, cost, shared
 from amended.storage.manifest import digest, fingerprint
+from amended.text.documents import Document
 
 VECTORS_REMEMBERED = 16384
 
@@ -56,6 +58,7 @@ class ConceptSpaceService:
         self.run = Run(run, self._remembering) if run else None
         tagging = tagging or Tagging()
         self.glossary = ServedGlossary(self._remembering, tagging)
+        self._verifier = Scorer(self._passing, language=tagging.language)
         described = describe(model, "concept-space")
         self.version = described.id
         self.reviewer = Reviewer(self.run, self.glossary, self.version)
@@ -167,7 +170,7 @@ class ConceptSpaceService:
             return []
         choices = [choices_among(r.text[r.start : r.end], r.definitions) for r, _ in asked]
         vectors = np.concatenate([own for _, own in asked])
-        verdicts = Scorer(self._passing).weigh(vectors, choices)
+        verdicts = self._verifier.weigh(Uses([r.mention for r, _ in asked], vectors, choices))
         return [
             replies.Verdict(
                 model=self.version,
@@ -199,8 +202,7 @@ class ConceptSpaceService:
             )
         if request.threshold is not None:
             tagger.threshold = request.threshold
-        mentions = [each.mention for each in found]
-        verdicts = tagger.weigh_among(mentions, list(map(tagger.glossary.choices, found)))
+        verdicts = tagger.weigh_found([(Document(request.text), found)])
         tags = [
             judged(tagger, each.mention, verdict)
             | {"start": each.start, "end": each.end, "mention": each.mention._asdict()}

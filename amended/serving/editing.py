@@ -57,7 +57,10 @@ class ServedGlossary:
         glossary = Glossary(rows, self.language, strict=False)
         concepts = dict.fromkeys(sense.concept for sense in glossary.senses)
         own = [each for concept in concepts for each in self.examples.get(concept, [])]
-        return self._tagger(glossary, _still_valid(own + examples, glossary))
+        tagger = self._tagger(glossary, _still_valid(own + examples, glossary))
+        if self.tagger:  # These few words would show another field than the whole glossary's.
+            tagger.scorer.field = self.tagger.scorer.field
+        return tagger
 
     def _rows_of(self, words: Iterable[str], without: set[str]) -> list[Row]:
         if not self.tagger:

@@ -8,10 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
+from scipy.special import logit
 
 from amended.runs.discoveries import read_changes, read_words
 from amended.runs.run import Run, spelling_among
 from amended.senses.glossary import Sense
+from amended.senses.scoring import Verdict
 from amended.serving import replies
 from amended.serving.editing import Row, ServedGlossary, judged
 from amended.serving.errors import AbsentError
@@ -23,6 +25,7 @@ from amended.text.mentions import Mention
 
 Item = TypeVar("Item")
 WORDS_KEPT = 32
+_LEAST_STORED = 1e-4
 _DISCOVERED = {"is_new", "label", "share", "collocates", "substitutes", "closest"}
 _UNTAGGED: Row = {
     **dict.fromkeys(["sense_id", "definition", "runner_up"]),
@@ -37,6 +40,8 @@ class Lines(NamedTuple):
     in_corpus: int
     mentions: list[Mention]
     vectors: np.ndarray | None
+    tags: list[tuple[str | None, float]] | None = None
+    """The `sense_id` and `probability` that `tag` gave each, having read its whole document."""
 
 
 class Reviewer:
@@ -50,6 +55,9 @@ class Reviewer:
             if run and run.has(name):
                 table = run.table(name, "concept", *Mention._fields)
                 self._tables.append((table, count_mentions(table)))
+        self._reads_documents = bool(
+            glossary.tagger and glossary.tagger.space.calibration.same_meaning
+        )
         self._lines = functools.lru_cache(WORDS_KEPT)(self._read_lines)
         senses = glossary.tagger.glossary.senses if glossary.tagger else []
         self._words = sorted({sense.concept for sense in senses}, key=lambda w: (w.casefold(), w))
@@ -153,6 +161,13 @@ class Reviewer:
         if tagger and tagger.glossary.senses_of(concept):
             pause()
             verdicts = tagger.weigh(mentions, [concept] * len(mentions), lines.vectors)
+            if (
+                lines.tags
+                and (first := self._glossary.tagger)
+                and first.glossary.senses_of(concept)
+            ):
+                alone = first.weigh(mentions, [concept] * len(mentions))
+                verdicts = list(map(_as_in_document, verdicts, alone, lines.tags))
             tags = [judged(tagger, *each) for each in zip(mentions, verdicts, strict=True)]
         else:
             tags = [_UNTAGGED] * len(mentions)
@@ -171,7 +186,15 @@ class Reviewer:
                 distinct = {mention: row for row, mention in enumerate(places)}
                 rows = rows.take(list(distinct.values()))
                 vectors = vectors_of(rows) if "embedding" in rows.column_names else None
-                return Lines(concept, count, list(distinct), vectors)
+                tags = None
+                if vectors is None and self._reads_documents:
+                    tags = list(
+                        zip(
+                            *rows.select(["sense_id", "probability"]).to_pydict().values(),
+                            strict=True,
+                        )
+                    )
+                return Lines(concept, count, list(distinct), vectors, tags)
         return Lines(" ".join(name.split()), 0, [], None)
 
 
@@ -189,6 +212,24 @@ def _sample(table: StoredTable, concept: str, count: int) -> pa.Table:
             kept = kept.take(np.sort(doubtful))
         pause()
     return kept
+
+
+def _as_in_document(verdict: Verdict, alone: Verdict, tag: tuple[str | None, float]) -> Verdict:
+    """The server has no documents, but a stored tag shows by how much its own moved the odds."""
+    sense_id, probability = tag
+    before = dict(zip(_answers(alone), np.append(alone.probabilities, alone.none), strict=True))
+    if sense_id not in before or probability == 1 or not 0 < before[sense_id] < 1:
+        return verdict
+    factor = np.exp(logit(max(probability, _LEAST_STORED)) - logit(before[sense_id]))
+    chances = np.append(verdict.probabilities, verdict.none)
+    chances *= [factor if answer == sense_id else 1 for answer in _answers(verdict)]
+    chances /= chances.sum()
+    is_settled = 1 in (verdict.none, verdict.probabilities.max())
+    return verdict if is_settled else Verdict(verdict.senses, chances[:-1], float(chances[-1]))
+
+
+def _answers(verdict: Verdict) -> list[str | None]:
+    return [*(sense.sense_id for sense in verdict.senses), None]
 
 
 def _margin(row: Row) -> float:

@@ -48,6 +48,9 @@ class _SharedSpace:
     def encode_mentions(self, mentions: Iterable[Mention]) -> np.ndarray:
         return self._encode("mention", self._space.encode_mentions, zip(mentions))
 
+    def glance(self, mentions: Iterable[Mention]) -> np.ndarray:
+        return self._encode("glance", self._space.glance, zip(mentions))
+
     def encode_definitions(
         self,
         definitions: Iterable[str],

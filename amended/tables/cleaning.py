@@ -32,7 +32,7 @@ _EXAMPLE_COLUMNS = ("example", "examples_list", "usage_context")
 _INVISIBLE = r"[\x00-\x08\x0e-\x1f\x{200b}\x{2060}\x{feff}]"
 # An exported CSV has an apostrophe before whatever a spreadsheet would run.
 _GUARDED_FORMULA = r"^'([\t\r\n]|[\s\p{Z}]*[=+\-@＝＋－＠])"
-_SAVED_FOR_SPREADSHEETS = ("concepts", "glossary", "senses", "examples", "dictionary")
+_SAVED_FOR_SPREADSHEETS = ("concepts", "glossary", "senses", "examples", "places", "dictionary")
 _SPANS_INSPECTED = 1000
 
 
@@ -53,7 +53,7 @@ def clean(sheet: Sheet, roles: Roles, language: str) -> None:
     for role in sheet.positions:
         if role == "aliases":
             continue
-        is_number = role in ("start", "end", "votes", "count")
+        is_number = role in ("start", "end", "document_start", "document_end", "votes", "count")
         kind = sheet.table[role].type
         if not (is_number and (pa.types.is_integer(kind) or pa.types.is_floating(kind))):
             sheet.put(role, _as_text(sheet, role))
@@ -73,6 +73,8 @@ def clean(sheet: Sheet, roles: Roles, language: str) -> None:
         _clean_mentions(sheet, is_examples, language)
     elif roles.kind == "examples":
         _clean_examples(sheet)
+    elif roles.kind == "places":
+        _clean_places(sheet)
     elif "definition" in roles.all:
         clean_entries(sheet, roles.kind)
     first = [name for name in first if name in sheet.table.column_names]
@@ -129,7 +131,10 @@ def _tidy(column: pa.ChunkedArray) -> pa.ChunkedArray:
 def skip_duplicates(sheets: list[Sheet], roles: Roles) -> None:
     """Count and remove the rows that repeat an earlier one, of the same file or another."""
     names = [role for role in roles.all if role not in ("votes", "aliases")]
-    if roles.kind == "examples":  # One copy of a sentence may be checked, and the other not.
+    if roles.kind in (
+        "examples",
+        "places",
+    ):  # One copy of a sentence may be checked, and the other not.
         names = list(dict.fromkeys([*names, *TAG_COLUMNS]))
     parts = [s.table.select([n for n in names if n in s.table.column_names]) for s in sheets]
     joined = pa.concat_tables(parts, promote_options="permissive")
@@ -154,6 +159,18 @@ def _clean_examples(sheet: Sheet) -> None:
     is_empty = pc.equal(pc.utf8_trim_whitespace(sheet.table["text"]), "").fill_null(True)
     sheet.refuse(is_empty, "the text is empty")
     _check_spans(sheet)
+    _name_tag_columns(sheet)
+
+
+def _clean_places(sheet: Sheet) -> None:
+    sheet.refuse(sheet.table["file"].is_null(), "no file is named")
+    for name in ("document_start", "document_end"):
+        sheet.put(name, whole_numbers(sheet.table[name])[0])
+        sheet.refuse(sheet.table[name].is_null(), f"{name} is not a whole number")
+    _name_tag_columns(sheet)
+
+
+def _name_tag_columns(sheet: Sheet) -> None:
     spelt = {normalise(name): name for name in reversed(sheet.table.column_names)}
     for name in [name for name in TAG_COLUMNS if name in spelt]:
         sheet.table = sheet.table.rename_columns({spelt[name]: name})

@@ -12,9 +12,20 @@ from amended.errors import InputError
 logger = logging.getLogger(__name__)
 
 Kind = Literal[
-    "concepts", "properties", "pairs", "mentions", "glossary", "senses", "examples", "dictionary"
+    "concepts",
+    "properties",
+    "pairs",
+    "mentions",
+    "glossary",
+    "senses",
+    "examples",
+    "places",
+    "dictionary",
 ]
-"""`senses` is a glossary with all its columns, in which examples can stand in for a definition."""
+"""`senses` is a glossary with all its columns, in which examples can stand in for a definition.
+
+`places` are labels that give their place in a corpus, where `examples` give their sentence.
+"""
 
 REVIEW_ROLES = ("guess", "checked", "labelled_by")
 _ENTRY = (("concept", "definition"), ("sense_id", "example", "votes"))
@@ -26,6 +37,7 @@ _ROLES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "glossary": _ENTRY,
     "senses": (_ENTRY[0], (*_ENTRY[1], "aliases", "pos", "count")),
     "examples": (("concept", "sense_id", "text"), ("start", "end", *REVIEW_ROLES)),
+    "places": (("concept", "sense_id", "file", "document_start", "document_end"), REVIEW_ROLES),
     "dictionary": _ENTRY,
     "corpus": (("text",), ("source",)),
 }
@@ -39,6 +51,9 @@ _NAMES = {
     "content body article document",
     "source": "title source url id",
     "start": "start start_char char_start begin",
+    "file": "file path filename file_name",
+    "document_start": "document_start",
+    "document_end": "document_end",
     "end": "end end_char char_end",
     "definition": "definition definitions gloss meaning description explanation def "
     "erklärung bedeutung beschreibung définition signification definición significado definizione "

@@ -15,7 +15,9 @@ BANK = mentions(("bank", RIVER), ("bank", [0.8, 0, 0.6, 0]), ("bank", [0.6, 0, 0
 
 
 def build(table, listed=(), senses=None, examples=None, **options):
-    tagger = senses and Tagger(senses, ToySpace(), examples)
+    space = ToySpace()
+    space.vectors["0"] = PETS
+    tagger = senses and Tagger(senses, space, examples)
     return concept_vectors(ToySpace(), table, listed, ConceptSettings(**options), tagger)
 
 

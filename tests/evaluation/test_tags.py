@@ -5,7 +5,9 @@ from amended import InputError, Tagger
 from amended.encoders.layout import Source
 from amended.evaluation import tags, wsd
 from amended.senses.labels import read_labels
-from tests.bag_of_words import BagOfWords
+from amended.senses.places import place_labels
+from amended.text.documents import Document
+from tests.bag_of_words import BagOfWords, Reader
 
 GLOSSARY = [
     {"concept": "bank", "sense_id": "money", "definition": "lends money", "pos": "n"},
@@ -36,7 +38,7 @@ def encoder(tiny_backbone):
 def test_accuracy_confusions_and_coverage(encoder):
     tagger = Tagger(GLOSSARY, BagOfWords())
     scores = tags.evaluate(tagger, read_labels(LABELLED, tagger.glossary), encoder)
-    assert (scores.metrics["accuracy"], scores.baselines["first sense"]["accuracy"]) == (75, 25)
+    assert (scores.metrics["accuracy"], scores.baselines["every match"]["accuracy"]) == (75, 25)
     assert scores.confusions == [
         {"concept": "bank", "sense_id": "river", "tagged_as": "money", "count": 1}
     ]
@@ -50,6 +52,30 @@ def test_examples_are_not_scored(encoder):
     assert len(scores.predictions) == 3
     with pytest.raises(InputError, match="none is left"):
         tags.evaluate(tagger, read_labels(LABELLED[2:3], tagger.glossary), encoder)
+
+
+def test_labels_are_found_in_their_documents_and_other_uses_are_scored():
+    tagger = Tagger(
+        [GLOSSARY[1], {"concept": "blood bank", "definition": "a store"}],
+        Reader(always=-1, like_nearby=20),
+    )
+    texts = {
+        "a": "The river rose. See the bank.",
+        "b": "Prices rose. See the bank.",
+        "c": "A blood bank.",
+    }
+    documents = [Document(text, name, file=name) for name, text in texts.items()]
+    rows = [
+        {"concept": "bank", "sense_id": sense, "file": name}
+        | {"document_start": texts[name].index("bank"), "document_end": len(texts[name]) - 1}
+        for name, sense in zip("abc", ["river", None, "river"], strict=True)
+    ]
+    scores = tags.evaluate_in_documents(tagger, place_labels(rows, documents, tagger.glossary, "x"))
+    assert scores.predictions["tagged_as"].to_pylist() == ["river", None, None]
+    assert (scores.metrics["right_uses_kept"], scores.metrics["other_uses_rejected"]) == (50, 100)
+    assert scores.baselines["every match"]["other_uses_rejected"] == 0
+    with pytest.raises(InputError, match=r"1 rows name no place of the corpus. The first is c, "):
+        place_labels(rows, documents[:2], tagger.glossary, "x")
 
 
 def test_calibration_error_is_the_gap_within_bins():

@@ -373,7 +373,7 @@ def test_evaluate_tags_gives_accuracy_thresholds_and_confusions(evaluate):
     save("l.csv", [{"concept": "bank", "sense_id": f"bank.{s}", "text": t} for s, t in labels])
     reply = evaluate("tags", "l.csv")
     assert reply["metrics"]["accuracy"] == pytest.approx(200 / 3)
-    assert reply["baselines"]["first sense"]["accuracy"] == pytest.approx(100 / 3)
+    assert reply["baselines"]["every match"]["accuracy"] == pytest.approx(100 / 3)
     assert reply["thresholds"][0]["coverage"] == 100
     assert [list(row.values()) for row in reply["confusions"]] == [
         ["bank", "bank.river", "bank.money", 1]

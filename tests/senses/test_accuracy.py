@@ -41,3 +41,29 @@ def test_the_example_is_tagged_rightly(model, floor):
     ]
     assert len(are_right) > 100
     assert sum(are_right) / len(are_right) >= floor
+
+
+# Model-written, as are the texts.
+KITCHEN = {
+    "stock": ["A broth made by simmering bones or vegetables in water, the base of soups."],
+    "fold": ["To mix a light ingredient gently into a heavier one with a spatula."],
+    "reduction": ["A sauce that has been boiled until it is thick."],
+    "proof": ["The final rise of shaped dough before it is baked."],
+    "zest": ["The coloured outer peel of a citrus fruit, grated as a flavouring."],
+    "dredge": ["To coat food with flour before frying it."],
+}
+RECIPE = (
+    "Chicken in lemon sauce\n\nDredge the chicken and fry it in butter. Pour in the stock and add "
+    "the zest. Simmer the pan until the reduction coats a spoon."
+)
+NEWS = (
+    "Markets close lower\n\nThe company's stock fell by a fifth on Monday. Analysts saw no proof "
+    "of fraud, but a reduction in staff is likely. Smaller firms may fold within the year."
+)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("model", ["builtin:tagger", "builtin:fast", "builtin:multilingual"])
+def test_other_uses_are_rejected(model):
+    recipe, news = amended.Tagger(KITCHEN, model).tag_all([RECIPE, NEWS])
+    assert [tag.sense_id is not None for tag in recipe + news] == [True] * 4 + [False] * 4

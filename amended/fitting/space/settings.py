@@ -55,6 +55,35 @@ class TaggingSettings(PhaseSettings):
         )
 
 
+class LabelledSet(Settings):
+    """A glossary and labelled mentions, on which the weights of a tagger's evidence are fitted."""
+
+    folder: str = Field(min_length=1)
+    """Holds `glossary.tsv` and `labels.jsonl`, and `docs/` if the labels are places in it."""
+    worth: PositiveFloat = 1
+    """What each of its labels counts for."""
+    other_use_worth: PositiveFloat | None = None
+    """In place of the one for all sets."""
+    variants: bool = True
+    """Whether it is also tried as lone sentences, with fewer words, with examples, and so on."""
+    one_sense_at_a_time: bool = False
+    """Whether each word is also tried with one sense, so that its other senses are other uses."""
+
+
+class WeighingSettings(Settings):
+    """Fit only the weights of the evidence, for the model that `start` names."""
+
+    sets: list[LabelledSet] = Field(min_length=1)
+    same_meaning: float = Field(0.6, gt=0, le=1)
+    """A dictionary's sense is no rival if its cosine to one of the glossary's reaches this."""
+    other_use_worth: PositiveFloat = 0.8
+    """What an other use counts for, beside 1 for a right one. More rejects more of both."""
+    other_sense_worth: PositiveFloat = 0.7
+    """The same for the other uses that `one_sense_at_a_time` makes, which are most of its uses."""
+    cleared_worth: PositiveFloat = 1
+    """The same for the uses of a word of which a tag has been cleared."""
+
+
 class SpaceSettings(TrainingSettings):
     """What the space is made of, and how its encoders are aligned."""
 
@@ -92,12 +121,16 @@ class SpaceSettings(TrainingSettings):
     """A last phase, not in the paper, on mentions that have a `definition` column."""
     tagging: TaggingSettings | None = Field(None, exclude_if=lambda value: value is None)
     """Train a tagger in place of the other phases."""
+    weighing: WeighingSettings | None = Field(None, exclude_if=lambda value: value is None)
+    """Fit the weights of a tagger's evidence, and train nothing else."""
 
     @model_validator(mode="after")
     def _check_readout(self) -> Self:
         is_paired = (self.readout == "substitutes") == bool(self.language_models)
         if not (self.start or self.tagging or is_paired):
             raise ValueError("`readout: substitutes` and `language_models` go together")
+        if self.weighing and (self.tagging or not self.start):
+            raise ValueError("`weighing` needs a `start` that is trained already, and no `tagging`")
         return self
 
     def of_phase(self, phase: PhaseSettings) -> TrainingSettings:

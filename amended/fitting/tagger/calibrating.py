@@ -1,96 +1,138 @@
 """Fit the weights of a tagger's evidence, on labelled mentions that its heads never saw."""
 
-from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
-from amended.encoders.layout import Calibration
-from amended.senses.calibration import Evidence, weigh
-from amended.senses.scoring import Choices, Scorer
+from amended.encoders.layout import Weights
+from amended.senses.calibration import note_support
+from amended.senses.evidence import Evidence
 
-NONE_SHARE = 0.05
-"""The share of mentions assumed, while fitting, to use a sense that the glossary lacks."""
-MAX_EXAMPLES = 5
-_BOUNDS = {
-    "temperature": (0.005, 1),
-    "none_similarity": (-1, 1),
-    "example_weight": (0, 5),
-    "example_similarity": (-1, 1),
-    "undefined_similarity": (-1, 1),
-    "topic_weight": (0, 5),
-}
+Signs = Mapping[str, int]
+"""The figures to fit. One with 1 can only speak for a sense, and one with -1 only against it."""
 
 
-class Trial(NamedTuple):
-    """The evidence on one mention, as a value for each sense, and which senses are right."""
+def _signs(rising: str, falling: str = "", free: str = "") -> Signs:
+    named = {1: rising, -1: falling, 0: free}
+    return {name: sign for sign, names in named.items() for name in names.split()}
+
+
+CHOOSING = _signs(
+    "definition topic topic_among_few counts part_of_speech shown_part_of_speech like_examples "
+    "example_expression confirmed_here like_title like_nearby like_document other_uses",
+    "examples",
+    "undefined",
+)
+FITTING = _signs(
+    "definition topic support counts part_of_speech shown_part_of_speech neighbour_in_definition "
+    "senses many_senses lead like_meant_sense sense_in_field in_field density like_title "
+    "like_nearby like_document other_uses",
+    "modified hyphenated compound compound_head capital name like_usual_sense field_to_be_in "
+    "repeated_expression",
+    "always undefined ordinary ordinary_definition rivalled unchecked unchecked_definition field "
+    "in_document lead_in_field",
+)
+CLEARING = _signs("cleared", "like_cleared cleared_expression cleared_here")
+RESTRAINT = 3
+"""How many mentions it takes to move a weight from where it started, by its figure's spread."""
+
+
+class Trials(NamedTuple):
+    """The evidence on some mentions, and what is true of them."""
 
     evidence: Evidence
     is_right: np.ndarray
-    is_taught: bool = False
+    """For each sense of each mention."""
+    worth: np.ndarray
+    """What each mention counts for."""
+
+    @property
+    def has_sense(self) -> np.ndarray:
+        return np.logical_or.reduceat(self.is_right, self.evidence.firsts)
+
+    def take(self, is_kept: np.ndarray) -> "Trials":
+        cells = is_kept.repeat(self.evidence.sizes)
+        return Trials(self.evidence.take(is_kept), self.is_right[cells], self.worth[is_kept])
+
+    @classmethod
+    def joined(cls, parts: Sequence["Trials"]) -> "Trials":
+        evidence, is_right, worth = zip(*parts, strict=True)
+        return cls(Evidence.joined(evidence), np.concatenate(is_right), np.concatenate(worth))
 
 
-def trials(
-    scorer: Scorer, vectors: np.ndarray, choices: Sequence[Choices], answers: Sequence[Collection]
-) -> list[Trial]:
-    """Each mention under its glossary as it is, and as a user might have it after corrections.
+def fit_weights(trials: Trials, start: Weights) -> Weights:
+    """Maximise the likelihood of the answers, one question after another.
 
-    In the second, some senses have the word's other mentions as their examples, and a few of
-    those senses have no definition.
+    A figure that no trial has keeps the weight that it starts with.
     """
-    generator, found = np.random.default_rng(0), []
-    for senses, rows, evidence in scorer.evidence(vectors, choices):
-        uses = defaultdict(list)
-        for row in rows:
-            for column in (at for at, s in enumerate(senses) if s.sense_id in answers[row]):
-                uses[column].append(row)
-        for at, row in enumerate(rows):
-            is_right = np.array([sense.sense_id in answers[row] for sense in senses])
-            own = Evidence(*(each[at] if each.ndim == 2 else each for each in evidence))
-            found.append(Trial(own, is_right))
-            taught = Evidence(*(each.copy() for each in own))
-            for column, used in uses.items():
-                others = generator.permutation([each for each in used if each != row])
-                if len(others := others[: generator.integers(MAX_EXAMPLES + 1)]):
-                    taught.to_examples[column] = vectors[others].mean(axis=0) @ vectors[row]
-                    taught.examples[column] = len(others)
-                    taught.is_defined[column] &= generator.random() > 0.2
-            # Where the true sense has no other use, having examples would speak against a sense.
-            if all(len(uses[column]) > 1 for column in np.flatnonzero(is_right).tolist()):
-                found.append(Trial(taught, is_right, is_taught=True))
-    return found
+    is_cleared = trials.evidence["cleared"][trials.evidence.firsts] > 0
+    plain, cleared = trials.take(~is_cleared), trials.take(is_cleared)
+    asked = plain.take(plain.has_sense & (plain.evidence.sizes > 1))
+    weights = start.model_copy(update={"choosing": _fit(asked, CHOOSING, start.choosing, _choice)})
+    for each in (plain, cleared):
+        note_support(weights, each.evidence)
+    fitting = _fit(plain, FITTING, start.fitting, _fitness)
+    odds = cleared.evidence.log_sum(cleared.evidence.total(fitting))
+
+    def doubt(some: Trials, scores: np.ndarray) -> tuple[float, np.ndarray]:
+        doubts, slopes = scores[some.evidence.firsts], np.zeros(len(scores))
+        loss, errors = _logistic(some, odds + doubts.clip(max=0))
+        slopes[some.evidence.firsts] = errors * (doubts <= 0)
+        return loss, slopes
+
+    clearing = _fit(cleared, CLEARING, start.clearing, doubt)
+    return weights.model_copy(update={"fitting": fitting, "clearing": clearing})
 
 
-def fit_calibration(found: Sequence[Trial], start: Calibration) -> Calibration:
-    """Maximise the likelihood of the right senses, and of none once they are taken away."""
+def _choice(trials: Trials, scores: np.ndarray) -> tuple[float, np.ndarray]:
+    evidence, right = trials.evidence, np.where(trials.is_right, scores, -np.inf)
+    losses = evidence.log_sum(scores) - evidence.log_sum(right)
+    slopes = _shares(evidence, scores) - _shares(evidence, right)
+    return trials.worth @ losses, trials.worth.repeat(evidence.sizes) * slopes
+
+
+def _fitness(trials: Trials, scores: np.ndarray) -> tuple[float, np.ndarray]:
+    loss, errors = _logistic(trials, trials.evidence.log_sum(scores))
+    return loss, errors.repeat(trials.evidence.sizes) * _shares(trials.evidence, scores)
+
+
+def _logistic(trials: Trials, odds: np.ndarray) -> tuple[float, np.ndarray]:
+    has_sense = trials.has_sense
+    losses = np.logaddexp(0, np.where(has_sense, -odds, odds))
+    return trials.worth @ losses, trials.worth * (expit(odds) - has_sense)
+
+
+def _shares(evidence: Evidence, scores: np.ndarray) -> np.ndarray:
+    return np.exp(scores - evidence.log_sum(scores).repeat(evidence.sizes))
+
+
+def _fit(
+    trials: Trials,
+    signs: Signs,
+    start: Mapping[str, float],
+    loss_of: Callable[[Trials, np.ndarray], tuple[float, np.ndarray]],
+) -> dict[str, float]:
+    """`loss_of` takes each sense's weighted sum, and gives the loss and its slope in those sums."""
     from scipy.optimize import minimize  # Slow to import.
 
-    lengths = np.array([len(trial.is_right) for trial in found])
-    is_there = np.arange(lengths.max()) < lengths[:, None]
+    if not (names := [name for name in signs if trials.evidence[name].any()]):
+        return dict(start)
+    figures = np.column_stack([trials.evidence[name] for name in names])
+    is_constant = np.ptp(figures, axis=0) == 0
+    spreads = np.where(is_constant, 1, figures.std(axis=0))
+    figures /= spreads
+    first = spreads * [start.get(name, 0) for name in names]
+    rest = trials.evidence.total({name: each for name, each in start.items() if name not in names})
+    restraint = np.where(is_constant, RESTRAINT / 100, RESTRAINT)
 
-    def padded(rows: Sequence[np.ndarray]) -> np.ndarray:
-        # In float32, the small steps that estimate the gradient would be lost.
-        grid = np.zeros(is_there.shape, bool if rows[0].dtype == bool else float)
-        grid[is_there] = np.concatenate(rows)
-        return grid
+    def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
+        loss, slopes = loss_of(trials, figures @ point + rest)
+        pull = restraint * (point - first)
+        return loss + pull @ (point - first) / 2, slopes @ figures + pull
 
-    evidence = Evidence(*map(padded, zip(*(trial.evidence for trial in found), strict=True)))
-    is_right = padded([trial.is_right for trial in found])
-    whole = evidence._replace(prior=np.where(is_there, evidence.prior, -np.inf))
-    lacking = whole._replace(prior=np.where(is_right, -np.inf, whole.prior))
-
-    first = np.array([getattr(start, name) for name in _BOUNDS])
-
-    def at(point: np.ndarray) -> Calibration:
-        return start.model_copy(update=dict(zip(_BOUNDS, map(float, point), strict=True)))
-
-    def loss(point: np.ndarray) -> float:
-        known = (weigh(at(point), whole)[:, :-1] * is_right).sum(axis=1)
-        unknown = weigh(at(point), lacking)[:, -1]
-        likelihoods = np.log(np.stack([known, unknown]) + 1e-12).mean(axis=1)
-        # A few mentions, all of them easy, would otherwise make the tagger certain of everything.
-        drift = np.append(np.log(point[0] / first[0]), point[1:] - first[1:])
-        return -likelihoods @ [1 - NONE_SHARE, NONE_SHARE] + 2 * drift @ drift / len(found)
-
-    return at(minimize(loss, first, bounds=list(_BOUNDS.values())).x)
+    bounds = [{1: (0, None), -1: (None, 0), 0: (None, None)}[signs[name]] for name in names]
+    best = minimize(objective, first, jac=True, bounds=bounds, options={"maxcor": 50}).x / spreads
+    fitted = dict(start) | {name: round(float(w), 3) for name, w in zip(names, best, strict=True)}
+    return {name: weight for name, weight in fitted.items() if weight}

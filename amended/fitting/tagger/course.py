@@ -11,17 +11,16 @@ from torch.nn import functional
 
 from amended.encoders.assembly import span_space
 from amended.encoders.layout import Source
-from amended.encoders.models import ModelReference
-from amended.encoders.space import ConceptSpace
+from amended.encoders.models import load
 from amended.encoders.span_encoder import SpanEncoder
 from amended.encoders.spans import SpanReader, entry
 from amended.encoders.vector_cache import cached_vectors
 from amended.errors import InputError
 from amended.fitting.objective import Objective, TrainingRows
 from amended.fitting.space.settings import SpaceSettings
-from amended.fitting.tagger.calibrating import fit_calibration, trials
+from amended.fitting.tagger.weighing import fit_on_held_out
 from amended.senses.glossary import Sense
-from amended.senses.scoring import Scorer
+from amended.senses.labels import Label
 from amended.text.mentions import Mention
 
 RUN_LENGTH = 6
@@ -44,18 +43,16 @@ class TaggingCourse:
         settings: SpaceSettings,
         words: list[list[Sense]],
         sample: list[Mention],
-        held_out: list[tuple[Mention, int, str]],
+        held_out: list[tuple[Label, int]],
     ) -> None:
-        """`held_out` gives each mention the number of its word, and its sense's id."""
+        """`held_out` gives each label the number of its word."""
         assert settings.tagging
         self.settings, self.words, self.held_out = settings, words, held_out
         senses = [sense for each in words for sense in each]
         self.entries = [entry(str(s.definition), s.concept, s.described_by) for s in senses]
         self.entries += [entry(str(s.definition), s.concept) for s in senses]
         if settings.start:
-            self.space = ConceptSpace.open(
-                ModelReference.pin(settings.start).folder(), settings.start
-            )
+            self.space = load(settings.start)
             if not self.space.spans:
                 raise InputError(
                     f"{settings.start} hides the word, so the tagging phase cannot go on from it. "
@@ -80,11 +77,8 @@ class TaggingCourse:
         assert self.space.spans and self.settings.tagging
         for head in (self.space.spans.mention, self.space.spans.entry):
             head.shrink(self.settings.tagging.learnt_share)
-        mentions = [mention for mention, _, _ in self.held_out]
-        choices = [tuple(self.words[word]) for _, word, _ in self.held_out]
-        answers = [{sense_id} for _, _, sense_id in self.held_out]
-        found = trials(Scorer(self.space), self.space.encode_mentions(mentions), choices, answers)
-        self.space.layout.calibration = fit_calibration(found, self.space.calibration)
+        choices = [tuple(self.words[word]) for _, word in self.held_out]
+        fit_on_held_out(self.space, [label for label, _ in self.held_out], choices)
         self.space.save(folder)
 
 

@@ -18,7 +18,7 @@ from amended.fitting.space.settings import SpaceSettings, TaggingSettings
 from amended.fitting.tagger.course import ROWS_TO_STANDARDISE_ON, TaggingCourse
 from amended.senses.calibration import log_prior
 from amended.senses.glossary import Glossary, Sense
-from amended.senses.labels import labels_of
+from amended.senses.labels import Label, labels_of
 from amended.text.mentions import Mention
 
 MIN_MENTIONS = 3
@@ -86,7 +86,7 @@ def plan_tagging(
     # A word's mentions stay together, so that they can stand in for a user's examples.
     asked.sort(key=lambda row: draw(row.sense.concept if row.sense else "", settings.seed))
     held_out = [
-        (row.mention, numbers[_word(row.sense)], row.sense.sense_id)
+        (Label(row.sense.concept, row.mention, row.sense), numbers[_word(row.sense)])
         for row in asked[:ROWS_TO_CALIBRATE_ON]
         if row.sense
     ]

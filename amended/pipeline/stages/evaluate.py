@@ -1,19 +1,24 @@
 """Score a concept space on a benchmark, or a tagger on labelled mentions."""
 
 import math
-from collections.abc import Callable, Container
+from collections import Counter
+from collections.abc import Callable, Container, Sequence
 from functools import partial
 from typing import Any
 
+from amended.corpora.planning import place_shards
+from amended.corpora.reading import read_documents
+from amended.corpora.shards import Shard
 from amended.encoders.models import ModelReference
 from amended.errors import InputError
 from amended.evaluation import change, coda21, sense_choice, tags, wic_tsv, word_in_context, wsd
 from amended.evaluation.scores import Scores
-from amended.pipeline.inputs import Inputs, Model, Parsed, Table
+from amended.pipeline.inputs import Corpus, Inputs, Model, Parsed, Table
 from amended.pipeline.runtime.stage import Outcome, Stage
 from amended.pipeline.runtime.work import Work, load_space
 from amended.pipeline.tagger_inputs import LabelledTable, TaggerStage
 from amended.senses.labels import read_labels
+from amended.senses.places import place_labels
 from amended.senses.settings import TagSettings
 from amended.senses.tagger import DEFAULT_MODEL, Tagger
 from amended.storage import uris
@@ -77,9 +82,12 @@ class EvaluateTagger(TaggerStage):
         examples: str | None,
         model: str | None,
         tagging: TagSettings,
+        corpus: Sequence[str] = (),
     ) -> None:
         self.name = f"evaluate {benchmark}"
-        self.data = AllWords(inputs, data) if benchmark == "wsd" else LabelledTable(inputs, data)
+        labelled = LabelledTable(inputs, data, "places" if corpus else "examples")
+        self.data = AllWords(inputs, data) if benchmark == "wsd" else labelled
+        self.corpus = Corpus(inputs, corpus, inputs.language)
         self.model = Model(inputs, model or DEFAULT_MODEL)
         super().__init__(inputs, glossary, examples, tagging)
 
@@ -87,7 +95,7 @@ class EvaluateTagger(TaggerStage):
         locations = super().check(planned)
         if isinstance(self.data, Parsed):
             wsd.choices(self.senses, self.data.content())
-        else:
+        elif not self.corpus:
             read_labels(self.data.combined(), self.senses, self.data.sources[0])
         return locations
 
@@ -98,7 +106,9 @@ class EvaluateTagger(TaggerStage):
             keys = wsd.key_file(scores.predictions)
             uris.write_bytes(uris.join(work.staging, KEY_FILE), keys.encode())
             return record_scores(work, scores)
-        scores = work.call(self.name, partial(_score_labels, tagger, self.data.combined()))
+        labelled = (self.data.combined(), self.data.sources[0])
+        shards = self.corpus.shards() if self.corpus else []
+        scores = work.call(self.name, partial(_score_labels, tagger, *labelled, shards))
         outcome = record_scores(work, scores)
         outcome.details.update(thresholds=scores.thresholds, confusions=scores.confusions)
         return outcome
@@ -138,6 +148,14 @@ def _score_words(make_tagger: Callable[[], Tagger], instances: list[wsd.Instance
     return wsd.evaluate(make_tagger(), instances)
 
 
-def _score_labels(make_tagger: Callable[[], Tagger], labelled: Any) -> Scores:
+def _score_labels(
+    make_tagger: Callable[[], Tagger], labelled: Any, name: str, shards: list[Shard]
+) -> Scores:
     tagger = make_tagger()
-    return tags.evaluate(tagger, read_labels(labelled, tagger.glossary))
+    if not shards:
+        return tags.evaluate(tagger, read_labels(labelled, tagger.glossary))
+    named = set(labelled["file"].to_pylist())
+    wanted = place_shards([shard for shard in shards if shard.name in named])
+    documents = (each for shard in wanted for each in read_documents(shard, Counter()))
+    placed = place_labels(labelled.to_pylist(), documents, tagger.glossary, name)
+    return tags.evaluate_in_documents(tagger, placed)

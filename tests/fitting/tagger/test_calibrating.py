@@ -1,54 +1,52 @@
 import numpy as np
 import pytest
 
-from amended.encoders.layout import Calibration
-from amended.fitting.tagger.calibrating import Trial, fit_calibration
-from amended.senses.calibration import Evidence, log_prior, shared_topic
-from amended.senses.calibration import weigh as weigh_all
+from amended.encoders.layout import Weights
+from amended.fitting.tagger.calibrating import Trials, fit_weights
+from amended.senses.calibration import log_prior, weigh
+from amended.senses.evidence import Evidence
+
+TRUTH = Weights(
+    choosing={"definition": 6, "counts": 1},
+    fitting={"always": -3, "definition": 5, "compound": -2},
+    clearing={"cleared_expression": -3},
+)
+START = Weights(choosing={"part_of_speech": 1}, fitting={}, clearing={})
 
 
-def evidence(
-    to_definitions, to_examples=(0, 0), examples=(0, 0), counts=(np.nan, np.nan), topics=(0, 0)
-):
-    cosines = np.array([to_definitions, shared_topic(np.array([topics]))[0], to_examples], "f")
-    prior = log_prior(np.array(counts, float))
-    return Evidence(*cosines, np.ones(2, bool), np.array(examples), prior, np.ones(2))
+def trials(truth, count=6000):
+    generator, evidence = np.random.default_rng(0), Evidence([2] * count)
+    is_cleared = generator.random((count, 1)) < 0.3
+    evidence.put(
+        np.arange(count),
+        always=1,
+        definition=generator.random((count, 2)),
+        counts=-generator.random((count, 2)),
+        compound=generator.random((count, 1)) < 0.3,
+        cleared=is_cleared,
+        cleared_expression=is_cleared & (generator.random((count, 1)) < 0.5),
+    )
+    chances = weigh(truth, evidence)[0].reshape(count, 2).cumsum(axis=1)
+    answers = (generator.random((count, 1)) > chances).sum(axis=1)
+    return Trials(evidence, (answers[:, None] == [0, 1]).ravel(), np.ones(count))
 
 
-def weigh(calibration, one):
-    return weigh_all(calibration, Evidence(*(each[None] for each in one)))[0]
+def test_the_fit_recovers_the_weights_that_made_the_answers():
+    fitted = fit_weights(trials(TRUTH), START)
+    for part in ("choosing", "fitting", "clearing"):
+        wanted = getattr(TRUTH, part)
+        assert {name: getattr(fitted, part)[name] for name in wanted} == pytest.approx(
+            wanted, rel=0.25
+        )
+    assert fitted.choosing["part_of_speech"] == 1, "no trial has it"
 
 
-def test_an_unlike_example_counts_against_its_sense():
-    calibration = Calibration(example_similarity=0.3)
-    like, unlike = (weigh(calibration, evidence([0.4, 0.4], [c, 0], [1, 0])) for c in (0.5, 0.1))
-    assert like[0] > like[1]
-    assert unlike[0] < unlike[1]
-    assert unlike[2] == pytest.approx(weigh(calibration, evidence([0.4, 0.4]))[2]), "not for none"
-
-
-def test_only_a_clear_topic_counts():
-    calibration = Calibration(topic_weight=1)
-    faint, clear = (weigh(calibration, evidence([0.4, 0.4], topics=[c, 0])) for c in (0.1, 0.4))
-    assert faint[0] == faint[1]
-    assert clear[0] > 10 * clear[1]
+def test_a_figure_cannot_count_against_its_meaning():
+    upside_down = TRUTH.model_copy(update={"fitting": TRUTH.fitting | {"compound": 2}})
+    assert "compound" not in fit_weights(trials(upside_down), START).fitting
 
 
 def test_counts_mean_the_same_as_shares_and_zero_rules_nothing_out():
     counts, shares = (log_prior(np.array(each)) for each in ([90.0, 10, 0], [0.9, 0.1, 0]))
     assert counts == pytest.approx(shares)
     assert np.isfinite(counts).all()
-
-
-def test_the_fit_recovers_the_weights_that_made_the_answers():
-    truth = Calibration(temperature=0.2, topic_weight=1, none_similarity=-9)
-    generator, trials = np.random.default_rng(0), []
-    for _ in range(3000):
-        one = evidence(
-            generator.random(2), counts=generator.integers(1, 20, 2), topics=generator.random(2)
-        )
-        is_first = generator.random() < weigh(truth, one)[0]
-        trials.append(Trial(one, np.array([is_first, not is_first])))
-    fitted = fit_calibration(trials, Calibration())
-    assert fitted.temperature == pytest.approx(0.2, rel=0.25)
-    assert fitted.topic_weight == pytest.approx(1, rel=0.25)

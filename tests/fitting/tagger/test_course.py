@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -75,7 +76,7 @@ def test_it_is_an_ordinary_concept_space_in_a_newer_format(trained):
     assert vectors[3] @ vectors[4] < 0.99, "it sees the word"
     assert space.encode_mentions([]).shape == (0, space.dimension)
     assert space.count_tokens("name", ["red bank"]) == 4
-    assert json.loads((trained / "amended.json").read_text())["format_version"] == 2
+    assert json.loads((trained / "amended.json").read_text())["format_version"] == 3
 
 
 def test_training_goes_on_from_a_tagger_but_not_from_another_space(trained, tiny_space):
@@ -126,3 +127,30 @@ def test_a_span_is_the_mean_of_its_tokens_whatever_else_is_read(tiny_backbone):
         states = backbone.model(**inputs, output_hidden_states=True).hidden_states
         expected = torch.stack([states[1][0, span].mean(dim=0), states[2][0].mean(dim=0)])
         assert torch.allclose(together[row], expected, atol=1e-5)
+
+
+def test_a_recipe_fits_the_weights_on_labelled_documents(trained, amended_command):
+    Path("set", "docs").mkdir(parents=True)
+    Path("set", "glossary.tsv").write_text("concept\tsense_id\tdefinition\nbank\tred\ta red tool\n")
+    labels = []
+    for number, word in enumerate(FILLERS * 3):
+        text = f"The {word} is small. It is a red bank. It is a re-bank {word}."
+        Path("set", "docs", f"{number}.txt").write_text(text)
+        for start, sense in [(text.index("bank"), "red"), (text.rindex("bank"), None)]:
+            place = {"file": f"{number}.txt", "document_start": start, "document_end": start + 4}
+            labels.append(json.dumps(place | {"concept": "bank", "sense_id": sense}))
+    Path("set", "labels.jsonl").write_text("\n".join(labels))
+    train = {"start": str(trained), "weighing": {"sets": [{"folder": "set"}]}}
+    Path("weights.yaml").write_text(json.dumps({"version": 1, "train": train}))
+    amended_command("train", "weights.yaml", "--out", "run")
+
+    tagger = Tagger("set/glossary.tsv", "run/model")
+    assert tagger.space.calibration.weights.fitting["hyphenated"] < 0
+    tags = tagger.tag("The cat is green. It is a red bank. It is a re-bank dog.")
+    assert [tag.sense_id for tag in tags] == ["red", None]
+
+    flags = ("--glossary", "set/glossary.tsv", "--model", "run/model", "--corpus", "set/docs")
+    scores = amended_command("evaluate", "tags", "set/labels.jsonl", *flags)
+    rates = ("accuracy", "right_uses_kept", "other_uses_rejected")
+    assert [scores["metrics"][name] for name in rates] == [100, 100, 100]
+    assert scores["baselines"] == {"every match": dict(zip(rates, [50, 100, 0], strict=True))}

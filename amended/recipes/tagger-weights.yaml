@@ -1,0 +1,20 @@
+# The weights by which builtin:tagger combines its evidence. docs/tagger-models.md says how to build
+# the sets. The file in amended/encoders/heads is `calibration.weights` of the model's amended.json.
+version: 1
+train:
+  start: builtin:tagger@1
+  weighing:
+    sets:
+      - folder: data/sets/django
+      - folder: data/sets/gimp
+      - folder: data/sets/gnucash
+      - folder: data/sets/lilypond
+      - folder: data/sets/postgresql
+      - folder: data/sets/sklearn
+      - folder: data/sets/off-topic-lilypond
+      - folder: data/sets/off-topic-postgresql
+      - folder: data/sets/off-topic-sklearn
+      # Other uses were sought out for this set, so it has more than a glossary of all senses meets.
+      - {folder: data/sets/words, worth: 0.3, other_use_worth: 0.2, one_sense_at_a_time: true}
+      - {folder: data/sets/coarse, one_sense_at_a_time: true}
+      - {folder: data/sets/semeval, variants: false}
