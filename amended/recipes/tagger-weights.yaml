@@ -17,4 +17,4 @@ train:
       # Other uses were sought out for this set, so it has more than a glossary of all senses meets.
       - {folder: data/sets/words, worth: 0.3, other_use_worth: 0.2, one_sense_at_a_time: true}
       - {folder: data/sets/coarse, one_sense_at_a_time: true}
-      - {folder: data/sets/semeval, variants: false}
+      - {folder: data/sets/semeval, worth: 0.3, variants: false}

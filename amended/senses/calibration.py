@@ -52,7 +52,7 @@ def weights_of(scale: Calibration) -> Weights:
     neutral, same = example * scale.example_similarity, example * (1 - scale.example_similarity)
     sense = {
         "definition": cosine,
-        "topic_among_few": scale.topic_weight * cosine,
+        "clear_topic": scale.topic_weight * cosine,
         "undefined": scale.undefined_similarity * cosine,
         "counts": 1,
         "part_of_speech": 1,

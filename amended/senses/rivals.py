@@ -51,5 +51,5 @@ def rival_figures(
     }
     if (is_other := alike.max(axis=1) < scale.same_meaning).any():
         lead = vectors @ definitions.T - to_rivals[:, is_other].max(axis=1, keepdims=True)
-        figures |= {"rivalled": 1, "lead": lead}
+        figures |= {"rivalled": 1, "lead": lead, "rivals": np.log(is_other.sum())}
     return figures

@@ -23,8 +23,8 @@ if TYPE_CHECKING:
     from amended.encoders.space import ConceptSpace
 
 _TRACE = 1e-12
-FEW_SENSES = 3
-"""The more finely a glossary divides a word, the less its senses differ in topic."""
+FAINT_TOPIC, FEW_SENSES = 0.1, 3
+"""A faint topic is noise, and the more senses a word has, the less they differ in topic."""
 
 
 def choices_among(word: str, definitions: Sequence[str]) -> Choices:
@@ -134,7 +134,7 @@ class Scorer:
             "definition": likeness.to_definitions,
             "undefined": ~likeness.is_defined,
             "topic": topic,
-            "topic_among_few": topic * min(1, FEW_SENSES / len(senses)),
+            "clear_topic": (topic - FAINT_TOPIC).clip(min=0) * min(1, FEW_SENSES / len(senses)),
             "counts": log_prior(np.array([sense.count for sense in senses], float)),
             "senses": np.log(len(senses)),
             "many_senses": FEW_SENSES * np.log(max(len(senses) / (FEW_SENSES + 1), 1)),
@@ -142,6 +142,10 @@ class Scorer:
         if trust.any():
             figures["examples"] = trust
             figures["like_examples"] = trust * likeness.to_examples
+            # What cosine is usual depends on the word, and the examples of several senses show it.
+            usual = likeness.to_examples[:, trust > 0].mean(axis=1, keepdims=True)
+            figures["lead_of_examples"] = trust * (likeness.to_examples - usual)
+            figures["definition_beside_examples"] = trust * likeness.to_definitions
             figures["example_expression"] = np.hstack(
                 [_share(self._keys(s), written) for s in senses]
             )

@@ -20,9 +20,10 @@ def _signs(rising: str, falling: str = "", free: str = "") -> Signs:
 
 
 CHOOSING = _signs(
-    "definition topic topic_among_few counts part_of_speech shown_part_of_speech like_examples "
-    "example_expression confirmed_here like_title like_nearby like_document other_uses",
-    "examples",
+    "definition topic clear_topic counts part_of_speech shown_part_of_speech like_examples "
+    "example_expression confirmed_here like_title like_nearby like_document other_uses "
+    "lead_of_examples",
+    "examples definition_beside_examples",
     "undefined",
 )
 FITTING = _signs(
@@ -30,7 +31,7 @@ FITTING = _signs(
     "senses many_senses lead like_meant_sense sense_in_field in_field density like_title "
     "like_nearby like_document other_uses",
     "modified hyphenated compound compound_head capital name like_usual_sense field_to_be_in "
-    "repeated_expression",
+    "repeated_expression rivals",
     "always undefined ordinary ordinary_definition rivalled unchecked unchecked_definition field "
     "in_document lead_in_field",
 )

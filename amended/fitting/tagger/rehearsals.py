@@ -25,8 +25,8 @@ from amended.text.occurrences import Occurrence
 if TYPE_CHECKING:
     from amended.encoders.space import ConceptSpace
 
-VARIANT_WORTH = 0.25
-"""What a mention counts for in each rehearsal, beside 1 as it was labelled."""
+LABELLED_WORTH, VARIANT_WORTH = 3, 0.25
+"""What a mention counts for as it was labelled, and in each other rehearsal."""
 UNKNOWN_LANGUAGE = "und"
 FEW_WORDS_SHARE = 0.15
 EXAMPLE_COUNTS = (0, 0, 1, 1, 2, 3, 5)
@@ -76,7 +76,7 @@ class Labelled:
         """The set as it was labelled, and then its variants."""
         generator, senses = random.Random(seed), self.senses
         words = sorted({sense.concept for sense in senses})
-        yield Rehearsal(senses, worth=1)
+        yield Rehearsal(senses, LABELLED_WORTH)
         yield Rehearsal(senses, is_alone=True)
         yield Rehearsal(senses, is_alone=True, has_field=False)
         yield Rehearsal(senses, has_dictionary=False)
