@@ -80,7 +80,7 @@ class WeighingSettings(Settings):
     """What an other use counts for, beside 1 for a right one. More rejects more of both."""
     other_sense_worth: PositiveFloat = 0.7
     """The same for the other uses that `one_sense_at_a_time` makes, which are most of its uses."""
-    cleared_worth: PositiveFloat = 1
+    cleared_worth: PositiveFloat = 1.5
     """The same for the uses of a word of which a tag has been cleared."""
 
 
