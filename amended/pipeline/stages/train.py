@@ -41,13 +41,7 @@ class Train(Stage):
         from amended.fitting.space.plan import plan_training
         from amended.pipeline.runtime.fit import fit
 
-        resolved = self.space.model_copy(
-            update={
-                "start": self.model.reference.name if self.model else None,
-                "backbone": self.backbone.for_workers(self.space.backbone),
-                "language_models": list(map(self.backbone.for_workers, self.space.language_models)),
-            }
-        )
+        resolved = for_workers(self.space, self.model, self.backbone)
         tables = (self.pairs, self.mentions, self.definitions)
         pairs = (self.pairs.read(source).table for source in self.pairs.sources)
         pieces = (pairs, self.mentions.pieces(), self.definitions.pieces())
@@ -80,3 +74,14 @@ class BenchmarkTexts(Input):
     def read(self, source: str) -> Any:
         located = self.locate(source)
         return self.inputs.once("texts", located, lambda: BENCHMARKS[source].texts(located[0]))
+
+
+def for_workers(space: SpaceSettings, start: Model, backbones: Backbones) -> SpaceSettings:
+    """The settings with every model named as a worker can open it."""
+    return space.model_copy(
+        update={
+            "start": start.reference.name if start else None,
+            "backbone": backbones.for_workers(space.backbone),
+            "language_models": list(map(backbones.for_workers, space.language_models)),
+        }
+    )

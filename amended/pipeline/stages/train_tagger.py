@@ -8,7 +8,7 @@ from amended.pipeline.inputs import Backbones, Inputs, Model, Table
 from amended.pipeline.recipe import InputSettings
 from amended.pipeline.runtime.stage import MEGABYTE, Outcome, Stage
 from amended.pipeline.runtime.work import Work
-from amended.pipeline.stages.train import BenchmarkTexts
+from amended.pipeline.stages.train import BenchmarkTexts, for_workers
 from amended.senses.glossary import Glossary
 from amended.senses.reviewed import without_guesses
 from amended.storage.manifest import RowCounts
@@ -40,13 +40,7 @@ class TrainTagger(Stage):
         from amended.fitting.tagger.plan import plan_tagging
         from amended.pipeline.runtime.fit import fit
 
-        resolved = self.space.model_copy(
-            update={
-                "start": self.model.reference.name if self.model else None,
-                "backbone": self.backbone.for_workers(self.space.backbone),
-                "language_models": list(map(self.backbone.for_workers, self.space.language_models)),
-            }
-        )
+        resolved = for_workers(self.space, self.model, self.backbone)
         glossary, examples = self.glossary.combined(), self.examples.combined()
         if SHEET in examples.column_names:  # They may be tags, of which most are guesses.
             senses = Glossary(glossary, self.inputs.language, strict=False)
