@@ -1,7 +1,7 @@
 """How well a tagger does on a user's own labelled mentions."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +15,7 @@ from amended.evaluation.scores import Scores
 from amended.evaluation.tagging_baselines import SENTENCE_ENCODER, by_sentence
 
 if TYPE_CHECKING:
+    from amended.senses.glossary import Sense
     from amended.senses.labels import Label
     from amended.senses.places import Placed
     from amended.senses.scoring import Verdict
@@ -116,12 +117,22 @@ def _scores(
     mentions, choices = [label.mention for label in fair], [each.senses for each in verdicts]
     truth = np.array([label.sense and label.sense.sense_id for label in fair], object)
     tags = list(map(tagger.decide, mentions, verdicts))
-    answers = np.array([*(tag.sense_id for tag in tags), *nothing], object)
     best = [verdict.ranked()[0] for verdict in verdicts]
+
+    def ids(senses: Iterable["Sense"]) -> list[str | None]:
+        """Two words that look alike may both have a sense 1."""
+        return [
+            s.sense_id if s.concept == label.concept else f"{s.concept}: {s.sense_id}"
+            for s, label in zip(senses, met, strict=True)
+        ]
+
+    chosen = ids(sense for sense, _ in best)
+    withheld = [tag.sense_id and each for tag, each in zip(tags, chosen, strict=True)]
+    answers = np.array([*withheld, *nothing], object)
     confidence = np.array([probability for _, probability in best])
-    is_best = truth[: len(met)] == [sense.sense_id for sense, _ in best]
+    is_best = truth[: len(met)] == np.array(chosen, object)
     metrics = _rates(truth, answers.tolist()) | {
-        "accuracy_always_choosing": _percent(truth == [*(s.sense_id for s, _ in best), *nothing]),
+        "accuracy_always_choosing": _percent(truth == [*chosen, *nothing]),
         "coverage": _percent([answer is not None for answer in answers]),
         "calibration_error": calibration_error(confidence, is_best),
     }
@@ -129,10 +140,7 @@ def _scores(
     guesses = {"every match": [each[0] for each in choices]}
     if any(len(each) > 1 for each in choices):
         guesses["sentence encoder"] = by_sentence(mentions[: len(met)], choices, sentence_encoder)
-    baselines = {
-        name: _rates(truth, [*(sense.sense_id for sense in senses), *nothing])
-        for name, senses in guesses.items()
-    }
+    baselines = {name: _rates(truth, [*ids(senses), *nothing]) for name, senses in guesses.items()}
     notes = [f"{len(fair):,} mentions of {len({label.concept for label in fair}):,} words."]
     if unfound:
         notes.append(f"{len(unfound):,} of them are not found as their word, and so get no sense.")

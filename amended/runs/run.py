@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -59,6 +59,7 @@ class Run:
         found = {name: find_manifest(uris.join(self.uri, name)) for name in TABLES}
         self._finished = {name: manifest for name, manifest in found.items() if manifest}
         self._manifests = {n: each for n, each in self._finished.items() if n in VECTOR_TABLES}
+        self._taggers: dict[str, Tagger | None] = {}
         self._made_by = self._one_model()
         if space is not None:
             if self._made_by not in (None, ModelReference.pin(space.version).identity()):
@@ -262,18 +263,24 @@ class Run:
                     yield rows
         else:
             for rows in batches:
-                tagged_rows = summary.tag(self._tagger, rows)
+                tagged_rows = summary.tag(cast(Tagger, self.tagger("concepts")), rows)
                 if rows := tagged_rows.filter(pc.field("sense_id") == sense.sense_id):
                     yield rows
 
-    @cached_property
-    def _tagger(self) -> Tagger:
-        """The one that shared the mentions out for `concepts/`."""
-        manifest = self._finished["concepts"]
+    def tagger(self, table: str) -> Tagger | None:
+        """The one that made `tags/` or `concepts/`, if the run has kept what it knew."""
+        if table not in self._taggers:
+            self._taggers[table] = self._tagger_of(table)
+        return self._taggers[table]
+
+    def _tagger_of(self, table: str) -> Tagger | None:
+        manifest = self._finished[table]
         glossary, examples = (
-            read_table(uris.join(self.uri, "concepts", name)) if name in manifest.files else None
+            read_table(uris.join(self.uri, table, name)) if name in manifest.files else None
             for name in (GLOSSARY_USED, EXAMPLES_USED)
         )
+        if glossary is None and table == "tags":
+            return None
         if glossary is None:  # Stored without its glossary, so the definitions must do.
             glossary = self.concepts.labels.select(SENSE_COLUMNS.names).drop_null()
         senses = Glossary(glossary, manifest.settings.get("language", "en"), strict=False)

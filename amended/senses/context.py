@@ -34,6 +34,7 @@ class Field:
 
     def __init__(self, senses: Sequence[Sense], vectors: SenseVectors) -> None:
         self._senses, self._vectors = senses, vectors
+        self._encoded: np.ndarray | None = None
 
     @functools.cached_property
     def _sample(self) -> list[Sense]:
@@ -47,10 +48,15 @@ class Field:
             Sense(s.concept, "", s.definition, related=s.described_by) for s in sample[:FIELD_WORDS]
         ]
 
-    @functools.cached_property
+    # Not a cached property, whose lock a server's request would hold while others take turns.
+    @property
     def _subjects(self) -> np.ndarray:
-        self._vectors.encode(self._sample)
-        return unit(self._vectors.space.subjects(self._vectors.definitions(self._sample)))
+        if self._encoded is None:
+            self._vectors.encode(self._sample)
+            self._encoded = unit(
+                self._vectors.space.subjects(self._vectors.definitions(self._sample))
+            )
+        return self._encoded
 
     @functools.cached_property
     def trust(self) -> float:
@@ -58,7 +64,7 @@ class Field:
         others = max(len(self._sample) - 1, 0)
         return others / (others + FEW_WORDS)
 
-    @functools.cached_property
+    @property
     def coherence(self) -> float:
         """The mean cosine between the subjects of two words' definitions, as far as trusted."""
         if not self.trust:
@@ -86,7 +92,7 @@ def note_documents(
     known: SenseVectors,
 ) -> None:
     """Add what their documents say of the mentions that are asked about."""
-    space = known.space
+    space, coherence = known.space, field.coherence
     subjects = unit(space.subjects(uses.vectors))
     near = [_nearby(passage) for passage in uses.passages]
     # A sentence with a word of the glossary is encoded already. Only a lonely one needs more.
@@ -116,7 +122,7 @@ def note_documents(
             evidence.put(
                 own,
                 in_document=1,
-                field_to_be_in=field.coherence,
+                field_to_be_in=coherence,
                 in_field=in_field,
                 density=density,
                 like_title=opening @ defined.T,

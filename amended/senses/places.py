@@ -28,14 +28,22 @@ def place_labels(
     rows: list[dict[str, Any]], documents: Iterable[Document], glossary: Glossary, name: str
 ) -> Placed:
     """Find each row by `file`, `document_start` and `document_end`, and in a table by `line`."""
-    by_file = defaultdict(list)
+    by_file, by_line = defaultdict(list), defaultdict(list)
     for number, row in enumerate(rows):
         by_file[row["file"]].append(number)
+        by_line[row["file"], row.get("line")].append(number)
     found: Found = []
     met: dict[int, tuple[int | None, dict[str, Any]]] = {}
     count = 0
     for document in (each for each in documents if each.file in by_file):
-        own = [n for n in by_file[document.file] if _is_in(rows[n], document, name)]
+        in_row = [
+            n for line in (document.line, None) for n in by_line.get((document.file, line), ())
+        ]
+        own = [
+            n
+            for n in (in_row if document.is_row else by_file[document.file])
+            if _is_in(rows[n], document, name)
+        ]
         occurrences = glossary.finder.find(document) if own else []
         for number in own:
             start, end = rows[number]["document_start"], rows[number]["document_end"]

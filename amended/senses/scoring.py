@@ -96,7 +96,7 @@ class Scorer:
             senses = uses.choices[row]
             groups[senses, spelt(senses, expressions[row].word) if reads_all else ""].append(row)
         others = [rivals.rivals_of(*key, self.language) if reads_all else () for key in groups]
-        cleared = [uses.cleared.get(senses[0].concept.casefold()) for senses, _ in groups]
+        cleared = [_cleared(senses, uses) for senses, _ in groups]
         wanted = [sense for senses, _ in groups for sense in senses]
         self.known.encode(itertools.chain(wanted, *others, filter(None, cleared)))
 
@@ -196,6 +196,11 @@ class Scorer:
         return {key for each in sense.examples for key in Expression.of(each, self.language).keys}
 
 
+def _cleared(senses: Choices, uses: Uses) -> Sense | None:
+    """A word can be several concepts, as *saw* is *see*, and a tag names only one of them."""
+    return next(filter(None, (uses.cleared.get(s.concept.casefold()) for s in senses)), None)
+
+
 def _share(keys: set[tuple[str, str]], written: list[Expression]) -> np.ndarray:
     return np.array([not keys.isdisjoint(each.keys) for each in written])[:, None]
 
@@ -206,8 +211,8 @@ def _note_labels(evidence: Evidence, uses: Uses) -> None:
         rows = range(passage.first_row, passage.first_row + len(passage.occurrences))
         for senses, own in by_choices(uses, rows):
             if labels := [uses.labels[row] for row in own if row in uses.labels]:
-                given = [label.sense and label.sense.sense_id for label in labels]
-                shares = np.array([given.count(sense.sense_id) for sense in senses]) / len(given)
+                given = [label.sense and label.sense.row() for label in labels]
+                shares = np.array([given.count(sense.row()) for sense in senses]) / len(given)
                 evidence.put(
                     own, confirmed_here=shares, cleared_here=given.count(None) / len(given)
                 )

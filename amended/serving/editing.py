@@ -13,6 +13,7 @@ from amended.senses.scoring import Verdict
 from amended.senses.tagger import Tagger
 from amended.serving.contents import Tagging
 from amended.serving.requests import Edits, GlossaryRow
+from amended.text.entries import referred_to
 from amended.text.mentions import Mention
 
 if TYPE_CHECKING:
@@ -65,7 +66,11 @@ class ServedGlossary:
     def _rows_of(self, words: Iterable[str], without: set[str]) -> list[Row]:
         if not self.tagger:
             return []
-        kept = {s.concept for word in words for s in self.tagger.glossary.in_any_case(word)}
+        senses_of = self.tagger.glossary.in_any_case
+        kept = {sense.concept for word in words for sense in senses_of(word)}
+        # An entry that only says "See valve" is read with that one's definition.
+        targets = (referred_to(s.definition or "") for word in kept for s in senses_of(word))
+        kept |= {sense.concept for target in list(targets) for sense in senses_of(target)}
         is_kept = pc.is_in(self._table["concept"], pa.array(kept - without, pa.string()))
         columns = [name for name in _COLUMNS if name in self._table.column_names]
         rows = self._table.select(columns).filter(is_kept).to_pylist()

@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
-from scipy.special import logit
 
 from amended.runs.discoveries import read_changes, read_words
 from amended.runs.run import Run, spelling_among
 from amended.senses.glossary import Sense
 from amended.senses.scoring import Verdict
+from amended.senses.tagger import Tagger
 from amended.serving import replies
 from amended.serving.editing import Row, ServedGlossary, judged
 from amended.serving.errors import AbsentError
@@ -25,7 +25,7 @@ from amended.text.mentions import Mention
 
 Item = TypeVar("Item")
 WORDS_KEPT = 32
-_LEAST_STORED = 1e-4
+_BEHIND, _TRACE = 0.99, 1e-12
 _DISCOVERED = {"is_new", "label", "share", "collocates", "substitutes", "closest"}
 _UNTAGGED: Row = {
     **dict.fromkeys(["sense_id", "definition", "runner_up"]),
@@ -48,7 +48,7 @@ class Reviewer:
     """Answers for the glossary and the mentions."""
 
     def __init__(self, run: Run | None, glossary: ServedGlossary, version: str) -> None:
-        self._glossary, self._version = glossary, version
+        self._run, self._glossary, self._version = run, glossary, version
         self._tables: list[tuple[StoredTable, pa.Table]] = []
         # `tags/` comes first, since it has every occurrence and `embeddings/` a sample.
         for name in ("tags", "embeddings"):
@@ -161,12 +161,9 @@ class Reviewer:
         if tagger and tagger.glossary.senses_of(concept):
             pause()
             verdicts = tagger.weigh(mentions, [concept] * len(mentions), lines.vectors)
-            if (
-                lines.tags
-                and (first := self._glossary.tagger)
-                and first.glossary.senses_of(concept)
-            ):
-                alone = first.weigh(mentions, [concept] * len(mentions))
+            maker = self._maker() if lines.tags else None
+            if lines.tags and maker and maker.glossary.senses_of(concept):
+                alone = maker.weigh(mentions, [concept] * len(mentions))
                 verdicts = list(map(_as_in_document, verdicts, alone, lines.tags))
             tags = [judged(tagger, *each) for each in zip(mentions, verdicts, strict=True)]
         else:
@@ -175,6 +172,10 @@ class Reviewer:
             tag | mention._asdict() | {"id": xxhash.xxh64_hexdigest(ascii(tuple(mention)).encode())}
             for mention, tag in zip(mentions, tags, strict=True)
         ]
+
+    def _maker(self) -> Tagger | None:
+        """The tagger behind the stored tags, whose glossary need not be the one that is served."""
+        return self._run.tagger("tags") if self._run else None
 
     def _read_lines(self, name: str) -> Lines:
         for table, counted in self._tables:
@@ -220,9 +221,15 @@ def _as_in_document(verdict: Verdict, alone: Verdict, tag: tuple[str | None, flo
     before = dict(zip(_answers(alone), np.append(alone.probabilities, alone.none), strict=True))
     if sense_id not in before or probability == 1 or not 0 < before[sense_id] < 1:
         return verdict
-    factor = np.exp(logit(max(probability, _LEAST_STORED)) - logit(before[sense_id]))
+    # Only its own probability is stored. The others share the rest, and stay behind it.
+    rest = (1 - probability) / (1 - before[sense_id])
+    stored = {answer: min(each * rest, _BEHIND * probability) for answer, each in before.items()}
+    stored[sense_id] = probability
+    factors = {
+        answer: max(each, _TRACE) / max(before[answer], _TRACE) for answer, each in stored.items()
+    }
     chances = np.append(verdict.probabilities, verdict.none)
-    chances *= [factor if answer == sense_id else 1 for answer in _answers(verdict)]
+    chances *= [factors.get(answer, 1) for answer in _answers(verdict)]
     chances /= chances.sum()
     is_settled = 1 in (verdict.none, verdict.probabilities.max())
     return verdict if is_settled else Verdict(verdict.senses, chances[:-1], float(chances[-1]))

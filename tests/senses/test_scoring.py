@@ -1,5 +1,7 @@
 """Each kind of evidence by itself, on a space whose similarities are shared words."""
 
+from threading import Thread
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -162,3 +164,28 @@ def test_the_dictionary_gives_the_commonest_sense_first():
     assert "sloping land" in dictionary.senses_of("Bank")[0].definition
     assert dictionary.senses_of("glorp") == ()
     assert dictionary.has("Index fingers")
+
+
+def test_a_cleared_tag_teaches_whichever_concept_it_names():
+    glossary = {"saw": ["a tool"], "see": ["to notice"]}
+    cleared = [{"concept": "see", "sense_id": None, "text": "The old saw says so."}]
+    tagger = Tagger(glossary, Reader({"cleared_expression": -5}), cleared)
+    assert are_tagged(tagger, "Another old saw. I saw it.") == [False, True]
+
+
+def test_a_field_holds_no_lock_while_it_encodes():
+    """A server's request pauses there for others, which may need a field of their own."""
+    space, others = Reader(in_field=1), []
+
+    def encode(*columns):
+        other = Thread(
+            target=Tagger(DATABASE, Reader(in_field=1)).tag, args=["A view. Of it."], daemon=True
+        )
+        other.start()
+        other.join(timeout=20)
+        others.append(other.is_alive())
+        return BagOfWords.encode_definitions(space, *columns)
+
+    space.encode_definitions = encode
+    Tagger(DATABASE, space).tag("A view. Of it.")
+    assert set(others) == {False}

@@ -6,11 +6,13 @@ from unittest import mock
 import pyarrow as pa
 import pytest
 
-from amended import Mention
+from amended import Mention, Tagger
+from amended.senses.glossary import read
 from amended.serving import concept_space, review
 from amended.serving.contents import Tagging
-from amended.storage.parquet import to_column
-from tests.bag_of_words import BagOfWords
+from amended.serving.requests import Review
+from amended.storage.parquet import to_column, write_table
+from tests.bag_of_words import BagOfWords, Reader
 from tests.serving.hosts import hosted, refusal
 from tests.toy import write_stage
 
@@ -143,3 +145,29 @@ def test_a_model_alone_has_an_empty_glossary_and_no_mentions(tiny_space):
     with hosted(concept_space.ConceptSpaceService(str(tiny_space))) as server:
         assert get(server, "glossary")["total"] == 0
         assert "no mentions" in refusal(server.get("/v1/mentions?name=bank"), 404)
+
+
+def test_a_line_keeps_the_tag_that_its_document_gave_it_until_it_is_edited(tiny_space, tmp_path):
+    space, text = Reader(always=-1, like_nearby=20), "The river rose. See the bank."
+    space.version = str(tiny_space)
+    (tag,) = Tagger(GLOSSARY, space).tag(text)
+    assert tag.sense_id
+    assert Tagger(GLOSSARY, space).tag(tag.mention.text)[0].sense_id is None
+    row = {name: getattr(tag, name) for name in ("concept", "sense_id", "probability")}
+    files = ["part-0.parquet", "part-1.parquet", "_glossary.parquet"]
+    write_stage(tmp_path / "tags", pa.Table.from_pylist([row | tag.mention._asdict()]), files=files)
+    write_table(used := str(tmp_path / "tags" / files[2]), read(GLOSSARY, "senses", "it", "en"))
+    with mock.patch.object(concept_space, "load", lambda _: space):
+        service = concept_space.ConceptSpaceService(
+            str(tiny_space), str(tmp_path), Tagging(glossary=used)
+        )
+
+    def line(**edits):
+        return service.reviewer.mentions(Review(name="bank", **edits)).mentions[0]
+
+    assert (line().sense_id, line().probability) == (
+        tag.sense_id,
+        pytest.approx(tag.probability, abs=0.02),
+    )
+    cleared = {"concept": "bank", "sense_id": None} | tag.mention._asdict()
+    assert line(examples=[cleared]).sense_id is None
