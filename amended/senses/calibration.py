@@ -14,6 +14,8 @@ COUNT_POWER = 0.7
 """To which a sense's share of the counts is raised, in training and in tagging alike."""
 RAREST_SHARE = 0.002
 """Added to each sense's share of the counts, so that a count of 0 rules nothing out."""
+LEAST_IF_EXHAUSTIVE = 3
+"""In log odds. A glossary that has all of a word's ordinary senses seldom lacks the right one."""
 SUREST = 25
 """In log odds. Certainty is kept for what a user or a document has said."""
 OF_EXAMPLES = ("examples", "like_examples", "example_expression", "confirmed_here")
@@ -31,7 +33,9 @@ def log_odds(weights: Weights, evidence: Evidence) -> np.ndarray:
     """That each mention has one of its senses. A cleared tag can only lower them."""
     note_support(weights, evidence)
     doubts = evidence.total(weights.clearing)[evidence.firsts].clip(max=0)
-    return evidence.log_sum(evidence.total(weights.fitting)) + doubts
+    odds = evidence.log_sum(evidence.total(weights.fitting))
+    is_exhaustive = evidence["exhaustive"][evidence.firsts] > 0
+    return np.where(is_exhaustive, odds.clip(min=LEAST_IF_EXHAUSTIVE), odds) + doubts
 
 
 def note_support(weights: Weights, evidence: Evidence) -> None:

@@ -33,6 +33,14 @@ def rivals_of(senses: Choices, word: str, language: str) -> Choices:
     return tuple(sense for sense in others if sense.definition not in listed)
 
 
+def is_exhaustive(senses: Choices, word: str) -> bool:
+    """Whether a glossary has copied all the dictionary's senses, of the parts of speech at hand."""
+    listed, parts = {s.definition for s in senses}, {s.pos for s in senses}
+    ordinary = dictionary.senses_of(senses[0].headword) or dictionary.senses_of(word)
+    asked = [sense.definition for sense in ordinary if sense.pos in parts or None in parts]
+    return bool(asked) and listed.issuperset(asked)
+
+
 def rival_figures(
     vectors: np.ndarray, senses: Choices, rivals: Choices, known: SenseVectors
 ) -> dict[str, np.ndarray | float]:

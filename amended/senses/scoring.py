@@ -13,6 +13,7 @@ from amended.encoders.layout import PARTS_OF_SPEECH
 from amended.senses import rivals, wording
 from amended.senses.calibration import log_prior, weigh, weights_of
 from amended.senses.context import Field, note_documents
+from amended.senses.dictionary import LANGUAGE
 from amended.senses.evidence import Choices, Evidence, Uses, by_choices
 from amended.senses.glossary import Sense
 from amended.senses.vectors import SenseVectors
@@ -113,6 +114,9 @@ class Scorer:
                 figures |= self._of_cleared(senses, stand_in, vectors, written)
             if reads_all:
                 figures |= self._of_wording(senses, word, written) | self._of_field(senses)
+                figures["exhaustive"] = self.language == LANGUAGE and rivals.is_exhaustive(
+                    senses, word
+                )
             if ordinary:
                 figures |= rivals.rival_figures(vectors, senses, ordinary, self.known)
             elif not rivals.has_dictionary(senses, self.language):

@@ -189,3 +189,10 @@ def test_a_field_holds_no_lock_while_it_encodes():
     space.encode_definitions = encode
     Tagger(DATABASE, space).tag("A view. Of it.")
     assert set(others) == {False}
+
+
+def test_a_glossary_with_all_the_ordinary_senses_has_the_right_one():
+    ordinary = [sense.definition for sense in dictionary.senses_of("descriptor")]
+    sceptic = Reader(always=-9)
+    assert are_tagged(Tagger({"descriptor": ordinary}, sceptic), "A descriptor.") == [True]
+    assert are_tagged(Tagger({"descriptor": ordinary[1:]}, sceptic), "A descriptor.") == [False]
