@@ -28,7 +28,7 @@ SENSES = {
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("model", "floor"), [("builtin:tagger", 0.96), ("builtin:fast", 0.93)])
+@pytest.mark.parametrize(("model", "floor"), [("builtin:tagger", 0.96), ("builtin:fast", 0.96)])
 def test_the_example_is_tagged_rightly(model, floor):
     paragraphs = (EXAMPLE / "corpus.txt").read_text().split("\n\n")
     tags = amended.Tagger("example-glossary", model).tag_all(paragraphs)
@@ -39,7 +39,7 @@ def test_the_example_is_tagged_rightly(model, floor):
         for tag in found
         if paragraph.startswith(opening) and sense.startswith(f"{tag.concept}.")
     ]
-    assert len(are_right) > 100
+    assert len(are_right) == 100
     assert sum(are_right) / len(are_right) >= floor
 
 
