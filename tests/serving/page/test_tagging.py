@@ -49,7 +49,7 @@ def test_a_click_shows_the_alternatives_and_a_correction_teaches(page, tagged):
 
 
 def test_the_keyboard_reaches_each_word_and_its_alternatives(page, tagged):
-    marks = tag(page, tagged, "The bank lent money to a bank.")
+    marks = tag(page, tagged, "The bank lent money. We saw a bank.")
     press(page, "Tab", "ArrowRight", "2")
     expect_colours(marks, 1, 2)
     press(page, "Enter", "Tab", "Enter")
