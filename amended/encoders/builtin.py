@@ -24,7 +24,7 @@ class Builtin(NamedTuple):
     language_models: list[Source]
     context_weights: dict[Readout, float]
     calibration: Calibration
-    """Fitted once, on the examples that `senses.to_calibrate_on` takes from `oxford-examples`.
+    """Fitted once, on the examples that `to_calibrate_on` takes from `oxford-examples`.
 
     A model with `spans` has fitted weights too, beside its heads.
     """

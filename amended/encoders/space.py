@@ -38,7 +38,7 @@ class ConceptSpace:
     >>> space = amended.load("builtin:small")
     >>> mention = space.encode_mentions([amended.Mention("We fished from the bank.", 19, 23)])
     >>> senses = space.encode_definitions(["a business that lends money", "the edge of a river"])
-    >>> int((mention @ sense_examples.T).argmax())
+    >>> int((mention @ senses.T).argmax())
     1
     """
 
