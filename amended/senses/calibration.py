@@ -23,9 +23,8 @@ OF_EXAMPLES = ("examples", "like_examples", "example_expression", "confirmed_her
 
 def weigh(weights: Weights, evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
     """The probability of each sense of each mention, and of none for each mention."""
-    scores, odds = evidence.total(weights.choosing), log_odds(weights, evidence)
-    shares = np.exp(scores - evidence.log_sum(scores).repeat(evidence.sizes))
-    odds = odds.clip(-SUREST, SUREST)
+    shares = evidence.shares(evidence.total(weights.choosing))
+    odds = log_odds(weights, evidence).clip(-SUREST, SUREST)
     return shares * expit(odds).repeat(evidence.sizes), expit(-odds)
 
 

@@ -99,7 +99,9 @@ def note_documents(
     lonely = {
         row: f"{each.before} {each.after}".strip()
         for passage, is_near in zip(uses.passages, near, strict=True)
-        for (row, each), has_near in zip(_rows(passage), is_near.sum(axis=1), strict=True)
+        for row, each, has_near in zip(
+            passage.rows, passage.occurrences, is_near.sum(axis=1), strict=True
+        )
         if row in asked and not has_near and (each.before or each.after)
     }
     texts = list(dict.fromkeys([*(each.opening for each in uses.passages), *lonely.values()]))
@@ -107,7 +109,7 @@ def note_documents(
     encoded = dict(zip(texts, unit(space.subjects(glanced)), strict=True))
 
     for passage, is_near in zip(uses.passages, near, strict=True):
-        rows, first = [row for row, _ in _rows(passage)], passage.first_row
+        rows, first = list(passage.rows), passage.first_row
         opening, nearby = encoded[passage.opening], unit(is_near @ subjects[rows])
         for row in lonely.keys() & rows:
             nearby[row - first] = encoded[lonely[row]]
@@ -132,10 +134,6 @@ def note_documents(
             if len(own) > 1:
                 seen = (space.senses(uses.vectors[own]), space.senses(definitions))
                 evidence.put(own, **_other_uses(*seen, [expressions[row] for row in own]))
-
-
-def _rows(passage: Passage) -> list[tuple]:
-    return list(enumerate(passage.occurrences, passage.first_row))
 
 
 def _nearby(passage: Passage) -> np.ndarray:

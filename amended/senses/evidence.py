@@ -29,6 +29,11 @@ class Passage(NamedTuple):
     first_row: int
     """That of its first occurrence among the mentions. The others follow."""
 
+    @property
+    def rows(self) -> range:
+        """Those of its occurrences among the mentions."""
+        return range(self.first_row, self.first_row + len(self.occurrences))
+
 
 def passages_of(batch: Found) -> Iterator[tuple[list[Occurrence], list[Passage]]]:
     """The occurrences in order, as many at a time as can be held, with their documents.
@@ -38,6 +43,8 @@ def passages_of(batch: Found) -> Iterator[tuple[list[Occurrence], list[Passage]]
     together: list[Occurrence] = []
     passages: list[Passage] = []
     for document, found in batch:
+        if not found:
+            continue
         # A file's name is no title: renaming a file must not change its tags.
         title = document.source if document.source != document.file else ""
         prose = (document.text if document.masked is None else document.masked).replace(BLANK, "")
@@ -99,6 +106,10 @@ class Evidence:
     def log_sum(self, scores: np.ndarray) -> np.ndarray:
         """For each mention, the logarithm of the sum of its senses' exponentiated scores."""
         return np.logaddexp.reduceat(scores, self.firsts) if len(self.sizes) else scores
+
+    def shares(self, scores: np.ndarray) -> np.ndarray:
+        """The softmax over each mention's senses."""
+        return np.exp(scores - self.log_sum(scores).repeat(self.sizes))
 
     @classmethod
     def joined(cls, parts: Sequence["Evidence"]) -> "Evidence":

@@ -1,9 +1,12 @@
 """Labels that name a place in a corpus, and the occurrences that stand there."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from amended.corpora.planning import place_shards
+from amended.corpora.reading import read_documents
+from amended.corpora.shards import Shard
 from amended.errors import InputError
 from amended.senses.evidence import Found
 from amended.senses.glossary import Glossary
@@ -22,6 +25,16 @@ class Placed(NamedTuple):
     """By the number of the occurrence, counted through all the documents."""
     unfound: list[Label]
     """Those that mark no occurrence of their word, so that a tagger never meets them."""
+
+
+def place_in_corpus(
+    rows: list[dict[str, Any]], shards: Iterable[Shard], glossary: Glossary, name: str
+) -> Placed:
+    """As `place_labels`, reading only the files that the rows name."""
+    named = {row["file"] for row in rows}
+    wanted = place_shards([shard for shard in shards if shard.name in named])
+    documents = (each for shard in wanted for each in read_documents(shard, Counter()))
+    return place_labels(rows, documents, glossary, name)
 
 
 def place_labels(

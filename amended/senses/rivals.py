@@ -46,18 +46,19 @@ def rival_figures(
 ) -> dict[str, np.ndarray | float]:
     """What a word's ordinary senses say of the vectors of its mentions."""
     scale, definitions, others = known.space.calibration, *map(known.definitions, (senses, rivals))
-    to_rivals, alike = vectors @ others.T, others @ definitions.T
+    to_senses, to_rivals = vectors @ definitions.T, vectors @ others.T
+    alike = others @ definitions.T
     counts = np.array([rival.count for rival in rivals], float)
     usual = (counts + 1) / (counts + 1).sum()
     meant = softmax(to_rivals / scale.temperature + np.log(usual) / 2, axis=1)
     figures: dict[str, np.ndarray | float] = {
         "ordinary": 1,
-        "ordinary_definition": vectors @ definitions.T,
+        "ordinary_definition": to_senses,
         # How like the definition is the ordinary sense that this mention has, and the usual one.
         "like_meant_sense": meant @ alike,
         "like_usual_sense": usual @ alike,
     }
     if (is_other := alike.max(axis=1) < scale.same_meaning).any():
-        lead = vectors @ definitions.T - to_rivals[:, is_other].max(axis=1, keepdims=True)
+        lead = to_senses - to_rivals[:, is_other].max(axis=1, keepdims=True)
         figures |= {"rivalled": 1, "lead": lead, "rivals": np.log(is_other.sum())}
     return figures

@@ -212,8 +212,7 @@ def _share(keys: set[tuple[str, str]], written: list[Expression]) -> np.ndarray:
 def _note_labels(evidence: Evidence, uses: Uses) -> None:
     """A document tends to keep to one sense, so a label says something of the word's other uses."""
     for passage in uses.passages if uses.labels else ():
-        rows = range(passage.first_row, passage.first_row + len(passage.occurrences))
-        for senses, own in by_choices(uses, rows):
+        for senses, own in by_choices(uses, passage.rows):
             if labels := [uses.labels[row] for row in own if row in uses.labels]:
                 given = [label.sense and label.sense.row() for label in labels]
                 shares = np.array([given.count(sense.row()) for sense in senses]) / len(given)

@@ -90,23 +90,19 @@ def fit_weights(trials: Trials, start: Weights) -> Weights:
 def _choice(trials: Trials, scores: np.ndarray) -> tuple[float, np.ndarray]:
     evidence, right = trials.evidence, np.where(trials.is_right, scores, -np.inf)
     losses = evidence.log_sum(scores) - evidence.log_sum(right)
-    slopes = _shares(evidence, scores) - _shares(evidence, right)
+    slopes = evidence.shares(scores) - evidence.shares(right)
     return trials.worth @ losses, trials.worth.repeat(evidence.sizes) * slopes
 
 
 def _fitness(trials: Trials, scores: np.ndarray) -> tuple[float, np.ndarray]:
     loss, errors = _logistic(trials, trials.evidence.log_sum(scores))
-    return loss, errors.repeat(trials.evidence.sizes) * _shares(trials.evidence, scores)
+    return loss, errors.repeat(trials.evidence.sizes) * trials.evidence.shares(scores)
 
 
 def _logistic(trials: Trials, odds: np.ndarray) -> tuple[float, np.ndarray]:
     has_sense = trials.has_sense
     losses = np.logaddexp(0, np.where(has_sense, -odds, odds))
     return trials.worth @ losses, trials.worth * (expit(odds) - has_sense)
-
-
-def _shares(evidence: Evidence, scores: np.ndarray) -> np.ndarray:
-    return np.exp(scores - evidence.log_sum(scores).repeat(evidence.sizes))
 
 
 def _fit(

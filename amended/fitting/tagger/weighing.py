@@ -2,15 +2,13 @@
 
 import itertools
 import random
-from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from amended import catalogue
-from amended.corpora.planning import place_shards, plan_shards
-from amended.corpora.reading import read_documents
+from amended.corpora.planning import plan_shards
 from amended.encoders.vector_cache import cached_vectors
 from amended.fitting.space.settings import LabelledSet, WeighingSettings
 from amended.fitting.tagger.calibrating import Trials, fit_weights
@@ -19,7 +17,7 @@ from amended.senses.calibration import weights_of
 from amended.senses.evidence import Choices
 from amended.senses.glossary import Glossary
 from amended.senses.labels import Label, read_labels
-from amended.senses.places import Placed, place_labels
+from amended.senses.places import Placed, place_in_corpus
 from amended.storage import uris
 from amended.text.mentions import Mention
 
@@ -44,10 +42,9 @@ def read_set(folder: str, language: str) -> Labelled:
 def read_places(folder: str, glossary: Glossary) -> Placed:
     """A set's labels, found in its documents."""
     table = uris.join(folder, "labels.jsonl")
-    shards = place_shards(plan_shards([uris.join(folder, "docs")], language=glossary.language))
-    documents = (each for shard in shards for each in read_documents(shard, Counter()))
+    shards = plan_shards([uris.join(folder, "docs")], language=glossary.language)
     rows = catalogue.load(table, "places", None).table.to_pylist()
-    return place_labels(rows, documents, glossary, table)
+    return place_in_corpus(rows, shards, glossary, table)
 
 
 def fit_on_sets(

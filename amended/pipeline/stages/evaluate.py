@@ -1,13 +1,10 @@
 """Score a concept space on a benchmark, or a tagger on labelled mentions."""
 
 import math
-from collections import Counter
 from collections.abc import Callable, Container, Sequence
 from functools import partial
 from typing import Any
 
-from amended.corpora.planning import place_shards
-from amended.corpora.reading import read_documents
 from amended.corpora.shards import Shard
 from amended.encoders.models import ModelReference
 from amended.errors import InputError
@@ -18,7 +15,7 @@ from amended.pipeline.runtime.stage import Outcome, Stage
 from amended.pipeline.runtime.work import Work, load_space
 from amended.pipeline.tagger_inputs import LabelledTable, TaggerStage
 from amended.senses.labels import read_labels
-from amended.senses.places import place_labels
+from amended.senses.places import place_in_corpus
 from amended.senses.settings import TagSettings
 from amended.senses.tagger import DEFAULT_MODEL, Tagger
 from amended.storage import uris
@@ -154,8 +151,5 @@ def _score_labels(
     tagger = make_tagger()
     if not shards:
         return tags.evaluate(tagger, read_labels(labelled, tagger.glossary))
-    named = set(labelled["file"].to_pylist())
-    wanted = place_shards([shard for shard in shards if shard.name in named])
-    documents = (each for shard in wanted for each in read_documents(shard, Counter()))
-    placed = place_labels(labelled.to_pylist(), documents, tagger.glossary, name)
+    placed = place_in_corpus(labelled.to_pylist(), shards, tagger.glossary, name)
     return tags.evaluate_in_documents(tagger, placed)
