@@ -1,6 +1,6 @@
 """A Hugging Face encoder, and the three ways to read a vector from it."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,10 @@ from torch import Tensor, nn
 from amended import pretrained
 from amended.encoders import int8, packed
 from amended.encoders.batching import Batch, reordered, run_batched
+from amended.encoders.differences import add_differences
 from amended.encoders.layout import Readout
 from amended.encoders.prompts import Prompter, Text, Tokens, tokenise
+from amended.encoders.reference import reference
 from amended.encoders.substitutes import Substitutes, language_model_head
 from amended.errors import InputError
 from amended.hardware import attention_kernels
@@ -77,20 +79,31 @@ class Backbone(nn.Module):
     def train_last_layers(self, count: int | None) -> None:
         """Leave only the last `count` layers trainable; None means every weight."""
         self.model.requires_grad_(count is None)
-        if count is None:
-            return
+        if count is not None:
+            self.last_layers(count).requires_grad_()
+
+    def last_layers(self, count: int) -> nn.Module:
+        """So many of the transformer's layers, or all if it has fewer."""
         depth = self.model.config.num_hidden_layers
         stacks = (m for m in self.model.modules() if isinstance(m, nn.ModuleList))
         layers = next((stack for stack in stacks if len(stack) == depth), None)
         if layers is None:
-            raise InputError(f"{self.model.name_or_path} shares its layers: unset trained_layers.")
-        layers[-count:].requires_grad_()
+            raise InputError(f"{self.model.name_or_path} shares its layers, so all or none train.")
+        return layers[max(depth - count, 0) :]
 
-    def quantise(self, prompts: Sequence[Tokens]) -> None:
-        """Compute in eight bits from now on, with ranges that suit texts like these."""
-        batch = Batch.of(prompts, self.model.device)
+    def tune(self, factors: Mapping[str, Tensor]) -> None:
+        """Add trained differences to the weights, which are then no longer the hub's."""
+        add_differences(self.model.base_model, factors)
+        self.identity = None
+
+    def ranges(self) -> dict[str, Tensor]:
+        """What `int8.quantise` needs for its base model, measured on the bundled examples."""
+        examples = reference()
+        texts: list[Text] = [*examples.mentions[::2], *examples.definitions[1::4]]
+        texts += examples.words[::8]
+        batch = Batch.of(self.prompter(texts, "{text}"), self.model.device)
         with onednn_layers(self.model.device, self.model.dtype):
-            int8.quantise(self.model.base_model, lambda: self._states(batch, masks_only=False))
+            return int8.measure(self.model.base_model, lambda: self._states(batch, False))
 
     def forward(self, batch: Batch, readouts: Collection[Readout]) -> Tensor:
         """The readouts side by side in float32, a row per prompt."""

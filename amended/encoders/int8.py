@@ -8,15 +8,16 @@ is not enough, the widest channels keep their precision, as in LLM.int8() (Dettm
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from amended.errors import InputError
 from amended.private_torch import has_onednn, int8_product
 
+RANGES_FILE = "ranges.safetensors"
 SMOOTHING = 0.75
 """The power of its width by which a channel is divided."""
 HEADROOM = 1.3
@@ -28,29 +29,27 @@ MIDDLE, SLIGHT = 128, 1e-6
 
 
 class Int8Linear(nn.Module):
-    """Stands in for a linear layer, on inputs like the given (rows, features).
+    """Stands in for a linear layer, on inputs that keep to the `ranges` that `measure` gave."""
 
-    The `spared` widest channels are multiplied apart, as they are.
-    """
-
-    def __init__(self, layer: nn.Linear, inputs: Tensor, spared: int = 0) -> None:
+    def __init__(self, layer: nn.Linear, ranges: Tensor) -> None:
         super().__init__()
-        weight, dtype = layer.weight.float(), inputs.dtype
-        low, high = inputs.float().aminmax(dim=0)
-        widths = ((high - low) / 2).clamp(min=SLIGHT)
-        self.wide = (widths * weight.norm(dim=0)).topk(spared).indices
+        weight, dtype = layer.weight.float(), layer.weight.dtype
+        low, high, mean, is_wide = ranges.float()
+        self.wide = is_wide.nonzero()[:, 0]
         self.wide_weight = layer.weight[:, self.wide]
+        widths = ((high - low) / 2).clamp(min=SLIGHT)
         gain = weight.abs().amax(dim=0).clamp(min=SLIGHT) ** (1 - SMOOTHING) / widths**SMOOTHING
-        weight, widths = weight.index_fill(1, self.wide, 0), widths.index_fill(0, self.wide, 0)
-        self.gain = (gain * (MIDDLE - 1) / (HEADROOM * (gain * widths).max())).to(dtype)
+        is_narrow = 1 - is_wide
+        gain *= (MIDDLE - 1) / (HEADROOM * (gain * widths * is_narrow).max())
+        self.gain = gain.to(dtype)
         self.offset = (-self.gain * (high + low) / 2).to(dtype)
 
-        smoothed = weight / self.gain
-        scales = smoothed.abs().amax(dim=1).clamp(min=SLIGHT**2) / _largest_weight()
-        levels = (smoothed / scales[:, None]).round()
+        levels = weight * (is_narrow / self.gain)
+        scales = levels.abs().amax(dim=1).clamp(min=SLIGHT**2) / _largest_weight()
+        levels.div_(scales[:, None]).round_()
         # Chosen so that the mean output is exact, which also takes the offset out again.
-        bias = weight @ inputs.float().mean(dim=0)
-        bias -= scales * (levels @ self._levels(inputs).float().mean(dim=0))
+        bias = weight @ (mean * is_narrow)
+        bias -= scales * (levels @ (mean * self.gain + self.offset + MIDDLE))
         bias += 0 if layer.bias is None else layer.bias
         self.product = int8_product(levels.to(torch.int8), scales, bias, dtype)
 
@@ -66,21 +65,32 @@ class Int8Linear(nn.Module):
         return signed.char().view(torch.uint8).bitwise_xor_(MIDDLE)
 
 
+def is_supported(device: torch.device) -> bool:
+    """Whether there are kernels for it. A GPU is fast enough in sixteen bits."""
+    return device.type == "cpu" and has_onednn()
+
+
 @torch.no_grad()
-def quantise(model: nn.Module, run: Callable[[], object]) -> None:
-    """Replace the model's linear layers. `run` passes it one batch of typical texts."""
-    if next(model.parameters()).is_cuda or not has_onednn():
-        raise InputError("int8 is for x86 processors. Give the model's name without +int8.")
-    replacements = {}
+def measure(model: nn.Module, run: Callable[[], object]) -> dict[str, Tensor]:
+    """By name, the ranges of each linear layer that eight bits can stand in for.
+
+    `run` passes the model one batch of typical texts. A layer's ranges are (4, channels): the
+    lowest input, the highest, the mean, and whether the channel is to be multiplied apart.
+    """
+    measured = {}
 
     def consider(name: str, layer: nn.Linear, inputs: tuple[Tensor], outputs: Tensor) -> None:
         rows, exact = inputs[0].flatten(end_dim=-2), outputs.flatten(end_dim=-2).float()
+        low, high = rows.float().aminmax(dim=0)
+        effects = (high - low) * layer.weight.float().norm(dim=0)
         # A few tokens have outputs that dwarf the rest, and every other token attends to them.
         spread = (exact - exact.median(dim=0).values).norm(dim=1).median()
         for spared in (0, min(WIDE_CHANNELS, layer.in_features // 8)):
-            candidate = Int8Linear(layer, rows, spared)
-            if (candidate(rows) - exact).norm(dim=1).quantile(0.98) <= MAX_ERROR * spread:
-                replacements[name] = candidate
+            is_wide = torch.zeros_like(low).index_fill(0, effects.topk(spared).indices, 1)
+            ranges = torch.stack([low, high, rows.float().mean(dim=0), is_wide]).half()
+            errors = (Int8Linear(layer, ranges)(rows) - exact).norm(dim=1)
+            if errors.quantile(0.98) <= MAX_ERROR * spread:
+                measured[name] = ranges
                 return
 
     hooks = [
@@ -91,8 +101,14 @@ def quantise(model: nn.Module, run: Callable[[], object]) -> None:
     run()
     for hook in hooks:
         hook.remove()
-    for name, replacement in replacements.items():
-        model.set_submodule(name, replacement)
+    return measured
+
+
+@torch.no_grad()
+def quantise(model: nn.Module, ranges: Mapping[str, Tensor]) -> None:
+    """Replace the linear layers that have ranges."""
+    for name, each in ranges.items():
+        model.set_submodule(name, Int8Linear(cast(nn.Linear, model.get_submodule(name)), each))
 
 
 def _largest_weight() -> int:

@@ -1,6 +1,7 @@
 """`amended.json`: which backbones, prompts and readouts make up a concept space."""
 
 import json
+import operator
 from pathlib import Path
 from typing import Literal
 
@@ -9,8 +10,11 @@ from pydantic import BaseModel, Field, ValidationError
 from amended.errors import InputError
 
 LAYOUT_FILE = "amended.json"
-FORMAT_VERSION = 3
-"""A space is written in the lowest version that holds it: 2 has `spans`, and 3 has `Weights`."""
+FORMAT_VERSION = 4
+"""A space is written in the lowest version that holds it.
+
+2 has `spans`, 3 has `Weights`, and 4 has a `window`, tuned backbones or `eight_bits`.
+"""
 
 Kind = Literal["name", "property", "mention", "definition"]
 Readout = Literal["mask", "sentence", "substitutes"]
@@ -75,6 +79,8 @@ class Source(BaseModel):
     revision: str | None = None
     fillers: int = 0
     """How many of its tokens can be a substitute; 0 if it has no language-model head."""
+    is_tuned: bool = Field(default=False, exclude_if=operator.not_)
+    """Whether the model's own differences are to be added to the weights."""
 
 
 class SpanLayout(BaseModel):
@@ -87,6 +93,8 @@ class SpanLayout(BaseModel):
     """The share of a cosine that comes from the sentence encoder's vectors of the whole texts."""
     masked_share: float = 0
     """The share that comes from the `encoders`, which hide the word."""
+    window: int | None = Field(default=None, exclude_if=operator.not_)
+    """The most tokens that are read around a word, if fewer than of a definition."""
 
     @property
     def shares(self) -> tuple[float, float, float]:
@@ -106,6 +114,8 @@ class Layout(BaseModel):
     max_tokens: int = 128
     calibration: Calibration = Calibration()
     spans: SpanLayout | None = None
+    eight_bits: bool = Field(default=False, exclude_if=operator.not_)
+    """Whether it has stored ranges, and computes in eight bits wherever it can."""
 
     @property
     def masked_dimension(self) -> int:
@@ -114,6 +124,8 @@ class Layout(BaseModel):
 
     def write(self, folder: Path) -> None:
         version = 3 if self.calibration.weights else 2 if self.spans else 1
+        is_tuned = any(source.is_tuned for source in self.backbones.values())
+        version = 4 if is_tuned or self.eight_bits or (self.spans and self.spans.window) else version
         content = self.model_copy(update={"format_version": version}).model_dump_json(indent=2)
         (folder / LAYOUT_FILE).write_text(content, encoding="utf-8")
 

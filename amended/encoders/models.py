@@ -121,14 +121,16 @@ def load(model: str | os.PathLike[str]) -> "ConceptSpace":
     reference = ModelReference.pin(model)
     folder = reference.stored.folder()
     pretrained.import_libraries()
-    from amended.encoders.space import ConceptSpace  # Importing PyTorch takes seconds.
+    from amended.encoders import int8  # Importing PyTorch takes seconds.
+    from amended.encoders.space import ConceptSpace
+    from amended.hardware import default_device
 
     version = reference.name if reference.kind == "builtin" else os.fspath(model)
     space = ConceptSpace.open(folder, version)
     space.reference = reference
     if reference.kind == "builtin":
         space.layout.calibration = builtin.calibration(reference.uri)
-    if reference.suffix:
+    if reference.suffix or (space.layout.eight_bits and int8.is_supported(default_device())):
         space.quantise()
     return space
 

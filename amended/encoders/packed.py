@@ -210,7 +210,7 @@ def _padding_bias(batch: Batch, states: Tensor) -> Tensor:
 def _attend(
     queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None, dropout: float
 ) -> Tensor:
-    if queries.is_cuda or (queries.dtype == torch.float32 and not torch.is_grad_enabled()):
+    if queries.is_cuda or (queries.dtype == torch.float32 and not queries.requires_grad):
         with attention_kernels():
             return functional.scaled_dot_product_attention(queries, keys, values, bias, dropout)
     # On prompts this short, the processor's fused kernel is slower in bfloat16, and backwards.

@@ -64,25 +64,25 @@ class Prompter:
     """Builds one backbone's prompts."""
 
     def __init__(self, tokenizer: "PreTrainedTokenizerBase", max_tokens: int) -> None:
-        self._tokenizer = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
-        self._tokenizer.no_padding()
-        self._tokenizer.no_truncation()
-        self._tokenizer.encode_special_tokens = True
-        frame = self._tokenizer.encode("").ids
+        self.tokenizer = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
+        self.tokenizer.no_padding()
+        self.tokenizer.no_truncation()
+        self.tokenizer.encode_special_tokens = True
+        frame = self.tokenizer.encode("").ids
         self._opening, self._closing = frame[:1], frame[1:]
         self._mask, self._unknown = tokenizer.mask_token_id, tokenizer.unk_token_id
         self._reserved = {*frame, self._mask, tokenizer.pad_token_id}
         self._room = min(max_tokens, tokenizer.model_max_length) - len(frame) - 1
         self.reach = self._room * CHARACTERS_PER_TOKEN
         # Many backbones have BERT's vocabulary, and then the same prompts.
-        self.identity = hash((self._tokenizer.to_str(), self._room, frozenset(self._reserved)))
+        self.identity = hash((self.tokenizer.to_str(), self._room, frozenset(self._reserved)))
 
     def __call__(self, texts: Sequence[Text], prompt: str) -> list[Tokens]:
         return next(tokenise(texts, [(self, prompt)]))
 
     def of_sides(self, sides: list[tuple[list[str], list[str]]]) -> list[Tokens]:
         pieces = [piece for left, right in sides for piece in left + right]
-        encoded = iter(self._tokenizer.encode_batch_fast(pieces, add_special_tokens=False))
+        encoded = iter(self.tokenizer.encode_batch_fast(pieces, add_special_tokens=False))
 
         def ids_of(side: list[str]) -> list[int]:
             return self._join([next(encoded).ids for _ in side])

@@ -1,24 +1,25 @@
 """A concept space: names, properties, mentions and definitions as comparable vectors."""
 
+import contextlib
 import dataclasses
 import itertools
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_model, save_model
+from safetensors.torch import load_file, load_model, save_file, save_model
 from torch import nn
 
-from amended.encoders import prompts
+from amended.encoders import int8, prompts
 from amended.encoders.backbone import Backbone
+from amended.encoders.differences import DIFFERENCES_FILE
 from amended.encoders.encoder import Encoder, Head
 from amended.encoders.layout import Calibration, Kind, Layout, Source
 from amended.encoders.mentions import as_mentions
 from amended.encoders.models import INT8, ModelReference, load_same
-from amended.encoders.reference import reference
 from amended.encoders.span_encoder import SPANS_FILE, SpanEncoder
 from amended.encoders.spans import entry
 from amended.encoders.substitutes import Substitutes
@@ -45,6 +46,9 @@ class ConceptSpace:
     def __init__(self, layout: Layout, backbones: Mapping[str, Backbone], version: str) -> None:
         self.layout, self.backbones, self.version = layout, backbones, version
         self._is_int8 = False
+        self._folder: Path | None = None
+        self.ranges: dict[str, torch.Tensor] = {}
+        """With `layout.eight_bits`, those of its one backbone."""
         self.reference: ModelReference | None = None
         """The MODEL that `load` opened."""
         self.encoders = {
@@ -68,7 +72,8 @@ class ConceptSpace:
         """A pickle names the model, which another process loads for its own device."""
         if self.reference is None:
             raise TypeError("Only a concept space that comes from `amended.load` can be pickled.")
-        reference = dataclasses.replace(self.reference, suffix=INT8 * self._is_int8)
+        is_asked = self._is_int8 and not self.layout.eight_bits
+        reference = dataclasses.replace(self.reference, suffix=INT8 * is_asked)
         return load_same, (reference, reference.identity())
 
     @property
@@ -168,18 +173,20 @@ class ConceptSpace:
 
     def quantise(self) -> None:
         """Compute in eight bits from now on, as a MODEL that ends in `+int8` does."""
-        examples = reference()
-        texts: list[prompts.Text] = [*examples.mentions[::2], *examples.definitions[1::4]]
-        texts += examples.words[::8]
-        for backbone in self.backbones.values():
-            backbone.quantise(backbone.prompter(texts, "{text}"))
+        if not int8.is_supported(default_device()):
+            raise InputError("int8 is for x86 processors. Give the model's name without +int8.")
+        for backbone in () if self._is_int8 else self.backbones.values():
+            int8.quantise(backbone.model.base_model, self.ranges or backbone.ranges())
         self._is_int8 = True
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a local model folder that needs nothing else to load."""
-        if self._is_int8:
-            raise InputError("A model in int8 cannot be saved. Load it without +int8.")
-        for name, backbone in self.backbones.items():
+        backbones = self.backbones
+        if self._is_int8:  # The exact weights are gone from memory.
+            if self._folder is None:
+                raise InputError("This model is in int8 and has no folder, so it cannot be saved.")
+            backbones = _backbones(self._folder, self.layout, torch.float32)
+        for name, backbone in backbones.items():
             backbone.save(Path(folder, name))
         inside = {name: Source(fillers=s.fillers) for name, s in self.layout.backbones.items()}
         self.save_heads(Path(folder))
@@ -191,33 +198,33 @@ class ConceptSpace:
             save_model(self._additions, str(folder / HEADS_FILE))
         if self.spans:
             self.spans.save(folder)
+        if self.layout.eight_bits:
+            save_file(self.ranges, folder / int8.RANGES_FILE)
 
     @classmethod
     def open(cls, folder: Path, version: str, dtype: torch.dtype | None = None) -> "ConceptSpace":
         """Read a local model folder, by default in the fastest precision of this machine."""
-        layout, backbones = Layout.read(folder), {}
-        for name, source in layout.backbones.items():
-            if not source.name and not (folder / name).is_dir():
-                raise InputError(f"{folder} is incomplete: it has no {name} folder.")
-            backbones[name] = Backbone.load(
-                source.name or str(folder / name),
-                dtype or inference_dtype(),
-                layout.max_tokens,
-                source.revision,
-                with_head=source.fillers > 0,
-            ).requires_grad_(False)
-            if source.fillers:
-                backbones[name].substitutes = Substitutes(source.fillers, layout.masked_dimension)
-        space = cls(layout, backbones, version)
-        try:
-            if space._additions:
-                load_model(space._additions, folder / HEADS_FILE)
-            if space.spans:
-                space.spans.load(folder / SPANS_FILE)
-        except (OSError, SafetensorError) as error:
-            files = [HEADS_FILE] * bool(space._additions) + [SPANS_FILE] * space.sees_words
-            raise InputError(f"Cannot read {folder / ' or '.join(files)}: {error}") from error
+        layout = Layout.read(folder)
+        space = cls(layout, _backbones(folder, layout, dtype or inference_dtype()), version)
+        space._folder = folder
+        if space._additions:
+            with _reading(folder / HEADS_FILE) as file:
+                load_model(space._additions, file)
+        if space.spans:
+            with _reading(folder / SPANS_FILE) as file:
+                space.spans.load(file)
+        if layout.eight_bits:
+            with _reading(folder / int8.RANGES_FILE) as file:
+                space.ranges = load_file(file)
         return space
+
+    def with_layout(self, layout: Layout, backbones: Mapping[str, Backbone]) -> "ConceptSpace":
+        """A space with the same heads, as far as this layout has them."""
+        other = ConceptSpace(layout, backbones, self.version)
+        other._additions.load_state_dict(self._additions.state_dict(), strict=False)
+        if other.spans and self.spans:
+            other.spans.load_state_dict(self.spans.state_dict())
+        return other
 
     def _head(self, kind: Kind) -> Head | None:
         if not self.layout.frozen:
@@ -259,6 +266,34 @@ class ConceptSpace:
         assert self.spans and self.layout.spans
         width, share = self.spans.width, self.layout.spans.shares[number]
         return vectors[:, number * width : (number + 1) * width] / share**0.5
+
+
+def _backbones(folder: Path, layout: Layout, dtype: torch.dtype) -> dict[str, Backbone]:
+    backbones = {}
+    for name, source in layout.backbones.items():
+        if not source.name and not (folder / name).is_dir():
+            raise InputError(f"{folder} is incomplete: it has no {name} folder.")
+        backbones[name] = backbone = Backbone.load(
+            source.name or str(folder / name),
+            dtype,
+            layout.max_tokens,
+            source.revision,
+            with_head=source.fillers > 0,
+        ).requires_grad_(False)
+        if source.fillers:
+            backbone.substitutes = Substitutes(source.fillers, layout.masked_dimension)
+        if source.is_tuned:
+            with _reading(folder / DIFFERENCES_FILE) as file:
+                backbone.tune(load_file(file))
+    return backbones
+
+
+@contextlib.contextmanager
+def _reading(file: Path) -> Iterator[Path]:
+    try:
+        yield file
+    except (OSError, SafetensorError) as error:
+        raise InputError(f"Cannot read {file}: {error}") from error
 
 
 def _whole(texts: list[str]) -> tuple[list[str], list[Mention]]:

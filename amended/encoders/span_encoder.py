@@ -1,4 +1,4 @@
-"""The part of a space that sees the word: small trained heads on a frozen backbone's states."""
+"""The part of a space that sees the word: small heads on a sentence encoder's states."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -60,7 +60,7 @@ class SpanHead(nn.Module):
             each.mul_(share)
 
     def topics(self, readouts: Tensor) -> Tensor:
-        """Unit vectors of the whole sentences, which training never touches."""
+        """Unit vectors of the whole sentences, which training holds in place."""
         return _unit(_unit(readouts[:, -1].float()) - self.usual_sentence)
 
 
@@ -69,17 +69,26 @@ class SpanEncoder(nn.Module):
 
     def __init__(self, layout: SpanLayout, backbone: Backbone, max_tokens: int) -> None:
         super().__init__()
-        self.reader = SpanReader(backbone, layout.layers, max_tokens)
-        self.width = self.reader.shape[1]
-        self.mention = SpanHead(self.reader.shape, layout.hidden_size)
-        self.entry = SpanHead(self.reader.shape, layout.hidden_size)
+        self.mention_reader = SpanReader(backbone, layout.layers, layout.window or max_tokens)
+        self.entry_reader = SpanReader(backbone, layout.layers, max_tokens)
+        shape = self.entry_reader.shape
+        self.width = shape[1]
+        self.mention = SpanHead(shape, layout.hidden_size)
+        self.entry = SpanHead(shape, layout.hidden_size)
         self.parts = nn.Linear(self.width, len(PARTS_OF_SPEECH))
 
     @torch.no_grad()
     def encode(self, texts: Sequence[Mention], are_entries: bool) -> list[Tensor]:
         """Two unit vectors for each text: its word's sense, and its topic."""
-        head, readouts = self.entry if are_entries else self.mention, self.reader.read(texts)
+        reader, head = self.parts_for(are_entries)
+        readouts = reader.read(texts)
         return [head(readouts), head.topics(readouts)]
+
+    def parts_for(self, are_entries: bool) -> tuple[SpanReader, SpanHead]:
+        """What reads entries, or else mentions."""
+        if are_entries:
+            return self.entry_reader, self.entry
+        return self.mention_reader, self.mention
 
     def part_of_speech_logits(self, senses: Tensor) -> Tensor:
         """From the mention head's vectors, (rows, parts of speech)."""

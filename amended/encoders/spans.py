@@ -1,4 +1,4 @@
-"""A frozen backbone's states at words that it can see. One pass serves every word of a sentence."""
+"""A backbone's states at words that it can see. One pass serves every word of a sentence."""
 
 import bisect
 from collections import defaultdict
@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from tokenizers import Tokenizer
 from torch import Tensor
 from torch.nn import functional
 
@@ -27,10 +26,7 @@ class SpanReader:
     def __init__(self, backbone: Backbone, layers: Sequence[int], max_tokens: int) -> None:
         self.backbone, self.layers, config = backbone, layers, backbone.model.config
         self.shape = (len(layers) + 1, config.hidden_size)
-        self._tokenizer = Tokenizer.from_str(backbone.tokenizer.backend_tokenizer.to_str())
-        self._tokenizer.no_padding()
-        self._tokenizer.no_truncation()
-        self._tokenizer.encode_special_tokens = True
+        self._tokenizer = backbone.prompter.tokenizer
         self._frame = self._tokenizer.encode("").ids
         self._room = min(max_tokens, backbone.tokenizer.model_max_length) - len(self._frame)
         if not all(0 <= layer <= config.num_hidden_layers for layer in layers):
@@ -38,18 +34,21 @@ class SpanReader:
                 f"{config.name_or_path} has the layers 0 to {config.num_hidden_layers}, so it "
                 f"cannot be read at {list(layers)}."
             )
-        self.identity = backbone.identity and f"spans {backbone.identity} {layers} {max_tokens}"
 
     @torch.no_grad()
     def read(self, mentions: Sequence[Mention]) -> Tensor:
         """(mentions, layers + 1, hidden) in float32; the sentence comes last."""
-        windows, model = list(self._windows(mentions).items()), self.backbone.model
+        with onednn_layers(self.backbone.model.device, self.backbone.model.dtype):
+            return self.read_for_training(mentions)
+
+    def read_for_training(self, mentions: Sequence[Mention]) -> Tensor:
+        """The same, with gradients."""
+        windows, device = list(self._windows(mentions).items()), self.backbone.model.device
         lengths, readouts, order = [len(ids) for ids, _ in windows], [], []
-        with onednn_layers(model.device, model.dtype):
-            for numbers in by_length(lengths, TOKENS_PER_BATCH[model.device.type]):
-                some = [windows[number] for number in numbers]
-                order += [row for _, spans in some for row, _, _ in spans]
-                readouts += halving(self._read_batch, some)
+        for numbers in by_length(lengths, TOKENS_PER_BATCH[device.type]):
+            some = [windows[number] for number in numbers]
+            order += [row for _, spans in some for row, _, _ in spans]
+            readouts += halving(self._read_batch, some)
         return reordered(torch.cat(readouts), np.array(order))
 
     def _read_batch(self, windows: Sequence[tuple[Sequence[int], list[tuple]]]) -> Tensor:

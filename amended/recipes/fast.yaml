@@ -1,18 +1,15 @@
-# The heads of builtin:fast: one small sentence encoder, which reads each sentence once.
-version: 1
-inputs:
-  exclude: [wic-tsv]
+# builtin:fast@2: the same for the smallest MiniLM, whose heads start untrained.
+extends: tagger
 train:
-  backbone: sentence-transformers/all-MiniLM-L12-v2
+  start: null
+  backbone: sentence-transformers/all-MiniLM-L6-v2
   tagging:
-    glossary: wordnet-database
-    examples: semcor
-    max_rows: 196037  # The two parts of SemCor in which every content word is tagged.
-    learnt_share: 0.7
-  epochs: 3
-  validation_share: 0.04
-  batch_size: 384
-  learning_rate: 1.5e-3
-  warmup_share: 0.05
-  weight_decay: 0.05
-  temperature: 0.06
+    max_mentions: 9000
+    more_sets:
+      - glossary: data/training/wiktionary.tsv
+        examples: data/training/wiktionary.jsonl
+        max_mentions: 6000
+      - {glossary: wordnet-database, examples: data/training/masc.jsonl, max_mentions: 2000}
+      - {glossary: wordnet-database, corpus: data/training/wikipedia.jsonl, max_mentions: 8000}
+    layers: [2, 4, 5, 6]
+  learning_rate: 4.0e-4

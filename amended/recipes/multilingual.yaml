@@ -1,10 +1,17 @@
-# The heads of builtin:multilingual. They train on English alone, and carry over to the other
-# languages because the sentence encoder gives translations similar states.
-extends: fast
+# builtin:multilingual@2. AM2iCo's pairs of mentions are its only text that is not English. The rest
+# carries over, because the sentence encoder gives translations similar states.
+extends: tagger
 train:
-  backbone: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
-  language_models: [FacebookAI/xlm-roberta-base]
+  start: builtin:multilingual@1
   tagging:
-    learnt_share: 1
-    topic_share: 0.2
-    masked_share: 0.4
+    max_mentions: 4500
+    more_sets:
+      - glossary: data/training/wiktionary.tsv
+        examples: data/training/wiktionary.jsonl
+        max_mentions: 2000
+      - {glossary: wordnet-database, examples: data/training/masc.jsonl, max_mentions: 1000}
+      - {glossary: wordnet-database, corpus: data/training/wikipedia.jsonl, max_mentions: 4000}
+      - glossary: data/training/am2ico.tsv
+        examples: data/training/am2ico.jsonl
+        max_mentions: 4000
+    pair_weight: 1

@@ -1,8 +1,29 @@
-# The heads of builtin:tagger: a larger sentence encoder, and BERT to guess substitutes.
-extends: fast
+# builtin:tagger@2: all-mpnet-base-v2 with its last four layers tuned, and the heads of version 1
+# trained further. docs/tagger-models.md says how to build data/training.
+version: 1
+inputs:
+  exclude: [wic-tsv]
 train:
-  backbone: sentence-transformers/all-mpnet-base-v2
-  language_models: [google-bert/bert-base-uncased]
+  start: builtin:tagger@1
   tagging:
-    learnt_share: 1
-  epochs: 2
+    glossary: wordnet-database
+    examples: semcor
+    max_rows: 196037  # The two parts of SemCor in which every content word is tagged.
+    max_per_sense: 20
+    max_mentions: 4500
+    more_sets:
+      - glossary: data/training/wiktionary.tsv
+        examples: data/training/wiktionary.jsonl
+        max_mentions: 4000
+      - {glossary: wordnet-database, examples: data/training/masc.jsonl, max_mentions: 1000}
+      - {glossary: wordnet-database, corpus: data/training/wikipedia.jsonl, max_mentions: 6000}
+    masked_share: 0
+    topic_share: 0.25
+    window: 64
+    eight_bits: true
+  epochs: 1
+  validation_share: 0.02
+  batch_size: 32
+  learning_rate: 2.0e-4
+  warmup_share: 0.05
+  temperature: 0.06

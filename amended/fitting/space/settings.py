@@ -2,7 +2,14 @@
 
 from typing import Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from amended.encoders.layout import Readout, SpanLayout
 from amended.fitting.settings import TrainingSettings
@@ -24,27 +31,58 @@ class PhaseSettings(Settings):
     """The peak of the schedule."""
 
 
-class TaggingSettings(PhaseSettings):
-    """A space that sees the word, and the one phase that trains it."""
+class TrainingSet(Settings):
+    """A glossary, and mentions of its senses."""
 
     glossary: str = Field(min_length=1)
     """The senses to tell apart: a table, or a catalogue name."""
-    examples: str = Field(min_length=1)
+    examples: str | None = Field(None, min_length=1)
     """Mentions that are labelled with those senses, as for `--examples`."""
+    corpus: str | None = Field(None, min_length=1)
+    """In their place, plain text, in which the terms that have one sense need no labels."""
     max_rows: PositiveInt | None = None
     """Use only the first so many labelled mentions."""
+    max_mentions: PositiveInt | None = None
+    """Train on a seeded sample of this many, which favours words that are met in several senses."""
     max_per_sense: PositiveInt = 100
     """Use a seeded sample of this many mentions of a sense that has more."""
+
+    @model_validator(mode="after")
+    def _check_mentions(self) -> Self:
+        if bool(self.examples) == bool(self.corpus):
+            raise ValueError("give either `examples` or a `corpus`")
+        return self
+
+
+class TaggingSettings(TrainingSet, PhaseSettings):
+    """A space that sees the word, and the one phase that trains it."""
+
+    more_sets: list[TrainingSet] = []
+    """These are mixed with the first."""
+    tuned_layers: NonNegativeInt = 4
+    """How many of the sentence encoder's last layers are trained, besides the heads."""
+    rank: PositiveInt = 32
+    """That of the differences by which those layers change."""
     layers: list[NonNegativeInt] = Field([4, 7, 10, 12], min_length=1)
     """The layers of `backbone` whose states at the word are read."""
     hidden_size: PositiveInt = 512
     """The width of the heads' hidden layer."""
     learnt_share: float = Field(1, gt=0, le=1)
-    """How much of the heads' correction is kept. Less carries over better to other glossaries."""
+    """How much of what training changed is kept. Less carries over better to other glossaries."""
+    pair_weight: NonNegativeFloat = 0.3
+    """What comparing two mentions counts for, beside 1 for choosing a definition."""
     topic_share: float = Field(0.15, gt=0, lt=0.5)
-    """The share of a cosine that comes from the untrained vectors of the whole texts."""
+    """The share of a cosine that comes from the vectors of the whole texts."""
     masked_share: float = Field(0.25, ge=0, lt=0.5)
-    """With `language_models`, the share that comes from reading with the word hidden."""
+    """The share from reading with the word hidden. 0 drops that part from `start`."""
+    window: int | None = Field(None, ge=16)
+    """The most tokens that are read around a word."""
+    eight_bits: bool = False
+    """Whether the model computes in eight bits wherever it can."""
+
+    @property
+    def sets(self) -> list[TrainingSet]:
+        return [self, *self.more_sets]
 
     def layout(self, has_language_models: bool) -> SpanLayout:
         return SpanLayout(
@@ -52,6 +90,7 @@ class TaggingSettings(PhaseSettings):
             hidden_size=self.hidden_size,
             topic_share=self.topic_share,
             masked_share=self.masked_share if has_language_models else 0,
+            window=self.window,
         )
 
 

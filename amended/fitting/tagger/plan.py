@@ -1,178 +1,169 @@
-"""From a glossary and labelled mentions to the rows that a tagger trains on."""
+"""From glossaries, labelled mentions and plain text to the cards that a tagger trains on."""
 
 import functools
+import itertools
 import random
-from collections import Counter
-from collections.abc import Callable, Collection
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-import numpy as np
 import pyarrow as pa
 
-from amended.encoders.layout import PARTS_OF_SPEECH
 from amended.errors import InputError
 from amended.fitting.objective import Phase
 from amended.fitting.space.rows import draw, normalised
 from amended.fitting.space.sense_examples import is_reserved
-from amended.fitting.space.settings import SpaceSettings, TaggingSettings
-from amended.fitting.tagger.course import ROWS_TO_STANDARDISE_ON, TaggingCourse
-from amended.senses.calibration import log_prior
+from amended.fitting.space.settings import SpaceSettings, TrainingSet
+from amended.fitting.tagger.cards import MENTIONS_ON_A_CARD, Card, deal, table_of
+from amended.fitting.tagger.course import TaggingCourse
+from amended.fitting.tagger.disguises import disguised_cards
 from amended.senses.glossary import Glossary, Sense
 from amended.senses.labels import Label, labels_of
+from amended.text.documents import Document
 from amended.text.mentions import Mention
 
-MIN_MENTIONS = 3
-"""Encoding a word's senses costs more than fewer mentions of it are worth."""
-PART_OF_SPEECH_SHARE = 0.3
-"""The share that is kept of the mentions that can teach only their part of speech."""
+CARDS_TO_STANDARDISE_ON = 512
 ROWS_TO_CALIBRATE_ON = 500
 
-Word = tuple[str, str | None]
+Material = tuple[Glossary, pa.Table | Iterable[Document]]
+"""What a `TrainingSet` names: its glossary, and its examples or its corpus."""
 
 
 class TaggingPlan(NamedTuple):
-    """What the training loop needs, and the rows that were left out."""
+    """What the training loop needs, and an account of the mentions."""
 
     phase: Phase
     build_course: Callable[[], TaggingCourse]
+    mentions: int
     dropped: Counter[str]
 
 
 class _Row(NamedTuple):
+    concept: str
     mention: Mention
     sense: Sense | None
-    source: str | None
-    """Its document; None for the glossary's own examples."""
+    source: str
+    """Its document, or else its sentence."""
 
 
 def plan_tagging(
-    settings: SpaceSettings,
-    glossary_table: pa.Table,
-    examples: pa.Table,
-    exclude: Collection[str] = (),
-    language: str = "en",
+    settings: SpaceSettings, materials: Sequence[Material], exclude: Collection[str] = ()
 ) -> TaggingPlan:
-    """The one phase, on the labelled mentions and on the glossary's examples of their words."""
+    """The one phase. `materials` has those of each of the settings' sets."""
     tagging = settings.tagging
     assert tagging
-    glossary, dropped = Glossary(glossary_table, language), Counter[str]()
+    generator, dropped = random.Random(settings.seed), Counter[str]()
     excluded = set(map(normalised, exclude))
-    rows = _labelled(examples, glossary, tagging, dropped)
-    dropped["part of a benchmark"] = len(rows) - len(rows := _without(excluded, rows))
-    words = _words(rows, glossary, excluded)
-    in_document = Counter((row.sense, row.source) for row in rows)
-    rows += [
-        _Row(example, sense, None)
-        for senses in words.values()
-        for sense in senses
-        if not is_reserved(sense.concept)
-        for example in sense.examples
-    ]
-    dropped["enough of its sense"] = len(rows) - len(rows := _thinned(rows, words, settings))
-
-    # Whole documents are held out, since one keeps using the same senses.
-    sources = sorted({r.source for r in rows if r.source}, key=lambda s: draw(s, settings.seed))
-    held = set(sources[: max(round(settings.validation_share * len(sources)), 1)])
-    train, validation = ([r for r in rows if (r.source in held) == side] for side in (False, True))
-    asked = [row for row in validation if _word(row.sense) in words]
-    if not asked or not any(_word(row.sense) in words for row in train):
+    train: list[Card] = []
+    validation: list[Card] = []
+    labels: list[tuple[Label, tuple[Sense, ...]]] = []
+    for described, (glossary, mentions) in zip(tagging.sets, materials, strict=True):
+        if isinstance(mentions, pa.Table):
+            rows = _labelled(mentions, glossary, described, excluded, dropped)
+            # Whole documents are held out, since one keeps using the same senses.
+            sources = sorted({row.source for row in rows}, key=lambda s: draw(s, settings.seed))
+            held = set(sources[: max(round(settings.validation_share * len(sources)), 1)])
+            own, held_out = (
+                list(_cards([r for r in rows if (r.source in held) == side], glossary, *rest))
+                for side, *rest in itertools.product([False, True], [described], [generator])
+            )
+            dropped["enough of its sense, or nothing to choose"] += len(rows) - _size(own + held_out)
+            labels = labels or list(_labels(held_out, glossary))
+        else:
+            own = disguised_cards(glossary, mentions, generator)
+            own = [card for card in own if not _is_quoted(card, excluded)]
+            generator.shuffle(own)
+            held_out = [own.pop() for _ in range(round(settings.validation_share * len(own)))]
+        most = described.max_mentions
+        kept = _sample(own, most, generator)
+        kept_out = _sample(held_out, most and round(most * settings.validation_share), generator)
+        dropped["beyond max_mentions"] += _size(own + held_out) - _size(kept + kept_out)
+        train += kept
+        validation += kept_out
+    if not train or not validation:
         raise InputError(
             "Too few labelled mentions to train and validate a tagger. A word counts if it has "
-            f"{MIN_MENTIONS} of them and two defined senses. Without training, `--examples` "
-            "learns from any number."
+            "two senses. Without training, `--examples` learns from any number."
         )
-    numbers = {word: number for number, word in enumerate(words)}
-    tables = [_table(part, words, numbers, in_document) for part in (train, validation)]
-    # A word's mentions stay together, so that they can stand in for a user's examples.
-    asked.sort(key=lambda row: draw(row.sense.concept if row.sense else "", settings.seed))
-    held_out = [
-        (Label(row.sense.concept, row.mention, row.sense), numbers[_word(row.sense)])
-        for row in asked[:ROWS_TO_CALIBRATE_ON]
-        if row.sense
-    ]
-    sample = [row.mention for row in train[:ROWS_TO_STANDARDISE_ON]]
-    course = functools.partial(TaggingCourse, settings, list(words.values()), sample, held_out)
-    phase = Phase("tagging", tables[0], tables[1], settings.of_phase(tagging))
-    return TaggingPlan(phase, course, +dropped)
-
-
-def _word(sense: Sense | None) -> Word:
-    return (sense.concept.casefold(), sense.pos) if sense else ("", None)
+    generator.shuffle(train)
+    tables = [table_of(cards, generator) for cards in (train, validation)]
+    sample = tables[0][:CARDS_TO_STANDARDISE_ON].to_pylist()
+    course = functools.partial(TaggingCourse, settings, sample, labels[:ROWS_TO_CALIBRATE_ON])
+    optimiser = settings.of_phase(tagging)
+    cards = max(round(optimiser.batch_size * len(train) / _size(train)), 1)
+    phase = Phase("tagging", *tables, optimiser.model_copy(update={"batch_size": cards}))
+    return TaggingPlan(phase, course, _size(train + validation), +dropped)
 
 
 def _labelled(
-    examples: pa.Table, glossary: Glossary, tagging: TaggingSettings, dropped: Counter
+    examples: pa.Table,
+    glossary: Glossary,
+    described: TrainingSet,
+    excluded: Collection[str],
+    dropped: Counter[str],
 ) -> list[_Row]:
-    """A row with no sense is taken for a function word, which no glossary lists."""
-    records = examples[: tagging.max_rows].to_pylist()
-    dropped["beyond max_rows"] = len(examples) - len(records)
+    """The labelled mentions, and the glossary's own examples of their words.
 
-    def row(number: int, mention: Mention, sense: Sense | None) -> _Row:
-        return _Row(mention, sense, str(records[number].get("source") or mention.text))
-
-    rows, known = [], {}
-    for number, record in enumerate(records):
-        if record["sense_id"] is None and record["start"] is not None:
-            rows.append(row(number, Mention(record["text"], record["start"], record["end"]), None))
-        elif glossary.sense(record["concept"], record["sense_id"]):
-            known[number] = record
-        else:
-            dropped["no sense of the glossary"] += 1
-    labels = zip(known, labels_of(list(known.values()), glossary, "the examples"), strict=True)
-    return rows + [row(number, label.mention, label.sense) for number, label in labels]
-
-
-def _without(excluded: Collection[str], rows: list[_Row]) -> list[_Row]:
-    return [row for row in rows if normalised(row.mention.text) not in excluded]
-
-
-def _words(
-    rows: list[_Row], glossary: Glossary, excluded: Collection[str]
-) -> dict[Word, list[Sense]]:
-    """The senses of each word and part of speech that there is something to learn about."""
-    counts = Counter(_word(row.sense) for row in rows if row.sense)
-    quoted = " ".join(excluded)  # A benchmark may quote several examples as one text.
-    for sense in glossary.senses:
-        sense.examples = [e for e in sense.examples if normalised(e.text) not in quoted]
-        counts[_word(sense)] += len(sense.examples)
-    words = {}
-    for (concept, pos), count in counts.items():
-        senses = [sense for sense in glossary.in_any_case(concept) if sense.pos == pos]
-        if count >= MIN_MENTIONS and len(senses) > 1 and all(s.definition for s in senses):
-            words[concept, pos] = senses
-    return words
-
-
-def _thinned(rows: list[_Row], words: Collection[Word], settings: SpaceSettings) -> list[_Row]:
-    """In a seeded order, with no sense so common that it would drown the others."""
-    assert settings.tagging
-    generator, seen, kept = random.Random(settings.seed), Counter[Sense | None](), []
-    for row in generator.sample(rows, len(rows)):
-        seen[row.sense] += 1
-        if _word(row.sense) in words:
-            kept += [row] * (seen[row.sense] <= settings.tagging.max_per_sense)
-        else:
-            kept += [row] * (generator.random() < PART_OF_SPEECH_SHARE)
-    return kept
-
-
-def _table(
-    rows: list[_Row], words: dict[Word, list[Sense]], numbers: dict[Word, int], in_document: Counter
-) -> pa.Table:
-    records = []
-    # A sentence's mentions lie together, so that one pass reads them all.
-    for mention, sense, source in sorted(rows, key=lambda row: row.mention):
-        senses = words.get(_word(sense), [])
-        pos = sense.pos if sense else "other"
-        # The counts may come from these very documents, and would then give the answers away.
-        counts = np.array([each.count for each in senses], float)
-        own = np.array([in_document[each, source] for each in senses])
-        counts = np.maximum(counts - own, np.minimum(counts, 1 / np.arange(1, len(senses) + 1)))
-        records.append(
-            mention._asdict()
-            | {"word": numbers.get(_word(sense), -1)}
-            | {"sense": senses.index(sense) if sense and senses else -1}
-            | {"pos": PARTS_OF_SPEECH.index(pos) if pos else -1}
-            | {"prior": log_prior(counts).tolist()}
+    A row with no sense is taken for a function word.
+    """
+    records = examples[: described.max_rows].to_pylist()
+    dropped["beyond max_rows"] += len(examples) - len(records)
+    known = [
+        each
+        for each in records
+        if glossary.sense(each["concept"], each["sense_id"])
+        or (each["sense_id"] is None and each["start"] is not None and glossary.senses_of(each["concept"]))
+    ]
+    dropped["no sense of the glossary"] += len(records) - len(known)
+    rows = [
+        _Row(concept, mention, sense, str(record.get("source") or mention.text))
+        for record, (concept, mention, sense, *_) in zip(
+            known, labels_of(known, glossary, "the examples"), strict=True
         )
-    return pa.Table.from_pylist(records)
+        if normalised(mention.text) not in excluded
+    ]
+    dropped["part of a benchmark"] += len(known) - len(rows)
+    quoted = " ".join(excluded)  # A benchmark may quote several examples as one text.
+    for word in dict.fromkeys(row.concept for row in rows if not is_reserved(row.concept)):
+        for sense in glossary.senses_of(word):
+            sense.examples = [e for e in sense.examples if normalised(e.text) not in quoted]
+            rows += [_Row(word, example, sense, example.text) for example in sense.examples]
+    return rows
+
+
+def _cards(
+    rows: list[_Row], glossary: Glossary, described: TrainingSet, generator: random.Random
+) -> Iterator[Card]:
+    words: dict[str, dict[Sense | None, list[Mention]]] = defaultdict(lambda: defaultdict(list))
+    for concept, mention, sense, _ in generator.sample(rows, len(rows)):
+        own = words[concept.casefold()][sense]
+        if len(own) < (described.max_per_sense if sense else MENTIONS_ON_A_CARD):
+            own.append(mention)
+    for word, uses in words.items():
+        senses = glossary.in_any_case(word)
+        if len(senses) > 1 and any(uses):
+            yield from deal(uses, senses, generator)
+
+
+def _labels(cards: list[Card], glossary: Glossary) -> Iterator[tuple[Label, tuple[Sense, ...]]]:
+    """A word's mentions stay together, so that they can stand in for a user's examples."""
+    for mention, sense in (use for card in cards for use in card.uses):
+        if sense and sense.definition:
+            others = glossary.in_any_case(sense.concept)
+            choices = tuple(each for each in others if each.pos == sense.pos)
+            yield Label(sense.concept, mention, sense), choices
+
+
+def _is_quoted(card: Card, excluded: Collection[str]) -> bool:
+    return any(normalised(mention.text) in excluded for mention, _ in card.uses)
+
+
+def _sample(cards: list[Card], most: int | None, generator: random.Random) -> list[Card]:
+    """As many cards as hold so many mentions."""
+    cards = sorted(generator.sample(cards, len(cards)), key=lambda card: card.is_one_sided)
+    sizes = itertools.accumulate((len(card.uses) for card in cards), initial=0)
+    return [card for card, before in zip(cards, sizes, strict=False) if not most or before < most]
+
+
+def _size(cards: list[Card]) -> int:
+    return sum(len(card.uses) for card in cards)

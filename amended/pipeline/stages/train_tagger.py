@@ -1,10 +1,12 @@
 """Train a concept space that sees the word, on mentions whose sense is known."""
 
+from collections import Counter
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from amended.fitting.space.settings import SpaceSettings
-from amended.pipeline.inputs import Backbones, Inputs, Model, Table
+from amended.corpora.reading import read_documents
+from amended.fitting.space.settings import SpaceSettings, TrainingSet
+from amended.pipeline.inputs import Backbones, Corpus, Inputs, Model, Table
 from amended.pipeline.recipe import InputSettings
 from amended.pipeline.runtime.stage import MEGABYTE, Outcome, Stage
 from amended.pipeline.runtime.work import Work
@@ -14,18 +16,27 @@ from amended.senses.reviewed import without_guesses
 from amended.storage.manifest import RowCounts
 from amended.tables.cleaning import SHEET
 
+if TYPE_CHECKING:
+    from amended.fitting.tagger.plan import Material
+
 
 class TrainTagger(Stage):
     """The `train` stage of a recipe that has a `train.tagging` section."""
 
     name = "train"
     registers = ""
-    small_size = 32 * MEGABYTE  # WordNet and SemCor, whose heads one process trains in minutes.
+    small_size = MEGABYTE
 
     def __init__(self, inputs: Inputs, sources: InputSettings, space: SpaceSettings) -> None:
         assert space.tagging
-        self.glossary = Table(inputs, space.tagging.glossary, "senses")
-        self.examples = Table(inputs, space.tagging.examples, "examples")
+        self.sets = space.tagging.sets
+
+        def named(key: str) -> list[str]:
+            return list(filter(None, dict.fromkeys(getattr(each, key) for each in self.sets)))
+
+        self.glossary = Table(inputs, named("glossary"), "senses")
+        self.examples = Table(inputs, named("examples"), "examples")
+        self.corpus = Corpus(inputs, named("corpus"), inputs.language)
         self.excluded = BenchmarkTexts(inputs, sources.exclude)
         self.model = Model(inputs, space.start)
         backbones = [] if space.start else [space.backbone, *space.language_models]
@@ -33,24 +44,37 @@ class TrainTagger(Stage):
         self.inputs, self.space = inputs, space
 
     def settings(self) -> dict[str, Any]:
-        files: dict[str, Any] = {"start": True, "tagging": {"glossary", "examples"}}
-        return self.space.model_dump(mode="json", exclude=files) | self.inputs.settings()
+        files = dict.fromkeys(["glossary", "examples", "corpus"], True)
+        named: dict[str, Any] = {"start": True, "tagging": files | {"more_sets": {"__all__": files}}}
+        return self.space.model_dump(mode="json", exclude=named) | self.inputs.settings()
 
     def build(self, work: Work) -> Outcome:
         from amended.fitting.tagger.plan import plan_tagging
         from amended.pipeline.runtime.fit import fit
 
         resolved = for_workers(self.space, self.model, self.backbone)
-        glossary, examples = self.glossary.combined(), self.examples.combined()
-        if SHEET in examples.column_names:  # They may be tags, of which most are guesses.
-            senses = Glossary(glossary, self.inputs.language, strict=False)
-            examples = without_guesses(examples, senses, self.examples.sources[0])
         excluded = {text for name in self.excluded.sources for text in self.excluded.read(name)}
-        plan = plan_tagging(resolved, glossary, examples, excluded, self.inputs.language)
+        plan = plan_tagging(resolved, self.materials(), excluded)
         outcome = fit(work, plan.build_course, [plan.phase])
         dropped = work.account(self.glossary, self.examples) + plan.dropped
-        written = outcome.rows.written
-        return replace(
-            outcome,
-            rows=RowCounts(read=written + dropped.total(), written=written, dropped=dropped),
-        )
+        rows = RowCounts(read=plan.mentions + dropped.total(), written=plan.mentions, dropped=dropped)
+        return replace(outcome, rows=rows)
+
+    def materials(self) -> list["Material"]:
+        """Each set's glossary and mentions."""
+        glossaries = {
+            source: Glossary(self.glossary.read(source).table, self.inputs.language)
+            for source in self.glossary.sources
+        }
+
+        def material(described: TrainingSet) -> "Material":
+            glossary = glossaries[described.glossary]
+            if not described.examples:
+                shards = Corpus(self.inputs, described.corpus, self.inputs.language).shards()
+                return glossary, (each for s in shards for each in read_documents(s, Counter()))
+            examples = self.examples.read(described.examples).table
+            if SHEET in examples.column_names:  # They may be tags, of which most are guesses.
+                examples = without_guesses(examples, glossary, described.examples)
+            return glossary, examples
+
+        return list(map(material, self.sets))
