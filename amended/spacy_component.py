@@ -75,7 +75,7 @@ def make_component(
     spans_key: str,
 ) -> SenseTagger:
     """The settings are those of `amended.Tagger`; the language is by default the pipeline's."""
-    from amended.senses.tagger import DEFAULT_MODEL, Tagger
+    from amended.senses.tagger import Tagger
 
     given = {"glossary": glossary, "model": model, "examples": examples}
 
@@ -85,7 +85,7 @@ def make_component(
 
     glossary, model, examples = map(_unescaped, given.values())
     language = language or nlp.lang or "en"
-    tagger = Tagger(glossary, model or DEFAULT_MODEL, examples, language, threshold)
+    tagger = Tagger(glossary, model or None, examples, language, threshold)
     return SenseTagger(tagger, spans_key, protect_config)
 
 

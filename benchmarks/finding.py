@@ -15,7 +15,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from amended.senses.glossary import Glossary
-from amended.senses.settings import DEFAULT_MODEL
 from amended.text.documents import Document
 from amended.text.entries import referred_to
 from amended.text.occurrences import Finder
@@ -166,7 +165,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("parts", nargs="*", metavar="|".join(PARTS), default=PARTS)
-    parser.add_argument("--model", default=DEFAULT_MODEL)
+    parser.add_argument("--model", default="builtin:tagger")
     parser.add_argument("--threshold", type=float)
     parser.add_argument("--split", default="dev", choices=["train", "dev"])
     options = parser.parse_args()

@@ -103,12 +103,12 @@ def sense(arguments: argparse.Namespace) -> "Reply":
     ends = {each.start: each.end for each in Finder([word]).find(text)} | dict([span])
     mentions = {start: Mention(text, start, ends[start]) for start in sorted(ends)}
 
+    from amended.encoders.builtin import default_model
     from amended.encoders.models import load
     from amended.senses.evidence import Uses
     from amended.senses.scoring import Scorer, choices_among
-    from amended.senses.tagger import DEFAULT_MODEL
 
-    space = load(arguments.model or DEFAULT_MODEL)
+    space = load(arguments.model or default_model())
     choices = [choices_among(word, arguments.definition)] * len(mentions)
     asked = list(mentions.values())
     verdicts = Scorer(space).weigh(Uses(asked, space.encode_mentions(asked), choices))

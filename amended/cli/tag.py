@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-MODEL_HELP = f"{options.MODEL_HELP} (default: builtin:tagger)"
+MODEL_HELP = (
+    f"{options.MODEL_HELP} (default: builtin:tagger, or builtin:multilingual with --language)"
+)
 # As a folder's name, one of these is surely a mistake.
 OTHER_FILES = (".tsv", ".txt", ".json", ".xlsx", ".xls", ".ods", ".gz", ".bz2", ".xz", ".zst")
 CONTEXT_CHARACTERS = 36

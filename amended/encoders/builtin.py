@@ -1,4 +1,4 @@
-"""The built-in models: public backbones at fixed revisions, and at most small trained heads.
+"""The built-in models: public backbones at fixed revisions, and at most a few weights of ours.
 
 A version never changes, so that stored vectors stay comparable; a better model gets a new number.
 """
@@ -6,11 +6,12 @@ A version never changes, so that stored vectors stay comparable; a better model 
 import functools
 import logging
 import re
+import shutil
 from pathlib import Path
 from typing import NamedTuple
 
 from amended import pretrained
-from amended.encoders.layout import Calibration, Readout, Source, SpanLayout, Weights
+from amended.encoders.layout import Calibration, Layout, Readout, Source, SpanLayout, Weights
 from amended.errors import AmendedError, InputError
 from amended.storage.cache import cached_folder
 
@@ -29,15 +30,17 @@ class Builtin(NamedTuple):
     A model with `spans` has fitted weights too, beside its heads.
     """
     spans: SpanLayout | None = None
-    """If it sees the word. Its heads were trained by the bundled recipe of the same name."""
+    """If it sees the word."""
     languages: frozenset[str] = frozenset({"en"})
+    tuned_width: int = 0
+    """That of its sentence encoder, if the bundled recipe of the same name has tuned it."""
 
     def backbones(self) -> list[tuple[str, str | None]]:
         """The name and revision of each."""
         return [(str(s.name), s.revision) for s in [self.sentence_encoder, *self.language_models]]
 
 
-MULTILINGUAL = "builtin:multilingual"
+TAGGER, MULTILINGUAL = "builtin:tagger", "builtin:multilingual"
 GPT2 = "builtin:gpt2@1"
 """The one built-in model that is no concept space. `teaching/` assembles it."""
 GPT2_BACKBONES = (
@@ -45,6 +48,14 @@ GPT2_BACKBONES = (
     ("sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"),
 )
 HEADS = Path(__file__).with_name("heads")
+_MINILM_L6 = Source(
+    name="sentence-transformers/all-MiniLM-L6-v2",
+    revision="1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+)
+_MULTILINGUAL_MINILM = Source(
+    name="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    revision="e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+)
 _MINILM_L12 = Source(
     name="sentence-transformers/all-MiniLM-L12-v2",
     revision="a50ef00143b4d5391434df20ae11632588ac25be",
@@ -61,10 +72,7 @@ _MANY_LANGUAGES = (
 
 BUILTINS = {
     "builtin:small@1": Builtin(
-        Source(
-            name="sentence-transformers/all-MiniLM-L6-v2",
-            revision="1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
-        ),
+        _MINILM_L6,
         [
             Source(
                 name="distilbert/distilbert-base-uncased",
@@ -110,10 +118,7 @@ BUILTINS = {
         SpanLayout(layers=[4, 7, 10, 12], hidden_size=512, topic_share=0.15),
     ),
     "builtin:multilingual@1": Builtin(
-        Source(
-            name="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-            revision="e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
-        ),
+        _MULTILINGUAL_MINILM,
         [
             Source(
                 name="FacebookAI/xlm-roberta-base",
@@ -137,13 +142,22 @@ def pinned(model: str) -> str:
     return model
 
 
+def default_model(language: str = "en") -> str:
+    """The model that tags and discovers senses, where the user names none."""
+    return TAGGER if _code(language) == "en" else MULTILINGUAL
+
+
+def _code(language: str) -> str:
+    return re.split("[-_]", language.lower())[0]
+
+
 @functools.cache  # Once is enough, however many stages use the model.
 def warn_unless_covered(version: str, language: str) -> None:
     """Say so if a built-in model's vectors will mean little for text in this language."""
-    code = re.split("[-_]", language.lower())[0]
+    code = _code(language)
     if version not in BUILTINS or code in BUILTINS[version].languages:
         return
-    if version == _LATEST[MULTILINGUAL]:
+    if version.startswith(MULTILINGUAL):
         advice = "Check some of its results by hand"
     elif code in BUILTINS[_LATEST[MULTILINGUAL]].languages:
         advice = f"Use --model {MULTILINGUAL}"
@@ -198,4 +212,19 @@ def folder(version: str) -> Path:
         space.save_heads(target)
         space.layout.model_copy(update={"calibration": parts.calibration}).write(target)
 
-    return cached_folder(version.replace(":", "/"), assemble)
+    def unpack(target: Path) -> None:
+        for file in _shipped(version, "").iterdir():
+            shutil.copyfile(file, target / file.name)
+        Layout(
+            backbones={
+                "sentence-encoder": parts.sentence_encoder.model_copy(update={"is_tuned": True})
+            },
+            encoders={},
+            dimension=2 * parts.tuned_width,
+            frozen=True,
+            calibration=parts.calibration,
+            spans=parts.spans,
+            eight_bits=True,
+        ).write(target)
+
+    return cached_folder(version.replace(":", "/"), unpack if parts.tuned_width else assemble)

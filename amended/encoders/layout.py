@@ -125,7 +125,9 @@ class Layout(BaseModel):
     def write(self, folder: Path) -> None:
         version = 3 if self.calibration.weights else 2 if self.spans else 1
         is_tuned = any(source.is_tuned for source in self.backbones.values())
-        version = 4 if is_tuned or self.eight_bits or (self.spans and self.spans.window) else version
+        version = (
+            4 if is_tuned or self.eight_bits or (self.spans and self.spans.window) else version
+        )
         content = self.model_copy(update={"format_version": version}).model_dump_json(indent=2)
         (folder / LAYOUT_FILE).write_text(content, encoding="utf-8")
 

@@ -6,10 +6,11 @@ from pydantic import BeforeValidator, Field, NonNegativeInt, StringConstraints, 
 
 from amended.concepts.settings import ConceptSettings
 from amended.discovery.settings import MOST_SIDES, ComparisonSettings, DiscoverySettings
+from amended.encoders.builtin import default_model
 from amended.fitting.space.settings import SpaceSettings
 from amended.mining.settings import MiningSettings
 from amended.pipeline.runtime.resources import Resources
-from amended.senses.settings import DEFAULT_MODEL, TagSettings
+from amended.senses.settings import TagSettings
 from amended.settings import Settings
 from amended.teaching.settings import ClozeSettings, TeachingSettings
 
@@ -88,10 +89,11 @@ def _with_stages_for_discovery(values: dict[str, Any]) -> dict[str, Any]:
     """`compare` needs `discover`, and that needs `mine` and `embed`, so they go without saying."""
     if values.get("compare") is None and values.get("discover") is None:
         return values
-    has_corpus = isinstance(values.get("inputs"), dict) and values["inputs"].get("corpus")
+    inputs = values["inputs"] if isinstance(values.get("inputs"), dict) else {}
+    has_corpus = inputs.get("corpus")
     implied: dict[str, Any] = {"discover": {}, "embed": {}} | ({"mine": {}} if has_corpus else {})
     if values.get("train") is None and values.get("model") is None:
-        return implied | values | {"model": DEFAULT_MODEL}
+        return implied | values | {"model": default_model(str(inputs.get("language") or "en"))}
     return implied | values
 
 

@@ -16,6 +16,8 @@ RAREST_SHARE = 0.002
 """Added to each sense's share of the counts, so that a count of 0 rules nothing out."""
 LEAST_IF_EXHAUSTIVE = 3
 """In log odds. A glossary that has all of a word's ordinary senses seldom lacks the right one."""
+IF_UNMISTAKABLE = 4.6
+"""In log odds, which is 99%."""
 SUREST = 25
 """In log odds. Certainty is kept for what a user or a document has said."""
 OF_EXAMPLES = ("examples", "like_examples", "example_expression", "confirmed_here")
@@ -33,6 +35,7 @@ def log_odds(weights: Weights, evidence: Evidence) -> np.ndarray:
     note_support(weights, evidence)
     doubts = evidence.total(weights.clearing)[evidence.firsts].clip(max=0)
     odds = evidence.log_sum(evidence.total(weights.fitting))
+    odds[evidence["unmistakable"][evidence.firsts] > 0] = IF_UNMISTAKABLE
     is_exhaustive = evidence["exhaustive"][evidence.firsts] > 0
     return np.where(is_exhaustive, odds.clip(min=LEAST_IF_EXHAUSTIVE), odds) + doubts
 

@@ -94,21 +94,22 @@ def note_documents(
     """Add what their documents say of the mentions that are asked about."""
     space, coherence = known.space, field.coherence
     subjects = unit(space.subjects(uses.vectors))
-    near = [_nearby(passage) for passage in uses.passages]
+    passages = [each for each in uses.passages if any(row in asked for row in each.rows)]
+    near = [_nearby(each) * subjects[each.rows].any(axis=1) for each in passages]
     # A sentence with a word of the glossary is encoded already. Only a lonely one needs more.
     lonely = {
         row: f"{each.before} {each.after}".strip()
-        for passage, is_near in zip(uses.passages, near, strict=True)
+        for passage, is_near in zip(passages, near, strict=True)
         for row, each, has_near in zip(
             passage.rows, passage.occurrences, is_near.sum(axis=1), strict=True
         )
         if row in asked and not has_near and (each.before or each.after)
     }
-    texts = list(dict.fromkeys([*(each.opening for each in uses.passages), *lonely.values()]))
+    texts = list(dict.fromkeys([*(each.opening for each in passages), *lonely.values()]))
     glanced = space.glance([Mention(text, 0, 1) for text in texts])
     encoded = dict(zip(texts, unit(space.subjects(glanced)), strict=True))
 
-    for passage, is_near in zip(uses.passages, near, strict=True):
+    for passage, is_near in zip(passages, near, strict=True):
         rows, first = list(passage.rows), passage.first_row
         opening, nearby = encoded[passage.opening], unit(is_near @ subjects[rows])
         for row in lonely.keys() & rows:
@@ -117,6 +118,7 @@ def note_documents(
         in_field = field.nearness(whole)
         density = np.log1p(SHORT_CHARACTERS * len(rows) / (passage.characters + SHORT_CHARACTERS))
         for senses, own in by_choices(uses, rows):
+            own = own[subjects[own].any(axis=1)]
             if not any(row in asked for row in own):
                 continue
             definitions = known.definitions(senses)

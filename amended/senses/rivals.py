@@ -1,12 +1,17 @@
 """The evidence of a word's ordinary senses, which a reader knows and a glossary leaves out."""
 
+import re
+
 import numpy as np
 from scipy.special import softmax
 
 from amended.senses import dictionary
 from amended.senses.evidence import Choices
 from amended.senses.vectors import SenseVectors
-from amended.senses.wording import lemma
+from amended.senses.wording import is_content, lemma
+
+LONGEST_CODE = 5
+"""A word that the dictionary lacks is a term of art, unless it is as short as this."""
 
 
 def spelling(senses: Choices, written: str, language: str) -> str:
@@ -39,6 +44,21 @@ def is_exhaustive(senses: Choices, word: str) -> bool:
     ordinary = dictionary.senses_of(senses[0].headword) or dictionary.senses_of(word)
     asked = [sense.definition for sense in ordinary if sense.pos in parts or None in parts]
     return bool(asked) and listed.issuperset(asked)
+
+
+def is_unmistakable(senses: Choices, written: str, language: str) -> bool:
+    """Whether a term can mean nothing but its one sense, so that no model need read it.
+
+    Two everyday words can meet by chance, as in "cold start", and an idiom is in the dictionary.
+    """
+    words = written.split()
+    if len(senses) > 1 or len(words) < 2 or language != dictionary.LANGUAGE:
+        return False
+    content = [word for word in re.findall(r"\w+", written) if is_content(word, language)]
+    is_coined = any(
+        len(w) > LONGEST_CODE and w.islower() and not dictionary.has(w) for w in content
+    )
+    return (len(content) > 2 or is_coined) and not dictionary.has(" ".join(words))
 
 
 def rival_figures(

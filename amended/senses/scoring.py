@@ -4,7 +4,7 @@ import functools
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ from amended.senses.glossary import Sense
 from amended.senses.vectors import SenseVectors
 from amended.senses.wording import Expression
 from amended.storage.embeddings import unit
+from amended.text.mentions import Mention
 
 if TYPE_CHECKING:
     from amended.encoders.space import ConceptSpace
@@ -86,9 +87,25 @@ class Scorer:
         own = np.split(chances, evidence.firsts[1:])
         return list(map(Verdict, uses.choices, own, none.tolist()))
 
+    def needs_reading(
+        self, mentions: Sequence[Mention], choices: Sequence[Choices], cleared: Mapping[str, Sense]
+    ) -> np.ndarray:
+        """For each mention, whether its vector can change the answer."""
+        if self.space.calibration.same_meaning is None:
+            return np.ones(len(mentions), bool)
+        is_plain = (
+            rivals.is_unmistakable(senses, text[start:end], self.language)
+            and not _cleared(senses, cleared)
+            for (text, start, end), senses in zip(mentions, choices, strict=True)
+        )
+        return ~np.fromiter(is_plain, bool)
+
     def evidence(self, uses: Uses, asked: Collection[int] | None = None) -> Evidence:
         """The figures of every mention, or of those `asked` about, with the rest as context."""
-        rows = range(len(uses.mentions)) if asked is None else asked
+        is_read = self.needs_reading(uses.mentions, uses.choices, uses.cleared)
+        # A caller's vector of a mention that need not be read must make no difference.
+        uses = uses._replace(vectors=uses.vectors * is_read[:, None])
+        rows = {row for row in (range(len(is_read)) if asked is None else asked) if is_read[row]}
         reads_all = self.space.calibration.same_meaning is not None
         expressions = [Expression.of(mention, self.language) for mention in uses.mentions]
         groups: dict[tuple[Choices, str], list[int]] = defaultdict(list)
@@ -97,11 +114,12 @@ class Scorer:
             senses = uses.choices[row]
             groups[senses, spelt(senses, expressions[row].word) if reads_all else ""].append(row)
         others = [rivals.rivals_of(*key, self.language) if reads_all else () for key in groups]
-        cleared = [_cleared(senses, uses) for senses, _ in groups]
+        cleared = [_cleared(senses, uses.cleared) for senses, _ in groups]
         wanted = [sense for senses, _ in groups for sense in senses]
         self.known.encode(itertools.chain(wanted, *others, filter(None, cleared)))
 
         evidence = Evidence([len(senses) for senses in uses.choices])
+        evidence["unmistakable"][:] = (~is_read).repeat(evidence.sizes)
         parts = self.space.parts_of_speech(uses.vectors) if groups else None
         for ((senses, word), own), ordinary, stand_in in zip(
             groups.items(), others, cleared, strict=True
@@ -122,7 +140,7 @@ class Scorer:
             elif not rivals.has_dictionary(senses, self.language):
                 figures |= {"unchecked": 1, "unchecked_definition": figures["definition"]}
             evidence.put(own, **figures)
-        if reads_all and uses.passages:
+        if reads_all and uses.passages and rows:
             note_documents(evidence, uses, rows, expressions, self.field, self.known)
             evidence["lead_in_field"][:] = evidence["lead"] * evidence["in_field"]
         _note_labels(evidence, uses)
@@ -200,9 +218,9 @@ class Scorer:
         return {key for each in sense.examples for key in Expression.of(each, self.language).keys}
 
 
-def _cleared(senses: Choices, uses: Uses) -> Sense | None:
+def _cleared(senses: Choices, cleared: Mapping[str, Sense]) -> Sense | None:
     """A word can be several concepts, as *saw* is *see*, and a tag names only one of them."""
-    return next(filter(None, (uses.cleared.get(s.concept.casefold()) for s in senses)), None)
+    return next(filter(None, (cleared.get(s.concept.casefold()) for s in senses)), None)
 
 
 def _share(keys: set[tuple[str, str]], written: list[Expression]) -> np.ndarray:

@@ -4,7 +4,6 @@ from pydantic import Field
 
 from amended.settings import Settings
 
-DEFAULT_MODEL = "builtin:tagger"
 GLOSSARY_USED, EXAMPLES_USED = "_glossary.parquet", "_examples.parquet"
 
 

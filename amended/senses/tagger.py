@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 import numpy as np
 
 from amended.encoders import models
-from amended.encoders.builtin import warn_unless_covered
+from amended.encoders.builtin import default_model, warn_unless_covered
 from amended.encoders.mentions import as_mentions
 from amended.errors import InputError
 from amended.senses import labels
@@ -18,7 +18,6 @@ from amended.senses.corrections import Corrections
 from amended.senses.evidence import MENTIONS_AT_ONCE, Choices, Found, Passage, Uses, passages_of
 from amended.senses.glossary import Glossary, Sense, TableLike
 from amended.senses.scoring import Scorer, Verdict
-from amended.senses.settings import DEFAULT_MODEL
 from amended.senses.vectors import Likeness
 from amended.text.documents import Document
 from amended.text.mentions import Mention
@@ -60,7 +59,8 @@ class Tagger:
 
     Args:
         glossary: A file or URI, a list of rows, or words with their definitions.
-        model: Any MODEL, or a concept space that is loaded already.
+        model: Any MODEL, or a concept space that is loaded already. By default it is
+            `builtin:tagger`, or `builtin:multilingual` for another language than English.
         examples: Labelled mentions, as a file or rows with `concept`, `sense_id` and `text`. A CSV
             that `amended tag` wrote and that was then corrected is one.
         language: Decides how words are inflected and sentences are split.
@@ -71,7 +71,7 @@ class Tagger:
     def __init__(
         self,
         glossary: TableLike | Glossary,
-        model: "str | os.PathLike[str] | ConceptSpace" = DEFAULT_MODEL,
+        model: "str | os.PathLike[str] | ConceptSpace | None" = None,
         examples: TableLike | None = None,
         language: str = "en",
         threshold: float | None = None,
@@ -88,6 +88,7 @@ class Tagger:
         # Before the model is loaded, so that a faulty table is refused at once.
         if examples is not None:
             self._learn(labels.corrections(labels.read_labels(examples, self.glossary)))
+        model = default_model(self.glossary.language) if model is None else model
         if isinstance(model, str | os.PathLike):
             space, identity = models.load(model), models.ModelReference.pin(model).identity()
         else:
@@ -188,7 +189,10 @@ class Tagger:
         passages: Sequence[Passage] = (),
     ) -> Uses:
         """Mentions as the scorer takes them, with all that this tagger has been taught."""
-        vectors = self.space.encode_mentions(mentions) if vectors is None else vectors
+        if vectors is None:
+            is_read = self.scorer.needs_reading(mentions, choices, self._cleared)
+            vectors = np.zeros((len(mentions), self.space.dimension), np.float32)
+            vectors[is_read] = self.space.encode_mentions(itertools.compress(mentions, is_read))
         taught = [tuple(self._changed.get(s, s) for s in each) for each in choices]
         labelled = {
             row: label

@@ -47,8 +47,8 @@ class Expression(NamedTuple):
     def of(cls, mention: Mention, language: str) -> "Expression":
         text, start, end = mention
         left, right = _BEFORE.search(text, max(start - 40, 0), start), _AFTER.match(text, end)
-        before = left[1] if left and _is_content(left[1], language) else ""
-        after = right[2] if right and _is_content(right[2], language) else ""
+        before = left[1] if left and is_content(left[1], language) else ""
+        after = right[2] if right and is_content(right[2], language) else ""
         sides = (("before", before), ("after", after))
         keys = frozenset((side, lemma(word, language)) for side, word in sides if word)
         is_hyphenated = bool(left and left[2] == "-") or bool(right and right[1] == "-")
@@ -88,7 +88,8 @@ def part_of_speech(sense: Sense, language: str) -> str | None:
     return None if part == "noun" and (is_predicate or _ACTION.match(definition)) else part
 
 
-def _is_content(word: str, language: str) -> bool:
+def is_content(word: str, language: str) -> bool:
+    """As opposed to a function word."""
     if language == dictionary.LANGUAGE:
         return not _FUNCTION_WORD.fullmatch(word.lower())
     return len(word) > _LONGEST_FUNCTION_WORD

@@ -7,7 +7,7 @@ import amended
 from amended.encoders import builtin
 from amended.hardware import default_device, has_bfloat16
 from amended.pipeline.inputs import Inputs, Model
-from amended.pipeline.recipe_files import load_recipe
+from amended.pipeline.recipe import Recipe
 
 # Computed in float32 by the release that first had each.
 # A version never changes, so never compute it again.
@@ -29,13 +29,18 @@ def test_a_version_gives_the_vectors_that_it_was_released_with(version):
     np.testing.assert_allclose(np.concatenate(vectors), np.load(GOLDEN)[version], atol=rounding)
 
 
-@pytest.mark.parametrize("name", ["tagger", "fast", "multilingual"])
-def test_a_taggers_heads_are_small_and_laid_out_as_its_recipe_says(name):
-    parts, train = builtin.BUILTINS[f"builtin:{name}@1"], load_recipe(name).train
-    assert (builtin.HEADS / f"{name}-1.safetensors").stat().st_size < 5_000_000
-    assert parts.spans == train.tagging.layout(bool(train.language_models))
-    sources = [parts.sentence_encoder, *parts.language_models]
-    assert [source.name for source in sources] == [train.backbone, *train.language_models]
+@pytest.mark.parametrize(
+    ("language", "model"), [("en", "tagger"), ("EN-gb", "tagger"), ("de", "multilingual")]
+)
+def test_the_language_chooses_the_model(language, model, monkeypatch):
+    def refuse(version):
+        raise amended.InputError(f"It chose {version}.")
+
+    monkeypatch.setattr(builtin, "check_available", refuse)
+    with pytest.raises(amended.InputError, match=f"It chose builtin:{model}@"):
+        amended.Tagger({"bank": ["a lender"]}, language=language)
+    values = {"name": "run", "inputs": {"corpus": "docs", "concepts": "c", "language": language}}
+    assert Recipe.model_validate(values | {"discover": {}}).model == f"builtin:{model}"
 
 
 @pytest.mark.slow

@@ -21,7 +21,7 @@ def on_the_processor(monkeypatch):
 def quantised(inputs, bias=True):
     model = nn.Sequential(nn.Linear(inputs.shape[1], 48, bias))
     exact = model[0]
-    int8.quantise(model, lambda: model(inputs))
+    int8.quantise(model, int8.measure(model, lambda: model(inputs)))
     return exact, model[0]
 
 
@@ -66,9 +66,10 @@ def test_a_model_in_int8_is_close_to_itself_and_ignores_what_else_is_encoded(tin
     assert np.vecdot(space.encode_mentions(mentions[:3]), vectors[:3]).min() > 0.98
 
 
-def test_a_model_in_int8_is_neither_saved_nor_trained(tiny_space, tmp_path):
-    with pytest.raises(InputError, match="cannot be saved"):
-        amended.load(f"{tiny_space}+int8").save(tmp_path)
+def test_a_model_in_int8_is_saved_with_its_exact_weights_and_is_not_trained(tiny_space, tmp_path):
+    amended.load(f"{tiny_space}+int8").save(tmp_path)
+    copy, original = (amended.load(each).encode_names(["cat"]) for each in (tmp_path, tiny_space))
+    assert np.array_equal(copy, original)
     with pytest.raises(InputError, match="not for training"):
         ModelReference.pin(f"{tiny_space}+int8").folder()
 

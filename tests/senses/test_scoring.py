@@ -34,6 +34,29 @@ def test_an_ordinary_sense_is_a_rival_unless_it_is_the_glossarys_own():
     assert are_tagged(Tagger(DATABASE, space, language="sv"), cleaning) == [True]
 
 
+@pytest.mark.parametrize(
+    ("term", "is_read"),
+    [
+        ("global interpreter lock", False),
+        ("asynchronous iterator", False),
+        ("cold start", True),
+        ("point of entry", True),
+        ("central processing unit", True),
+        ("iterator", True),
+    ],
+)
+def test_a_term_that_can_mean_nothing_else_is_tagged_unread(term, is_read):
+    space, read = Reader(always=-50), []
+    encode = space.encode_mentions
+    space.encode_mentions = lambda mentions: encode(read.extend(some := list(mentions)) or some)
+    text = f"It rains. We like the {term} here."
+    tagger = Tagger({term: ["a thing"]}, space)
+    assert (are_tagged(tagger, text), bool(read)) == ([not is_read], is_read)
+    assert are_tagged(Tagger({term: ["a thing", "a place"]}, space), text) == [False]
+    cleared = tagger.with_examples([{"concept": term, "sense_id": None, "text": f"No {term}."}])
+    assert are_tagged(cleared, text) == [False]
+
+
 def test_an_alias_has_its_own_rivals():
     rows = [{"concept": "tuple", "definition": "one line of a table", "aliases": "record"}]
     text = "The record is a sound on a disk with a continuous groove."

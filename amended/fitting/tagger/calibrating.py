@@ -68,6 +68,7 @@ def fit_weights(trials: Trials, start: Weights) -> Weights:
 
     A figure that no trial has keeps the weight that it starts with.
     """
+    trials = trials.take(trials.evidence["unmistakable"][trials.evidence.firsts] == 0)
     is_cleared = trials.evidence["cleared"][trials.evidence.firsts] > 0
     plain, cleared = trials.take(~is_cleared), trials.take(is_cleared)
     asked = plain.take(plain.has_sense & (plain.evidence.sizes > 1))

@@ -23,7 +23,7 @@ WITHHELD_SHARE = 0.1
 BARE_SHARE = 0.5
 """How often a card's senses are shown without related words, which most glossaries lack."""
 REACH = 100
-"""The characters that are kept on each side of a word. More mentions teach more than longer ones."""
+"""The characters kept on each side of a word. More mentions teach more than longer ones."""
 
 _TEXT = {"text": pa.string(), "start": pa.int32(), "end": pa.int32(), "sense": pa.int8()}
 CARDS = pa.schema(

@@ -7,9 +7,10 @@ field does when it takes over an everyday word or coins an acronym.
 import dataclasses
 import random
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
+from amended.fitting.space.rows import normalised
 from amended.fitting.tagger.cards import Card, deal
 from amended.senses.glossary import Glossary, Sense
 from amended.text.documents import Document
@@ -32,16 +33,21 @@ class _Term(NamedTuple):
 
 
 def disguised_cards(
-    glossary: Glossary, documents: Iterable[Document], generator: random.Random
+    glossary: Glossary,
+    documents: Iterable[Document],
+    generator: random.Random,
+    excluded: Collection[str] = (),
 ) -> list[Card]:
     """Cards of three kinds, which are about equally many while there are terms for each."""
-    by_document = _terms(glossary, documents)
+    by_document = _terms(glossary, documents, excluded)
     together: dict[Sense, list[Mention]] = defaultdict(list)
     for sense, mentions in (term for terms in by_document for term in terms):
         together[sense] += mentions
     terms = [_Term(*each) for each in together.items()]
     phrases = [term for term in terms if " " in term.sense.concept]
-    everyday = [word for word in {s.concept: 0 for s in glossary.senses} if _is_everyday(word, glossary)]
+    everyday = [
+        word for word in {s.concept: 0 for s in glossary.senses} if _is_everyday(word, glossary)
+    ]
 
     def as_everyday(group: list[_Term]) -> Card:
         word = generator.choice(everyday)
@@ -68,7 +74,9 @@ def disguised_cards(
     return acronyms + heads + [as_everyday(group) for group in groups if everyday]
 
 
-def _terms(glossary: Glossary, documents: Iterable[Document]) -> list[list[_Term]]:
+def _terms(
+    glossary: Glossary, documents: Iterable[Document], excluded: Collection[str]
+) -> list[list[_Term]]:
     """In each document, the nouns with one sense, where they stand as the glossary spells them."""
     senses = {
         sense.concept: sense
@@ -84,7 +92,8 @@ def _terms(glossary: Glossary, documents: Iterable[Document]) -> list[list[_Term
         own = defaultdict(list)
         for mention in (each.mention for each in found):
             word = mention.text[mention.start : mention.end]
-            if word in senses and mention.text.count(word) == 1:
+            is_alone = word in senses and mention.text.count(word) == 1
+            if is_alone and normalised(mention.text) not in excluded:
                 own[senses[word]].append(mention)
         by_document.append([_Term(*each) for each in own.items()])
         if (count := count + len(found)) >= MOST_MENTIONS:

@@ -63,15 +63,14 @@ def plan_tagging(
             # Whole documents are held out, since one keeps using the same senses.
             sources = sorted({row.source for row in rows}, key=lambda s: draw(s, settings.seed))
             held = set(sources[: max(round(settings.validation_share * len(sources)), 1)])
-            own, held_out = (
-                list(_cards([r for r in rows if (r.source in held) == side], glossary, *rest))
-                for side, *rest in itertools.product([False, True], [described], [generator])
+            sides = ([row for row in rows if (row.source in held) == side] for side in (0, 1))
+            own, held_out = (list(_cards(each, glossary, described, generator)) for each in sides)
+            dropped["enough of its sense, or nothing to choose"] += len(rows) - _size(
+                own + held_out
             )
-            dropped["enough of its sense, or nothing to choose"] += len(rows) - _size(own + held_out)
             labels = labels or list(_labels(held_out, glossary))
         else:
-            own = disguised_cards(glossary, mentions, generator)
-            own = [card for card in own if not _is_quoted(card, excluded)]
+            own = disguised_cards(glossary, mentions, generator, excluded)
             generator.shuffle(own)
             held_out = [own.pop() for _ in range(round(settings.validation_share * len(own)))]
         most = described.max_mentions
@@ -91,7 +90,8 @@ def plan_tagging(
     course = functools.partial(TaggingCourse, settings, sample, labels[:ROWS_TO_CALIBRATE_ON])
     optimiser = settings.of_phase(tagging)
     cards = max(round(optimiser.batch_size * len(train) / _size(train)), 1)
-    phase = Phase("tagging", *tables, optimiser.model_copy(update={"batch_size": cards}))
+    in_cards = optimiser.model_copy(update={"batch_size": cards})
+    phase = Phase("tagging", tables[0], tables[1], in_cards)
     return TaggingPlan(phase, course, _size(train + validation), +dropped)
 
 
@@ -112,7 +112,11 @@ def _labelled(
         each
         for each in records
         if glossary.sense(each["concept"], each["sense_id"])
-        or (each["sense_id"] is None and each["start"] is not None and glossary.senses_of(each["concept"]))
+        or (
+            each["sense_id"] is None
+            and each["start"] is not None
+            and glossary.senses_of(each["concept"])
+        )
     ]
     dropped["no sense of the glossary"] += len(records) - len(known)
     rows = [
@@ -152,10 +156,6 @@ def _labels(cards: list[Card], glossary: Glossary) -> Iterator[tuple[Label, tupl
             others = glossary.in_any_case(sense.concept)
             choices = tuple(each for each in others if each.pos == sense.pos)
             yield Label(sense.concept, mention, sense), choices
-
-
-def _is_quoted(card: Card, excluded: Collection[str]) -> bool:
-    return any(normalised(mention.text) in excluded for mention, _ in card.uses)
 
 
 def _sample(cards: list[Card], most: int | None, generator: random.Random) -> list[Card]:

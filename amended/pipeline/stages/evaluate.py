@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from amended.corpora.shards import Shard
+from amended.encoders.builtin import default_model
 from amended.encoders.models import ModelReference
 from amended.errors import InputError
 from amended.evaluation import change, coda21, sense_choice, tags, wic_tsv, word_in_context, wsd
@@ -17,7 +18,7 @@ from amended.pipeline.tagger_inputs import LabelledTable, TaggerStage
 from amended.senses.labels import read_labels
 from amended.senses.places import place_in_corpus
 from amended.senses.settings import TagSettings
-from amended.senses.tagger import DEFAULT_MODEL, Tagger
+from amended.senses.tagger import Tagger
 from amended.storage import uris
 from amended.storage.manifest import RowCounts, find_manifest
 from amended.storage.parquet import write_table
@@ -85,7 +86,7 @@ class EvaluateTagger(TaggerStage):
         labelled = LabelledTable(inputs, data, "places" if corpus else "examples")
         self.data = AllWords(inputs, data) if benchmark == "wsd" else labelled
         self.corpus = Corpus(inputs, corpus, inputs.language)
-        self.model = Model(inputs, model or DEFAULT_MODEL)
+        self.model = Model(inputs, model or default_model(inputs.language))
         super().__init__(inputs, glossary, examples, tagging)
 
     def check(self, planned: Container[str] = ()) -> list[str]:

@@ -13,6 +13,7 @@ from typing import Any
 
 from amended.corpora.planning import group_shards, place_shards
 from amended.corpora.shards import Shard
+from amended.encoders.builtin import default_model
 from amended.errors import InputError
 from amended.pipeline import unreadable
 from amended.pipeline.inputs import Corpus, Inputs, Model
@@ -22,7 +23,6 @@ from amended.pipeline.stages.tag_parts import Copy, PartWriter, Tagged, with_cop
 from amended.pipeline.tagger_inputs import TaggerStage
 from amended.senses.rows import TAGS, mentions_in
 from amended.senses.settings import TagSettings
-from amended.senses.tagger import DEFAULT_MODEL
 from amended.storage import uris
 from amended.storage.manifest import Manifest, RowCounts, digest
 from amended.storage.parquet import StoredTable
@@ -72,7 +72,7 @@ class TagCorpus(TaggerStage):
     ) -> None:
         super().__init__(inputs, glossary, examples, tagging)
         self.corpus = NamedCorpus(inputs, corpus, inputs.language)
-        self.model = Model(inputs, model or DEFAULT_MODEL)
+        self.model = Model(inputs, model or default_model(inputs.language))
         self.kept: dict[str, list[Copy]] = {}
 
     def build_on(self, earlier: str) -> None:

@@ -45,7 +45,10 @@ class TrainTagger(Stage):
 
     def settings(self) -> dict[str, Any]:
         files = dict.fromkeys(["glossary", "examples", "corpus"], True)
-        named: dict[str, Any] = {"start": True, "tagging": files | {"more_sets": {"__all__": files}}}
+        named: dict[str, Any] = {
+            "start": True,
+            "tagging": files | {"more_sets": {"__all__": files}},
+        }
         return self.space.model_dump(mode="json", exclude=named) | self.inputs.settings()
 
     def build(self, work: Work) -> Outcome:
@@ -57,7 +60,9 @@ class TrainTagger(Stage):
         plan = plan_tagging(resolved, self.materials(), excluded)
         outcome = fit(work, plan.build_course, [plan.phase])
         dropped = work.account(self.glossary, self.examples) + plan.dropped
-        rows = RowCounts(read=plan.mentions + dropped.total(), written=plan.mentions, dropped=dropped)
+        rows = RowCounts(
+            read=plan.mentions + dropped.total(), written=plan.mentions, dropped=dropped
+        )
         return replace(outcome, rows=rows)
 
     def materials(self) -> list["Material"]:

@@ -2,19 +2,25 @@
 
 import itertools
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
+import amended
 from amended import InputError, Mention, Tagger
+from amended.encoders import int8
 from amended.encoders.backbone import Backbone
+from amended.encoders.layout import Layout, Source
 from amended.encoders.space import ConceptSpace
 from amended.encoders.spans import SpanReader
 from amended.fitting.loop import train
 from amended.fitting.space.settings import SpaceSettings
 from amended.fitting.tagger.plan import plan_tagging
+from amended.hardware import default_device
+from amended.senses.glossary import Glossary
 from amended.tables.reading import read_rows
 
 GLOSSARY = [
@@ -31,26 +37,36 @@ EXAMPLES = [
 ]
 
 
-def plan(backbone, examples=EXAMPLES, exclude=(), glossary=GLOSSARY, learnt_share=1, **changes):
-    layers = {"layers": [1, 2], "hidden_size": 32, "learnt_share": learnt_share}
+def plan(backbone, examples=EXAMPLES, exclude=(), glossary=GLOSSARY, tagging=(), **changes):
+    shape = {"layers": [1, 2], "hidden_size": 32, "tuned_layers": 1, "rank": 4}
     settings = SpaceSettings(
         backbone=str(backbone),
         temperature=0.2,
-        tagging={"glossary": "-", "examples": "-"} | layers,
+        tagging={"glossary": "-", "examples": "-"} | shape | dict(tagging),
         **{"epochs": 12, "batch_size": 16, "learning_rate": 1e-2, "validation_share": 0.1}
         | changes,
     )
-    glossary = read_rows(glossary, "senses", "the glossary").table
-    return plan_tagging(settings, glossary, read_rows(examples, "examples", "rows").table, exclude)
+    material = Glossary(glossary), read_rows(examples, "examples", "rows").table
+    return plan_tagging(settings, [material], exclude)
+
+
+def texts_of(cards):
+    return [each["text"] for mentions in cards["mentions"].to_pylist() for each in mentions]
+
+
+def fit(planned, folder):
+    course = planned.build_course()
+    train(course, [planned.phase])
+    folder.mkdir(exist_ok=True)
+    course.save(folder)
+    return course
 
 
 @pytest.fixture(scope="module", params=["alone", "with a language model"])
 def trained(request, tiny_backbone, tmp_path_factory):
     models = [] if request.param == "alone" else [str(tiny_backbone)]
-    planned = plan(tiny_backbone, language_models=models)
-    course, folder = planned.build_course(), tmp_path_factory.mktemp("tagger")
-    train(course, [planned.phase])
-    course.save(folder)
+    folder = tmp_path_factory.mktemp("tagger")
+    fit(plan(tiny_backbone, language_models=models), folder)
     return folder
 
 
@@ -86,19 +102,53 @@ def test_training_goes_on_from_a_tagger_but_not_from_another_space(trained, tiny
         plan("unused", start=str(tiny_space)).build_course()
 
 
-def test_only_the_learnt_share_of_the_correction_is_saved(trained, tmp_path):
-    plan("unused", start=str(trained), learnt_share=0.5).build_course().save(tmp_path)
-    whole, half = (ConceptSpace.open(each, "tiny").spans for each in (trained, tmp_path))
-    assert torch.allclose(half.entry.output.weight, whole.entry.output.weight / 2, atol=1e-3)
-    assert torch.equal(half.entry.hidden.weight, whole.entry.hidden.weight)
+def test_the_last_layers_change_by_the_learnt_share_and_no_others(trained, tmp_path):
+    def weights(folder):
+        space = ConceptSpace.open(folder, "tiny", torch.float32)
+        layers = space.backbones["sentence-encoder"].model.encoder.layer
+        return [*(each.output.dense.weight for each in layers), space.spans.entry.hidden.weight]
+
+    relabelled = [row | {"text": row["text"].replace("green", "small")} for row in EXAMPLES]
+    for share in (1, 0.5):
+        changes = {"start": str(trained), "epochs": 2, "tagging": {"learnt_share": share}}
+        fit(plan("unused", relabelled, **changes), tmp_path / str(share))
+    start, whole, half = map(weights, [trained, tmp_path / "1", tmp_path / "0.5"])
+    assert torch.equal(start[0], whole[0])
+    for first, last, between in list(zip(start, whole, half, strict=True))[1:]:
+        assert (last - first).abs().max() > 0.01
+        assert torch.allclose(between, (first + last) / 2, atol=2e-3)
+
+
+def test_what_a_built_in_model_ships_gives_the_vectors_of_the_whole_one(tiny_backbone, tmp_path):
+    whole, shipped, copy = (tmp_path / name for name in ("whole", "shipped", "copy"))
+    fit(plan(tiny_backbone, epochs=2, tagging={"eight_bits": True, "window": 16}), whole)
+    shutil.copytree(whole, shipped, ignore=shutil.ignore_patterns("sentence-encoder"))
+    public = {"sentence-encoder": Source(name=str(tiny_backbone), is_tuned=True)}
+    Layout.read(whole).model_copy(update={"backbones": public}).write(shipped)
+    space = amended.load(shipped)
+    space.save(copy)
+
+    assert (space.precision == "int8") == int8.is_supported(default_device())
+    assert json.loads((copy / "amended.json").read_text())["format_version"] == 4
+    mentions = [Mention(f"{far * 20}{'a ' * 20}bank", 120, 124) for far in ("dog ", "cat ")]
+    vectors = space.encode_mentions(mentions)
+    assert vectors[0] == pytest.approx(vectors[1]), "only the window is read"
+    for folder in (whole, copy):
+        assert amended.load(folder).encode_mentions(mentions)[0] @ vectors[0] > 0.999
+
+
+def test_the_part_that_hides_the_word_can_be_dropped(trained, tmp_path):
+    plan("unused", start=str(trained), tagging={"masked_share": 0}).build_course().save(tmp_path)
+    before, after = amended.load(trained), amended.load(tmp_path)
+    vectors = [each.senses(each.encode_names(["bank"])) for each in (before, after)]
+    assert list(after.backbones) == ["sentence-encoder"]
+    assert vectors[0] == pytest.approx(vectors[1], abs=1e-2)
 
 
 def test_benchmark_sentences_are_left_out_and_documents_are_held_out_whole():
     examples = [row | {"source": row["text"].split()[0]} for row in EXAMPLES]
     planned = plan("unused", examples, exclude=["Dog red bank, cat."])
-    train, held_out = (
-        t["text"].to_pylist() for t in (planned.phase.train, planned.phase.validation)
-    )
+    train, held_out = map(texts_of, (planned.phase.train, planned.phase.validation))
     assert "dog red bank cat" not in train + held_out
     assert planned.dropped["part of a benchmark"] == 1
     assert {text.split()[0] for text in train}.isdisjoint(text.split()[0] for text in held_out)
@@ -108,12 +158,13 @@ def test_a_glossarys_example_that_a_benchmark_quotes_is_left_out():
     examples = ["a red bank", "a green bank", "to bank a bird"]
     glossary = [row | {"example": text} for row, text in zip(GLOSSARY, examples, strict=True)]
     planned = plan("unused", exclude=["A red bank ; the bank of apples ."], glossary=glossary)
-    assert set(examples) & set(planned.phase.train["text"].to_pylist()) == {"a green bank"}
+    texts = texts_of(planned.phase.train) + texts_of(planned.phase.validation)
+    assert set(examples) & set(texts) == set(examples[1:])
 
 
 def test_too_few_mentions_are_refused():
     with pytest.raises(InputError, match="Too few labelled mentions"):
-        plan("unused", EXAMPLES[:2])
+        plan("unused", EXAMPLES[:1])
 
 
 def test_a_span_is_the_mean_of_its_tokens_whatever_else_is_read(tiny_backbone):
@@ -154,3 +205,24 @@ def test_a_recipe_fits_the_weights_on_labelled_documents(trained, amended_comman
     rates = ("accuracy", "right_uses_kept", "other_uses_rejected")
     assert [scores["metrics"][name] for name in rates] == [100, 100, 100]
     assert scores["baselines"] == {"every match": dict(zip(rates, [50, 100, 0], strict=True))}
+
+
+@pytest.mark.slow
+def test_a_recipe_of_several_sets_trains_on_two_workers(
+    tiny_backbone, amended_command, ray_instance
+):
+    terms = {"red apple": "food", "red ant": "small", "tomato": "red food"}
+    glossary = GLOSSARY + [{"concept": c, "definition": d} for c, d in terms.items()]
+    corpus = [{"text": f"The {term} is by a {word}."} for term in terms for word in FILLERS[:3]]
+    for name, rows in {"glossary": glossary, "examples": EXAMPLES, "corpus": corpus}.items():
+        Path(f"{name}.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    tagging = {"glossary": "glossary.jsonl", "examples": "examples.jsonl", "layers": [1, 2]}
+    tagging["more_sets"] = [{"glossary": "glossary.jsonl", "corpus": "corpus.jsonl"}]
+    train = {"backbone": str(tiny_backbone), "tagging": tagging, "epochs": 12, "batch_size": 16}
+    train |= {"learning_rate": 1e-2, "temperature": 0.2, "validation_share": 0.1}
+    Path("tagger.yaml").write_text(json.dumps({"version": 1, "train": train}))
+    amended_command("train", "tagger.yaml", "--out", "run", "--workers", "2")
+
+    texts = [f"{word} {cue} bank {word}" for word in FILLERS for cue in CUES.values()]
+    tags = Tagger(GLOSSARY, "run/model", threshold=0).tag_all(texts)
+    assert np.mean(np.array([each[0].sense_id for each in tags]) == list(CUES) * 6) > 0.85
