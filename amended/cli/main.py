@@ -12,6 +12,7 @@ from amended.errors import AmendedError, InputError
 # Each module has `add_parser(commands)`, and imports what is heavy only once it runs.
 COMMANDS = (
     "run",
+    "glossary",
     "tag",
     "discover",
     "mine",

@@ -13,7 +13,9 @@ import pyarrow as pa
 from amended import catalogue
 from amended.errors import InputError
 from amended.tables.columns import Kind
+from amended.tables.glossaries import SENSES, other_columns
 from amended.tables.reading import read_rows
+from amended.tables.sheets import to_text
 from amended.text import abbreviations, entries, forms
 from amended.text.mentions import Mention
 from amended.text.occurrences import Finder, Occurrence
@@ -26,7 +28,7 @@ TableLike: TypeAlias = str | os.PathLike[str] | pa.Table | Mapping[str, Any] | I
 DATA_ROOT = "data"
 """Where catalogue names are looked up, as by commands that are given no `--data`."""
 SENSE_COLUMNS = pa.schema(dict.fromkeys(["concept", "sense_id", "definition"], pa.string()))
-_COLUMNS = ("concept", "sense_id", "definition", "example", "aliases", "pos", "count", "related")
+_COLUMNS = (*SENSES.names, "related")
 
 
 @dataclass(eq=False, slots=True, weakref_slot=True)
@@ -44,6 +46,8 @@ class Sense:
     examples: list[Mention] = field(default_factory=list)
     referred: tuple[str, ...] = ()
     """The definition of the entry that its own refers to, if it says no more than that."""
+    other_cells: tuple[tuple[str, str], ...] = ()
+    """The glossary's own further columns, such as notes, by name. They are only passed on."""
 
     @property
     def headword(self) -> str:
@@ -107,6 +111,7 @@ class Glossary:
             if example:
                 examples.append((sense, example))
         self._by_id = known
+        self._keep_other_cells(table)
         self._follow_references()
         self._add_examples(examples, strict)
 
@@ -184,6 +189,18 @@ class Glossary:
                 spans[row] = next(((each.start, each.end) for each in found), None)
         return [span and Mention(text, *span) for text, span in zip(texts, spans, strict=True)]
 
+    def _keep_other_cells(self, table: pa.Table) -> None:
+        """Where the rows of one sense differ in a column, it has a line for each."""
+        if not (names := [name for name in other_columns(table) if name not in _COLUMNS]):
+            return
+        rows: dict[Sense, list[dict[str, Any]]] = defaultdict(list)
+        for row in table.select(["concept", "sense_id", *names]).to_pylist():
+            rows[self._by_id[row["concept"], row["sense_id"]]].append(row)
+        for sense, own in rows.items():
+            cells = (dict.fromkeys(to_text(row[name]) for row in own) for name in names)
+            texts = ("\n".join(filter(None, each)) for each in cells)
+            sense.other_cells = tuple(zip(names, texts, strict=True))
+
     def _follow_references(self) -> None:
         """Have "See valve." read with the definition of *valve*, since it says nothing itself."""
         for sense in self.senses:
@@ -221,8 +238,7 @@ def read(source: TableLike, kind: Kind, name: str, language: str) -> pa.Table:
     if isinstance(source, str | os.PathLike):
         return catalogue.load(os.fspath(source), kind, DATA_ROOT, language=language).table
     if isinstance(source, pa.Table):
-        is_read = {"votes"} if kind == "senses" else {"text", "start", "end"}
-        if {"concept", "sense_id"} | is_read <= set(source.column_names):
+        if _is_read(source, kind):
             return source
         source = source.to_pylist()
     if hasattr(source, "to_json"):  # A data frame, which would iterate over its column names.
@@ -231,3 +247,9 @@ def read(source: TableLike, kind: Kind, name: str, language: str) -> pa.Table:
         raise InputError(f"Expected a file or rows as {name}, not {type(source).__name__}.")
     rows = dict(source) if isinstance(source, Mapping) else list(source)
     return read_rows(rows, kind, name, language).table
+
+
+def _is_read(table: pa.Table, kind: Kind) -> bool:
+    if kind == "senses":
+        return all(each in table.schema for each in SENSES) and not table["sense_id"].null_count
+    return {"concept", "sense_id", "text", "start", "end"} <= set(table.column_names)

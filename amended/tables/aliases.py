@@ -65,7 +65,7 @@ def _read_column(cells: list[Any], concepts: list[Any]) -> list[list[str]]:
             items = [part for item in cell for part in to_text(item).split("|")]
         else:
             items = _split(_GUARD.sub("", to_text(cell)), separators)
-        aliases = list(filter(None, map(_tidy, items)))
+        aliases = list(filter(None, (_tidy(_GUARD.sub("", item.strip())) for item in items)))
         is_empty = len(aliases) == 1 and _says_nothing(aliases[0], to_text(concept))
         lists.append([] if is_empty else aliases)
     return lists

@@ -44,9 +44,12 @@ def clean(sheet: Sheet, roles: Roles, language: str) -> None:
     places = alias_columns(sheet, roles) if roles.kind in ("concepts", "senses") else []
     aliases = gather_aliases(sheet, places) if places else None
     sheet.positions |= {"aliases": places[0]} if places else {}
-    _name_roles(sheet)
+    _name_roles(sheet, are_others_kept=roles.kind == "senses")
     if aliases is not None:
         sheet.put("aliases", aliases)
+    if roles.kind == "senses":
+        sheet.table = sheet.table.drop_columns([sheet.table.column_names[at] for at in places[1:]])
+        _unguard_others(sheet)
     for role in sheet.positions:
         if role in roles.required or (role, roles.kind) == ("example", "senses"):
             _spread_lists(sheet, role)
@@ -81,17 +84,24 @@ def clean(sheet: Sheet, roles: Roles, language: str) -> None:
     sheet.table = sheet.table.select(list(dict.fromkeys(first + sheet.table.column_names)))
 
 
-def _name_roles(sheet: Sheet) -> None:
+def _name_roles(sheet: Sheet, are_others_kept: bool) -> None:
     role_at = {position: role for role, position in sheet.positions.items()}
     if len(role_at) < len(sheet.positions):
         raise InputError(f"{sheet.file}: one column was chosen for two roles.")
     names = []
     for position, name in enumerate(sheet.table.column_names):
-        known = normalise(name) in ("id", "source", "definition")
+        known = not are_others_kept and normalise(name) in ("id", "source", "definition")
         name = normalise(name) if known and normalise(name) not in names else name
         is_taken = name in sheet.positions or name in names
         names.append(role_at.get(position, f"{name}_{position + 1}" if is_taken else name))
     sheet.table = sheet.table.rename_columns(names)
+
+
+def _unguard_others(sheet: Sheet) -> None:
+    for name, column in zip(sheet.table.column_names, sheet.table.columns, strict=True):
+        if name not in sheet.positions and pa.types.is_string(column.type):
+            plain = pc.replace_substring_regex(column, _GUARDED_FORMULA, r"\1")
+            sheet.put(name, pc.if_else(pc.equal(plain, ""), None, plain))
 
 
 def _spread_lists(sheet: Sheet, name: str) -> None:

@@ -35,7 +35,7 @@ _ROLES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "pairs": (("concept", "property"), ()),
     "mentions": (("concept", "text"), ("start", "end")),
     "glossary": _ENTRY,
-    "senses": (_ENTRY[0], (*_ENTRY[1], "aliases", "pos", "count")),
+    "senses": (_ENTRY[0], ("sense_id", "example", "aliases", "pos", "count")),
     "examples": (("concept", "sense_id", "text"), ("start", "end", *REVIEW_ROLES)),
     "places": (("concept", "sense_id", "file", "document_start", "document_end"), REVIEW_ROLES),
     "dictionary": _ENTRY,

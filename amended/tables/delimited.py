@@ -25,8 +25,9 @@ def split_rows(text: Iterable[str], suffix: str, roles: Roles) -> Iterator[tuple
     A quote that opens no well-formed field is an ordinary character, so it swallows no rows.
     """
     # A copy of a `tee` reads ahead without moving the original.
-    (lines,) = itertools.tee(("" if _CODE_FENCE.fullmatch(line) else line for line in text), 1)
-    head = list(itertools.islice(copy.copy(lines), _SAMPLE_LINES)) or [""]
+    (lines,) = itertools.tee(text, 1)
+    sample = itertools.islice(copy.copy(lines), _SAMPLE_LINES)
+    head = ["" if _CODE_FENCE.fullmatch(line) else line for line in sample] or [""]
     declared = re.fullmatch(r"sep=(.)\W*", head[0].strip(" "))  # Excel's own hint.
     delimiter = declared[1] if declared else _delimiter(head, suffix, roles)
     # A space after every delimiter is layout. It must go, or it would shift the texts' spans.
@@ -34,7 +35,8 @@ def split_rows(text: Iterable[str], suffix: str, roles: Roles) -> Iterator[tuple
     is_spaced = first.count(delimiter) == first.count(f"{delimiter} ") > 0
     taken = 1 if declared else 0
     for number, line in enumerate(lines, 1):
-        if number <= taken or (delimiter == "|" and _RULE.fullmatch(line)):
+        is_rule = delimiter == "|" and _RULE.fullmatch(line)
+        if number <= taken or is_rule or _CODE_FENCE.fullmatch(line):
             continue
         cells = line.rstrip("\r\n").split(delimiter)
         if is_spaced:

@@ -1,4 +1,4 @@
-"""The formats that a table can have: delimited text, JSON, xlsx and Parquet."""
+"""The formats that a table can have: delimited text, JSON, xlsx, Parquet and a publisher's own."""
 
 import codecs
 import io
@@ -16,15 +16,17 @@ import pyarrow.parquet as pq
 
 from amended.errors import InputError
 from amended.storage import files, limits, uris
-from amended.tables import delimited
+from amended.tables import definition_lists, delimited, tbx, yaml_files
 from amended.tables.columns import HEADER_WITHIN_ROWS, Roles
-from amended.tables.other_formats import BINARY_STARTS, not_a_table, other_format
+from amended.tables.other_formats import BINARY_STARTS, HTML, TBX, YAML, not_a_table, other_format
+from amended.tables.references import with_aliases
 from amended.tables.sheets import Rejection, Sheet, from_rows, from_table, to_json, to_text
 
+_MARKUP = re.compile(rb"\s*<[?!a-zA-Z]")  # Which says for itself how it is encoded.
 _MERGED = re.compile(rb'<(?:\w+:)?mergeCell\s+ref="([A-Z]+\d+:[A-Z]+\d+)"')
 
 
-def read_sheets(uri: str, roles: Roles) -> list[Sheet]:
+def read_sheets(uri: str, roles: Roles, language: str = "en") -> list[Sheet]:
     """The file's table; a workbook can hold several."""
     suffix = files.suffix(uri)
     if suffix == ".parquet" and not files.is_compressed(uri):
@@ -38,19 +40,45 @@ def read_sheets(uri: str, roles: Roles) -> list[Sheet]:
     if content.startswith(BINARY_STARTS):
         raise not_a_table(uri, other_format(content, suffix))
     # The text stays in UTF-8: as one string, a single emoji would make it four times as large.
-    content = files.as_utf8(content, uri).removeprefix(codecs.BOM_UTF8)
+    stored, content = content, files.as_utf8(content, uri, warn=not _MARKUP.match(content))
+    content = content.removeprefix(codecs.BOM_UTF8)
     if re.match(rb"[^\n\r]*\0", content):
         raise not_a_table(uri, other_format(content, suffix))
     if suffix in (".json", ".jsonl", ".ndjson") or re.match(rb'\s*(\[\s*)?\{\s*"', content):
         return [from_json(content, uri, roles)]
+    other = other_format(content, suffix)
+    if roles.kind != "corpus" and other in (TBX, HTML, YAML):
+        return [_published(content if other == YAML else stored, other, uri, roles, language)]
     rows = delimited.split_rows(_lines(content, uri), suffix, roles)
     # Whatever its name, a text whose header has the columns is a table, as one in Markdown is.
-    if other := other_format(content, suffix):
+    if other:
         head = list(itertools.islice(rows, HEADER_WITHIN_ROWS))
-        if not any(roles.is_header(cells) for _, cells in head):
-            raise not_a_table(uri, other)
+        widths = [len(cells) for _, cells in head if roles.is_header(cells)]
+        # One cell that says "Terms" may be the title of a glossary.
+        if not widths or (max(widths) == 1 and definition_lists.read_definitions(content, other)):
+            return [_published(content, other, uri, roles, language)]
         rows = itertools.chain(head, rows)
     return [from_rows(rows, uri, roles)]
+
+
+def _published(content: bytes, form: str, uri: str, roles: Roles, language: str) -> Sheet:
+    """A glossary in one of the forms that publishers give it."""
+    _check_size(len(content), uri, is_nested=True)
+    if roles.kind == "corpus":
+        raise not_a_table(uri, form)
+    if form == YAML:
+        document = yaml_files.read_yaml(content.decode(), uri, roles, language)
+        rows = _entries(document, roles)
+        if not rows or not all(isinstance(row, dict) for row in rows):
+            return from_json(to_json(rows).encode(), uri, roles)
+        rows = yaml_files.with_roles(rows, uri, roles)
+    elif form == TBX:
+        rows = tbx.read_tbx(content, uri, language)
+    else:
+        rows = definition_lists.read_definitions(content, form)
+    if not rows:
+        raise not_a_table(uri, form)
+    return from_json(to_json(with_aliases(rows, uri)).encode(), uri, Roles(roles.kind, {}))
 
 
 def _content(uri: str) -> bytes:

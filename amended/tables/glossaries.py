@@ -15,6 +15,12 @@ from amended.tables.sheets import ROWS_PER_BATCH, Sheet
 
 logger = logging.getLogger(__name__)
 
+SENSES = pa.schema(
+    dict.fromkeys(["concept", "sense_id", "definition", "example"], pa.string())
+    | {"aliases": pa.list_(pa.string()), "pos": pa.string(), "count": pa.float64()}
+)
+"""The columns that every glossary has once it is read. Its own further columns follow."""
+
 _DOWN_VOTES = ("thumbs_down", "down_votes", "downvotes", "down", "dislikes")
 # As in dictionaries, WordNet, Universal Dependencies and the Penn Treebank.
 _PARTS_OF_SPEECH = {
@@ -27,10 +33,11 @@ _PARTS_OF_SPEECH = {
 
 def clean_entries(sheet: Sheet, kind: str) -> None:
     """Give every row a sense, and every sense what any of its rows says of it."""
-    for role in ("definition", "sense_id", "example", "votes"):
+    for role in ("definition", "sense_id", "example"):
         if role not in sheet.positions:
-            sheet.put(role, pa.nulls(len(sheet.table), "int64" if role == "votes" else "string"))
-    _count_votes(sheet, are_used=kind == "dictionary")
+            sheet.put(role, pa.nulls(len(sheet.table), "string"))
+    if kind != "senses":
+        _count_votes(sheet, are_used=kind == "dictionary")
     if kind == "dictionary" and "sense_id" in sheet.positions:
         _share(sheet, "definition", where=sheet.table["definition"].is_null())
         # A draft glossary knows some senses by their examples alone, which is no fault.
@@ -46,7 +53,11 @@ def clean_entries(sheet: Sheet, kind: str) -> None:
     is_undefined = np.asarray(sheet.table["definition"].is_null())
     if kind == "senses":
         is_known = pc.or_(sheet.table["example"].is_valid(), sheet.table["sense_id"].is_valid())
-        sheet.reject(is_undefined & ~np.asarray(is_known), "no definition or example")
+        is_empty = is_undefined & ~np.asarray(is_known)
+        # A term that still waits for its definition is found all the same.
+        is_repeat = pc.is_in(sheet.table["concept"], sheet.table["concept"].filter(~is_empty))
+        is_lost = np.asarray(is_repeat) | (not sheet.has_header)
+        sheet.reject(is_empty & is_lost, "no definition or example")
     else:
         sheet.reject(is_undefined, "no definition")
     _name_senses(sheet)
@@ -71,7 +82,16 @@ def aliases_in(table: pa.Table) -> dict[str, list[str]]:
     return found
 
 
+def other_columns(table: pa.Table) -> list[str]:
+    """The columns of a glossary that play no role, such as notes."""
+    others = [name for name in table.column_names if name not in SENSES.names]
+    # Glossaries in the runs of version 0.1 have a column of votes, whether or not any were given.
+    return [name for name in others if name != "votes" or table[name].null_count < len(table)]
+
+
 def _count_votes(sheet: Sheet, are_used: bool) -> None:
+    if "votes" not in sheet.positions:
+        sheet.put("votes", pa.nulls(len(sheet.table), "int64"))
     against = [name for name in sheet.table.column_names if normalise(name) in _DOWN_VOTES]
     for name in ["votes", *against[:1]]:
         votes, is_bad = whole_numbers(sheet.table[name])
@@ -97,12 +117,16 @@ def _name_senses(sheet: Sheet) -> None:
     columns = sheet.table.select(["sense_id", "concept", "definition", "example"])
     identifiers = (
         [
-            given or f"{concept}.{xxhash.xxh32_hexdigest((definition or example).encode())}"
+            given or _made_id(concept, definition or example)
             for given, concept, definition, example in zip(*batch.to_pydict().values(), strict=True)
         ]
         for batch in columns.to_batches(ROWS_PER_BATCH)
     )
     sheet.put("sense_id", pa.chunked_array([*map(pa.array, identifiers)], pa.string()))
+
+
+def _made_id(concept: str, description: str | None) -> str:
+    return f"{concept}.{xxhash.xxh32_hexdigest(description.encode())}" if description else concept
 
 
 def _replace(sheet: Sheet, role: str, values: pa.ChunkedArray, is_bad: np.ndarray) -> None:

@@ -1,10 +1,17 @@
-"""Names for the files that are given as a table and are none, so that a message can say so."""
+"""The formats that are not rows of cells: some hold glossaries, and a message names the others."""
 
 import re
 
 from amended.errors import InputError
 
-HTML, TBX = "an HTML page", "a TBX termbase"
+HTML, TBX, YAML = "an HTML page", "a TBX termbase", "a YAML file"
+MARKDOWN, RST = "a Markdown document", "a reStructuredText document"
+_LACKING = {
+    HTML: " with no definition list (<dl>)",
+    MARKDOWN: " with no definition list, in which `: its definition` follows the line of a term",
+    RST: " with no `glossary` directive",
+    TBX: " with no terms",
+}
 _BY_SUFFIX = {
     suffix: name
     for suffixes, name in {
@@ -20,11 +27,11 @@ _BY_SUFFIX = {
         ".arrow .feather": "an Arrow file",
         ".pkl .pickle": "a Python pickle",
         ".html .htm .xhtml": HTML,
-        ".md .markdown .mdx": "a Markdown document",
-        ".rst .rest": "a reStructuredText document",
+        ".md .markdown .mdx": MARKDOWN,
+        ".rst .rest": RST,
         ".adoc .asciidoc": "an AsciiDoc document",
         ".tex .bib": "a LaTeX source",
-        ".yaml .yml": "a YAML file",
+        ".yaml .yml": YAML,
         ".toml .ini": "a file of settings",
         ".po .pot": "a gettext catalogue",
         ".obo": "an OBO ontology",
@@ -34,7 +41,7 @@ _BY_SUFFIX = {
     }.items()
     for suffix in suffixes.split()
 }
-_XML_HEAD = rb"\s*(?:<[?!][^>]*>\s*)*"
+_XML_HEAD = rb"(?:\xef\xbb\xbf)?\s*(?:(?><!--(?s:.*?)-->|<[?!][^>]*>|\]\s*>)\s*)*"
 _BY_CONTENT = {
     rb"%PDF": "a PDF document",
     rb"\{\\rtf": "an RTF document",
@@ -43,9 +50,9 @@ _BY_CONTENT = {
     rb"\xd0\xcf\x11\xe0": "a binary or encrypted Office file",
     rb"PK\x03\x04": "a ZIP archive",
     _XML_HEAD + rb"<(?:martif|tbx)\b": TBX,
-    _XML_HEAD + rb"<(?:!doctype html|(?:html|table)\b[^>]*>\s*<)": HTML,
+    _XML_HEAD + rb"<(?:!doctype html|(?:html|table|dl)\b[^>]*>\s*<)": HTML,
     rb"\s*<\?xml": "an XML file",
-    rb"(?:.*\n)*? *\.\. glossary::": _BY_SUFFIX[".rst"],
+    rb"(?:.*\n)*? *\.\. glossary::": RST,
     rb"(?:.*\n)*?\[Term\]\r?\nid:": _BY_SUFFIX[".obo"],
     rb"(?:.*\n)*?\\newglossaryentry": _BY_SUFFIX[".tex"],
     rb"(?:.*\n)*?@prefix \w*: +<": "Turtle, whose name must end in .ttl",
@@ -63,7 +70,7 @@ def other_format(content: bytes, suffix: str = "") -> str | None:
 
 def not_a_table(uri: str, name: str | None) -> InputError:
     """The error for such a file."""
-    what = f" but {name}" if name else ""
+    what = f" but {name}{_LACKING.get(name, '')}" if name else ""
     return InputError(
         f"{uri} is not a table{what}. Save its rows as CSV in UTF-8, or as xlsx, JSON or Parquet."
     )

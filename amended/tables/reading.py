@@ -15,7 +15,7 @@ from amended.tables import lexicons
 from amended.tables.cleaning import NOT_FOUND, clean, skip_duplicates
 from amended.tables.columns import Kind, Roles
 from amended.tables.formats import from_json, read_sheets
-from amended.tables.other_formats import HTML, TBX, not_a_table, other_format
+from amended.tables.other_formats import HTML, TBX, other_format
 from amended.tables.sheets import Rejection, Sheet, from_table, to_json
 
 logger = logging.getLogger(__name__)
@@ -108,16 +108,16 @@ def _read_file(uri: str, roles: Roles, language: str) -> list[Sheet]:
     if files.suffix(uri) in ONTOLOGY_SUFFIXES:
         from amended.tables.rdf.glossary import read_glossary
 
-        if (name := other_format(files.head(uri))) in (TBX, HTML):
-            raise not_a_table(uri, name)
-        return [from_table(read_glossary(uri, language), uri, Roles(roles.kind, {}))]
+        # An ending such as `.xml` says little.
+        if other_format(files.as_utf8(files.head(uri), uri, warn=False)) not in (TBX, HTML):
+            return [from_table(read_glossary(uri, language), uri, Roles(roles.kind, {}))]
     if lexicons.is_wordnet(uri):
         return lexicons.read_wordnet(uri, roles)
     if lexicons.is_semcor(uri):
         return [lexicons.read_semcor(uri, roles)]
     if lexicons.is_conceptnet(uri):
         return [lexicons.read_conceptnet(uri, roles, language)]
-    return read_sheets(uri, roles)
+    return read_sheets(uri, roles, language)
 
 
 def _check_rejections(sheet: Sheet) -> None:

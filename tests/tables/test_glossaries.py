@@ -72,6 +72,12 @@ def test_a_glossary_may_have_examples_alone_or_be_given_in_memory(tmp_path):
     ]
 
 
+def test_a_term_that_has_no_definition_yet_is_kept(tmp_path):
+    rows = read(tmp_path, "term,definition\nbank,\nbat,\ncat,a pet\ncat,\n", "senses")
+    assert cells(rows, "sense_id", "definition")[:2] == [("bank", None), ("bat", None)]
+    assert rows.dropped == {"no definition or example": 1}
+
+
 def test_a_fraction_is_not_taken_for_thousands(tmp_path):
     row = {"concept": "a", "definition": "b", "count": 5.125}
     assert cells(read_rows([row], "senses", "the glossary"), "count") == [(5.125,)]
@@ -253,9 +259,8 @@ def test_a_merged_cell_holds_for_each_of_its_rows(tmp_path):
     ("name", "content", "named"),
     [
         ("a.rst", "Terms\n=====\n\nbank\n   A lender, or a slope.\n", "reStructuredText"),
-        ("a.txt", "Terms\n\n.. glossary::\n\n   bank\n      A lender.\n", "reStructuredText"),
         ("a.md", "# Terms\n\n**bank**: a lender, or a slope\n", "Markdown"),
-        ("a.yaml", "bank: a lender, or a slope\n", "YAML"),
+        ("a.toml", "bank = 'a lender, or a slope'\n", "file of settings"),
         ("a.xml", '<?xml version="1.0"?>\n<martif type="TBX"></martif>', "TBX"),
         ("a.csv", "<!DOCTYPE html>\n<p>Sign in, please</p>", "HTML"),
         ("a.ods", "PK\x03\x04\n", "OpenDocument"),
