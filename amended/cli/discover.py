@@ -20,7 +20,7 @@ def add_parser(commands: options.Commands) -> None:
         "discover",
         run,
         "find the senses of words, or those that a glossary lacks",
-        "amended discover manuals/ --concepts words.txt --out runs/manuals\n"
+        "amended discover manuals/ --out runs/manuals\n"
         "  amended discover manuals/ --glossary glossary.xlsx --out runs/missing",
     )
     _add_flags(discover)
@@ -84,7 +84,12 @@ def _add_flags(parser: argparse.ArgumentParser) -> None:
         metavar="TABLE",
         help="ready-made mentions, all of which are used, in place of a corpus",
     )
-    parser.add_argument("--concepts", metavar="TABLE", help="the words (default: the glossary's)")
+    parser.add_argument(
+        "--concepts", metavar="TABLE", help="the words (default: the glossary's, or else the terms)"
+    )
+    parser.add_argument(
+        "--top", type=int, metavar="N", help="with no words, how many terms to take (default: 100)"
+    )
     parser.add_argument("--glossary", metavar="TABLE", help="the senses that are known already")
     parser.add_argument("--examples", metavar="TABLE", help="labelled mentions of those senses")
     parser.add_argument("--model", help=tag.MODEL_HELP)
@@ -135,6 +140,7 @@ def _recipe(arguments: argparse.Namespace) -> dict[str, Any]:
     from amended.discovery.settings import ComparisonSettings, DiscoverySettings
     from amended.mining.settings import MiningSettings
     from amended.pipeline.runtime.resources import Resources
+    from amended.terms.settings import TermSettings
 
     _check(arguments)
     roles = ("corpus", "mentions", "concepts", "glossary", "examples", "language")
@@ -143,6 +149,8 @@ def _recipe(arguments: argparse.Namespace) -> dict[str, Any]:
     sections: dict[str, type[Settings]] = {"discover": DiscoverySettings, "resources": Resources}
     if arguments.corpus:
         sections["mine"] = MiningSettings
+    if _lacks_words(arguments):
+        sections["terms"] = TermSettings
     if arguments.is_comparison:
         sections["compare"] = ComparisonSettings
     return {
@@ -152,6 +160,10 @@ def _recipe(arguments: argparse.Namespace) -> dict[str, Any]:
     } | {section: options.given(kind, arguments) for section, kind in sections.items()}
 
 
+def _lacks_words(arguments: argparse.Namespace) -> bool:
+    return not (arguments.mentions or arguments.concepts or arguments.glossary)
+
+
 def _check(arguments: argparse.Namespace) -> None:
     """What the recipe would refuse too, in the words of the command line."""
     from amended.discovery.settings import MOST_SIDES
@@ -159,8 +171,8 @@ def _check(arguments: argparse.Namespace) -> None:
     sources = arguments.corpus or arguments.mentions
     if bool(arguments.corpus) == bool(arguments.mentions):
         raise InputError("Give a CORPUS or --mentions, and not both.")
-    if arguments.corpus and not (arguments.concepts or arguments.glossary):
-        raise InputError("Say which words to look at, with --concepts or --glossary.")
+    if arguments.top is not None and not _lacks_words(arguments):
+        raise InputError("--top says how many terms to find, where no words are given.")
     if arguments.examples and not arguments.glossary:
         raise InputError("--examples need the --glossary whose senses they name.")
     if arguments.mentions and (arguments.per_concept, arguments.seed) != (None, None):

@@ -3,19 +3,26 @@
 from typing import TYPE_CHECKING, Any
 
 from amended.cli.printing import table
+from amended.cli.terms import terms_blocks
 from amended.discovery.results import Changes, Example, Word, WordChange
 from amended.runs.discoveries import read_changes, read_words
+from amended.storage.parquet import read_table
 
 if TYPE_CHECKING:
     from amended.pipeline.run import Results
 
 WORDS_SHOWN, SENSES_SHOWN, SIDES_SHOWN = 12, 6, 4
 CONTEXT_CHARACTERS = 28
+TITLES = {"glossary": "Draft:", "changes": "Changes:", "terms": "Terms:"}
 
 
 def discovery_blocks(results: "Results") -> list[Any]:
     """The most notable words, what the figures rest on, and the files to open."""
     stages = results.stages
+    files = [f"{TITLES[name.split('.')[0]]:<8} {results.folder}/{name}" for name in results.files]
+    if not results.files[0].startswith("glossary"):
+        terms = stages["terms"]
+        return [*terms_blocks(read_table(str(terms.out)), terms.manifest.details), *files]
     sampled, blocks = stages["mentions"].manifest.details, []
     # A stage that a variant shares lies in another run's folder.
     runs = {name: str(each.out).rpartition("/")[0] for name, each in stages.items()}
@@ -31,10 +38,7 @@ def discovery_blocks(results: "Results") -> list[Any]:
         )
     if count := sampled["concepts_not_found"]:
         blocks.append(f"Words not found: {count:,}, listed in mentions/_not_found.txt.")
-    titles = ["Draft:  ", "Changes:"]
-    return blocks + [
-        f"{t} {results.folder}/{n}" for t, n in zip(titles, results.files, strict=False)
-    ]
+    return blocks + files
 
 
 def _senses(words: list[Word]) -> list[Any]:

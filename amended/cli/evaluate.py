@@ -3,7 +3,7 @@
 import argparse
 from typing import TYPE_CHECKING
 
-from amended.cli import discover, options, suggest, tag, teach
+from amended.cli import discover, options, suggest, tag, teach, terms
 
 if TYPE_CHECKING:
     from amended.cli.printing import Reply
@@ -63,6 +63,7 @@ def add_parser(commands: options.Commands) -> None:
         benchmark = options.add_command(benchmarks, name, run, summary, example)
         options.add_benchmark(benchmark)
         benchmark.set_defaults(benchmark=name)
+    terms.add_benchmark(benchmarks)
     discover.add_benchmark(benchmarks, run)
     teach.add_benchmark(benchmarks)
     suggest.add_benchmark(benchmarks)

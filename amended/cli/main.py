@@ -14,6 +14,7 @@ COMMANDS = (
     "run",
     "glossary",
     "tag",
+    "terms",
     "discover",
     "mine",
     "embed",

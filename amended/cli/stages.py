@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from amended.cli import options
 from amended.cli.printing import Reply, table
+from amended.errors import InputError
 from amended.pipeline.runtime.resources import Resources
 from amended.progress import console
 from amended.storage.cache import cache_root
@@ -18,6 +19,7 @@ from amended.storage.cache import cache_root
 if TYPE_CHECKING:
     from amended.pipeline.runtime.session import Finished, Session
     from amended.pipeline.runtime.stage import Stage
+    from amended.senses.single_file import SingleFile
 
 logger = logging.getLogger("amended")
 
@@ -36,6 +38,27 @@ def run_stage(
         rows = f"{finished.manifest.rows.written:,} rows"
         blocks.append(f"Results: {finished.out} ({finished.summary if stage.updated_by else rows})")
     return finished, Reply(describe(finished), blocks)
+
+
+def run_to_file(arguments: argparse.Namespace, stage: "Stage", file: "SingleFile") -> Reply:
+    """Run a stage into the hidden folder beside a file, which the caller then writes."""
+    from amended.storage import uris
+    from amended.storage.outputs import Output
+
+    locations = stage.check()
+    Output(file.uri, stage.wanted()).refuse_overlap(locations)
+    file.check()
+    # Once the file is gone, the parts behind it are nobody's results.
+    changes = {"out": file.parts, "overwrite": arguments.overwrite or not uris.exists(file.uri)}
+    try:
+        _, reply = run_stage(argparse.Namespace(**vars(arguments) | changes), stage)
+    except InputError as error:
+        raise InputError(str(error).replace(file.parts, file.uri)) from None
+    reply.data["out"] = file.uri
+    reply.blocks = [
+        b.replace(file.parts, file.uri) if isinstance(b, str) else b for b in reply.blocks
+    ]
+    return reply
 
 
 @contextmanager

@@ -88,7 +88,7 @@ def tagger_flags(arguments: argparse.Namespace) -> tuple["Inputs", "TagSettings"
 
 def run(arguments: argparse.Namespace) -> "Reply":
     """Tag to the terminal, to one file or to a folder."""
-    from amended.cli.stages import run_stage
+    from amended.cli.stages import run_stage, run_to_file
     from amended.pipeline.stages.tag import TagCorpus
     from amended.senses import single_file
 
@@ -100,32 +100,11 @@ def run(arguments: argparse.Namespace) -> "Reply":
     if arguments.out.lower().endswith(OTHER_FILES):
         raise InputError(f"--out {arguments.out}: give a .csv file, a .jsonl file or a folder.")
     if arguments.out.lower().endswith(single_file.SUFFIXES):
-        return _write_file(stage, arguments)
+        file = single_file.SingleFile(arguments.out, arguments.overwrite)
+        reply = run_to_file(arguments, stage, file)
+        file.write(stage.corrections_maker())
+        return reply
     return run_stage(arguments, stage)[1]
-
-
-def _write_file(stage: "TagCorpus", arguments: argparse.Namespace) -> "Reply":
-    from amended.cli.stages import run_stage
-    from amended.senses.single_file import SingleFile
-    from amended.storage import uris
-    from amended.storage.outputs import Output
-
-    file = SingleFile(arguments.out, arguments.overwrite)
-    locations = stage.check()
-    Output(file.uri, stage.wanted()).refuse_overlap(locations)
-    file.check()
-    # Once the file is gone, the parts behind it are nobody's results.
-    changes = {"out": file.parts, "overwrite": arguments.overwrite or not uris.exists(file.uri)}
-    try:
-        _, reply = run_stage(argparse.Namespace(**vars(arguments) | changes), stage)
-    except InputError as error:
-        raise InputError(str(error).replace(file.parts, file.uri)) from None
-    file.write(stage.corrections_maker())
-    reply.data["out"] = file.uri
-    reply.blocks = [
-        b.replace(file.parts, file.uri) if isinstance(b, str) else b for b in reply.blocks
-    ]
-    return reply
 
 
 def _show(stage: "TagCorpus", as_json: bool) -> "Reply":

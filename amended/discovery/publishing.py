@@ -5,7 +5,7 @@ import io
 import json
 import logging
 
-from amended.discovery.results import CHANGES_CSV, DRAFT, FORMAT_VERSION, STORED_DRAFT
+from amended.discovery.results import CHANGES_CSV, DRAFT, FORMAT_VERSION, STORED_DRAFT, TERMS_CSV
 from amended.storage import uris
 from amended.storage.parquet import read_table
 from amended.tables.writing import write_csv
@@ -15,16 +15,19 @@ logger = logging.getLogger(__name__)
 RECEIPT = "_written.json"
 
 
-def publish(run: str, senses: str, changes: str | None) -> list[str]:
-    """Write the draft glossary, and any changes, from the stages' folders; give the files' names.
+def publish(
+    run: str, senses: str | None, changes: str | None, terms: str | None = None
+) -> list[str]:
+    """Write the draft, the changes and the terms from those stages' folders; give their names.
 
     A file that was edited is never replaced. If there is news, it goes to `NAME.new.SUFFIX`.
     """
-    contents = {DRAFT: uris.read_bytes(uris.join(senses, STORED_DRAFT))}
-    if changes:
-        table = read_table(changes)
-        write_csv(table.schema, [table], file := io.BytesIO())
-        contents[CHANGES_CSV] = file.getvalue()
+    contents = {DRAFT: uris.read_bytes(uris.join(senses, STORED_DRAFT))} if senses else {}
+    for name, folder in ((CHANGES_CSV, changes), (TERMS_CSV, terms)):
+        if folder:
+            table = read_table(folder)
+            write_csv(table.schema, [table], file := io.BytesIO())
+            contents[name] = file.getvalue()
     receipt = uris.join(run, RECEIPT)
     written = json.loads(uris.read_bytes(receipt))["files"] if uris.exists(receipt) else {}
     names = [_write(run, name, content, written) for name, content in contents.items()]

@@ -6,7 +6,7 @@ from pydantic import BaseModel, TypeAdapter
 
 FORMAT_VERSION = 1
 CHANGES, STORED_DRAFT = "_changes.json", "_draft.tsv"
-DRAFT, CHANGES_CSV = "glossary.tsv", "changes.csv"
+DRAFT, CHANGES_CSV, TERMS_CSV = "glossary.tsv", "changes.csv", "terms.csv"
 
 Status = Literal["changed", "stable", "too few mentions"]
 Trend = Literal["gained", "lost"]

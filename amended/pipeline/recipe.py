@@ -13,6 +13,7 @@ from amended.pipeline.runtime.resources import Resources
 from amended.senses.settings import TagSettings
 from amended.settings import Settings
 from amended.teaching.settings import ClozeSettings, TeachingSettings
+from amended.terms.settings import TermSettings
 
 FORMAT_VERSION = 1
 
@@ -86,12 +87,14 @@ class EvaluateSettings(Settings):
 
 
 def _with_stages_for_discovery(values: dict[str, Any]) -> dict[str, Any]:
-    """`compare` needs `discover`, and that needs `mine` and `embed`, so they go without saying."""
+    """The stages that `compare` and `discover` need go without saying."""
     if values.get("compare") is None and values.get("discover") is None:
         return values
     inputs = values["inputs"] if isinstance(values.get("inputs"), dict) else {}
-    has_corpus = inputs.get("corpus")
-    implied: dict[str, Any] = {"discover": {}, "embed": {}} | ({"mine": {}} if has_corpus else {})
+    implied: dict[str, Any] = {"discover": {}, "embed": {}}
+    if inputs.get("corpus"):
+        has_words = inputs.get("concepts") or inputs.get("glossary")
+        implied |= {"mine": {}} | ({} if has_words else {"terms": {}})
     if values.get("train") is None and values.get("model") is None:
         return implied | values | {"model": default_model(str(inputs.get("language") or "en"))}
     return implied | values
@@ -106,6 +109,7 @@ class Recipe(Settings):
     inputs: InputSettings = InputSettings()
     model: Source | None = None
     """The MODEL to use when there is no `train` section."""
+    terms: TermSettings | None = None
     mine: MiningSettings | None = None
     train: SpaceSettings | None = None
     teach: TeachingSettings | None = None
@@ -143,10 +147,11 @@ class Recipe(Settings):
     @model_validator(mode="after")
     def _check_needs(self) -> Self:
         inputs, has_model = self.inputs, self.train or self.model
-        mentions = self.mine or inputs.mentions
+        mentions, has_words = self.mine or inputs.mentions, self.words or self.terms
         is_divided = self.compare and (self.compare.by or 2 <= len(self.sides) <= MOST_SIDES)
         needs = [
-            (self.mine, inputs.corpus and self.words, "mine", "inputs.corpus and .concepts"),
+            (self.terms, inputs.corpus, "terms", "inputs.corpus"),
+            (self.mine, inputs.corpus and has_words, "mine", "inputs.corpus and .concepts"),
             (self.discover, mentions, "discover", "inputs.corpus or inputs.mentions"),
             (self.discover, self.embed, "discover", "an embed section"),
             (self.compare, self.discover, "compare", "a discover section"),

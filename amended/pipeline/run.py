@@ -26,6 +26,7 @@ from amended.pipeline.stages.senses import Senses
 from amended.pipeline.stages.sides import GivenMentions, MineSides
 from amended.pipeline.stages.tag import TagCorpus
 from amended.pipeline.stages.teach import Teach
+from amended.pipeline.stages.terms import FindTerms
 from amended.pipeline.stages.train import Train
 from amended.pipeline.stages.train_tagger import TrainTagger
 from amended.pipeline.stages.weigh import FitWeights
@@ -34,6 +35,7 @@ from amended.senses.settings import TagSettings
 from amended.storage import uris
 from amended.storage.manifest import Manifest, digest, is_output
 from amended.storage.outputs import LITTER
+from amended.terms.settings import TERMS_TO_DISCOVER, TermSettings
 
 RECIPE, REPORT = "recipe.yaml", "report.html"
 CLOZE = "evaluation/cloze"
@@ -45,8 +47,12 @@ def visit_stages(
     """The recipe's plan. `visit` takes a name and a stage, and gives the folder's URI."""
     sources, mined, model = recipe.inputs, [], recipe.model or ""
     inputs = inputs.with_columns(sources.columns, sources.language)
-    if recipe.mine and recipe.words:
-        mining = (inputs, sources.corpus, recipe.words, recipe.mine, sources.glossary)
+    words = recipe.words
+    if recipe.terms:
+        terms = visit("terms", _terms_stage(recipe, recipe.terms, inputs))
+        words = words or terms
+    if recipe.mine and words:
+        mining = (inputs, sources.corpus, words, recipe.mine, sources.glossary)
         miner = (
             MineSides(*mining, recipe.compare)
             if recipe.compare
@@ -100,6 +106,14 @@ def visit_stages(
         visit(f"evaluation/{name}", Evaluate(inputs, name, data, model))
 
 
+def _terms_stage(recipe: Recipe, terms: TermSettings, inputs: Inputs) -> Stage:
+    feeds_discovery = bool(recipe.discover and not recipe.words)
+    if feeds_discovery:
+        terms = TermSettings(top=terms.top or TERMS_TO_DISCOVER)
+    sources = recipe.inputs
+    return FindTerms(inputs, sources.corpus, sources.glossary, recipe.model, terms)
+
+
 @dataclass
 class Results:
     """A run's finished stages, by their folder's name in the run."""
@@ -109,7 +123,7 @@ class Results:
     variants: dict[str, "Results"] = field(default_factory=dict)
     samples: list[dict[str, Any]] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
-    """The draft glossary and the table of changes, by their names in the folder."""
+    """The draft glossary and the tables of changes and terms, by their names in the folder."""
 
     def scores(self) -> dict[str, float]:
         """Every benchmark's metrics, as `coda21/accuracy_nouns`."""
@@ -170,10 +184,11 @@ class _Runner:
             uris.write_bytes(resolved, to_yaml(self.recipe).encode())
         visit_stages(self.recipe, inputs, train_only, self._run_stage)
         uris.write_bytes(resolved, to_yaml(self.recipe).encode())
-        if self.recipe.discover and not train_only:
-            outputs = {name: each.out for name, each in self.results.stages.items()}
-            folders = (self.results.folder, str(outputs["senses"]), outputs.get("changes"))
-            self.results.files = publish(*folders)
+        outputs = {name: each.out for name, each in self.results.stages.items()}
+        senses = outputs.get("senses") if self.recipe.discover else None
+        if senses or "terms" in outputs:
+            tables = (outputs.get("changes"), outputs.get("terms"))
+            self.results.files = publish(self.results.folder, senses, *tables)
         return self.results
 
     def compare_cloze_answers(self) -> None:

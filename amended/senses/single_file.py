@@ -1,8 +1,10 @@
 """Tags as one CSV or JSON Lines file, which its user may have corrected since it was written."""
 
+import contextlib
 import functools
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import IO
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -22,10 +24,13 @@ FORMAT_VERSION = 1
 class SingleFile:
     """The tags are made in a hidden folder beside the file, from which a later run goes on."""
 
+    kind = "tags"
+    advice = "To learn from its corrections, pass it as --examples and choose another --out."
+
     def __init__(self, uri: str, overwrite: bool) -> None:
         self.uri, self.overwrite = uris.resolve(uri), overwrite
         folder, _, name = self.uri.rpartition("/")
-        self.parts = uris.join(folder, f".{name}.amended", "tags")
+        self.parts = uris.join(folder, f".{name}.amended", self.kind)
         self._receipt = uris.join(folder, f".{name}.amended", "written.json")
 
     def check(self) -> None:
@@ -34,22 +39,28 @@ class SingleFile:
         is_ours = written == self._describe()
         if written and not is_ours and uris.exists(self.uri) and not self.overwrite:
             raise InputError(
-                f"{self.uri} was edited after it was written. To learn from its corrections, pass "
-                "it as --examples and choose another --out. To discard them, add --overwrite."
+                f"{self.uri} was edited after it was written. {self.advice} To discard the "
+                "changes, add --overwrite."
             )
         check_file_target(self.uri, self.overwrite or is_ours)
 
     def write(self, make_corrections: Callable[[], Corrections]) -> None:
         """Put the finished parts into the file."""
-        self.check()  # It may have been saved while the tags were being made.
         corrections = functools.cache(make_corrections)
         batches = (upgraded(batch, corrections) for batch in StoredTable(self.parts).batches())
-        with uris.writing(self.uri) as file:
+        with self.writing() as file:
             if self.uri.lower().endswith(".csv"):
                 write_csv(TAGS, map(_with_definitions, batches), file)
             else:
                 rows = (row for batch in batches for row in batch.to_pylist())
                 file.writelines(f"{json.dumps(row, ensure_ascii=False)}\n".encode() for row in rows)
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[IO[bytes]]:
+        """The file, open, of which a receipt is kept."""
+        self.check()  # It may have been saved while its parts were being made.
+        with uris.writing(self.uri) as file:
+            yield file
         uris.write_bytes(self._receipt, self._describe())
 
     def _describe(self) -> bytes:

@@ -58,6 +58,8 @@ def clean_entries(sheet: Sheet, kind: str) -> None:
         is_repeat = pc.is_in(sheet.table["concept"], sheet.table["concept"].filter(~is_empty))
         is_lost = np.asarray(is_repeat) | (not sheet.has_header)
         sheet.reject(is_empty & is_lost, "no definition or example")
+    elif {"count", "documents"} <= set(map(normalise, sheet.table.column_names)):
+        sheet.skip(is_undefined, "no definition")  # `amended terms` lists some, which is no fault.
     else:
         sheet.reject(is_undefined, "no definition")
     _name_senses(sheet)

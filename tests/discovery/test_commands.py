@@ -179,7 +179,7 @@ def test_words_that_are_nowhere_give_an_empty_run(amended_command, model, texts)
     ("arguments", "message"),
     [
         ("discover --concepts words.txt", "a CORPUS or --mentions"),
-        ("discover texts", "--concepts or --glossary"),
+        ("discover texts --concepts words.txt --top 5", "where no words are given"),
         ("discover texts --concepts words.txt --granularity 0", "granularity"),
         ("discover --mentions words.txt --per-concept 5", "All of --mentions are used"),
         ("compare texts --concepts words.txt", "two or more corpora"),

@@ -1,0 +1,1 @@
+"""The terms of a corpus, and the sentences that define them."""
