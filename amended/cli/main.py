@@ -14,6 +14,7 @@ COMMANDS = (
     "run",
     "glossary",
     "tag",
+    "link",
     "terms",
     "discover",
     "mine",

@@ -7,7 +7,6 @@ from collections import Counter, defaultdict
 from typing import TYPE_CHECKING, Any
 
 from amended.cli import options
-from amended.errors import InputError
 
 if TYPE_CHECKING:
     from amended.cli.printing import Reply
@@ -20,8 +19,6 @@ logger = logging.getLogger(__name__)
 MODEL_HELP = (
     f"{options.MODEL_HELP} (default: builtin:tagger, or builtin:multilingual with --language)"
 )
-# As a folder's name, one of these is surely a mistake.
-OTHER_FILES = (".tsv", ".txt", ".json", ".xlsx", ".xls", ".ods", ".gz", ".bz2", ".xz", ".zst")
 CONTEXT_CHARACTERS = 36
 LINES_AT_ONCE = 256
 
@@ -44,7 +41,7 @@ def add_parser(commands: options.Commands) -> None:
     )
     add_tagger(parser)
     parser.add_argument("--model", help=MODEL_HELP)
-    what = "a .csv or .jsonl file, or a folder for Parquet (default: lines on the terminal)"
+    what = "a .csv, .jsonl or .html file, or a folder for Parquet (default: the terminal)"
     options.add_output(parser, what, required=False)
 
 
@@ -97,9 +94,7 @@ def run(arguments: argparse.Namespace) -> "Reply":
     stage = TagCorpus(inputs, *sources, tagging)
     if arguments.out is None:
         return _show(stage, arguments.json)
-    if arguments.out.lower().endswith(OTHER_FILES):
-        raise InputError(f"--out {arguments.out}: give a .csv file, a .jsonl file or a folder.")
-    if arguments.out.lower().endswith(single_file.SUFFIXES):
+    if single_file.is_single_file(arguments.out):
         file = single_file.SingleFile(arguments.out, arguments.overwrite)
         reply = run_to_file(arguments, stage, file)
         file.write(stage.corrections_maker())

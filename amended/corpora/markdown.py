@@ -17,7 +17,7 @@ from amended.storage import files
 from amended.text.documents import BLANK, HOLE
 from amended.text.words import code_points
 
-_PARSER = pyromark.Markdown(
+PARSER = pyromark.Markdown(
     options=Options.ENABLE_TABLES
     | Options.ENABLE_FOOTNOTES
     | Options.ENABLE_STRIKETHROUGH
@@ -34,7 +34,7 @@ _LANGUAGES = re.compile(
     "|octave|haskell|fortran|awk|node|cat|verbatim|embed|yaml|json|html|xml"
 )
 _ROLE = re.compile(r"\{([\w:+-]+)\}\Z")
-_MODULE = re.compile(
+MODULE = re.compile(
     r"""import\s+(?:[\w\s{},*$\x7f]+\sfrom\s+)?["'][^"'\n]+["'];? *(?:\n|\Z)"""
     r"|export\s+(?:const|let|var|default|function|async)\b"
 )
@@ -114,13 +114,13 @@ class _Reader:
 
     def _read_events(self) -> None:
         # This loop is most of the time that Markdown takes, so the commonest events come first.
-        mask, source, places = self.mask, self.source, _places(self.source)
+        mask, source, places = self.mask, self.source, character_numbers(self.source)
         kept, code, marks = mask.kept, mask.code, mask.marks
         rewritten = iter([*_differences(source, mask.text), len(source)])
         next_rewritten = next(rewritten)
         last = 0  # Where the paragraph's text ends so far, if it has any.
         skipped = 0  # Where reading goes on.
-        events: Iterable[Any] = _PARSER.events_with_range(source)
+        events: Iterable[Any] = PARSER.events_with_range(source)
         for event, span in events:
             start, end = places[span["start"]], places[span["end"]]
             if start < skipped:
@@ -153,7 +153,7 @@ class _Reader:
                     if value[name] != "Indented":
                         self._read_block(start, end)
                     skipped = end
-                elif name == "Paragraph" and source[start] in "ie" and _MODULE.match(source, start):
+                elif name == "Paragraph" and source[start] in "ie" and MODULE.match(source, start):
                     skipped, self.has_module = end, True
                 elif name == "HtmlBlock":
                     if _ONLY_COMMENT.fullmatch(source, start, end):
@@ -250,7 +250,7 @@ def _differences(one: str, other: str) -> list[int]:
     return [] if one == other else np.flatnonzero(code_points(one) != code_points(other)).tolist()
 
 
-def _places(source: str) -> Sequence[int]:
+def character_numbers(source: str) -> Sequence[int]:
     """The number of the character at each byte, since the parser counts in UTF-8."""
     if source.isascii():
         return range(len(source) + 1)

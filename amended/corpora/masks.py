@@ -85,10 +85,8 @@ class Mask:
         return Prose(_text(characters), _spans(places, shown, is_code))
 
 
-def read_edited(
-    text: str, edits: Sequence[tuple[int, int, str]], read: Callable[[str], Prose]
-) -> Prose:
-    """Read a text with some spans of white space replaced, and put its prose back in place."""
+def edited(text: str, edits: Sequence[tuple[int, int, str]]) -> tuple[str, np.ndarray]:
+    """A text with some spans replaced, and where each of its characters was before."""
     parts: list[str] = []
     places: list[np.ndarray] = []
     at = 0
@@ -96,8 +94,16 @@ def read_edited(
         parts += text[at:start], replacement
         places += np.arange(at, start), np.full(len(replacement), start)
         at = end
-    masked, code = read("".join(parts))
-    origins, numbers = np.concatenate(places), code_points(masked)
+    return "".join(parts), np.concatenate(places)
+
+
+def read_edited(
+    text: str, edits: Sequence[tuple[int, int, str]], read: Callable[[str], Prose]
+) -> Prose:
+    """Read a text with some spans of white space replaced, and put its prose back in place."""
+    changed, origins = edited(text, edits)
+    masked, code = read(changed)
+    numbers = code_points(masked)
     characters = np.zeros(len(text), np.uint32)
     characters[origins[numbers > 0]] = numbers[numbers > 0]
     spans = ((int(origins[start]), int(origins[end - 1]) + 1) for start, end in code)

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from amended.corpora import directives
@@ -22,9 +23,18 @@ _CSV_MARKS = re.compile(r'"(?:[^"]|"")*"|[,\n]')
 _CELL_WALL = re.compile(r"[\s|+=-]*")
 _TAB_WIDTH = 8
 
+Places = list[tuple[int, int, int]]
+"""For each line of a block: its span in the block, and its start in the file."""
+
 
 def read_rst(text: str) -> Prose:
     """Docutils says which lines are prose, and each is then found again in the file."""
+    edits = tab_edits(text)
+    return read_edited(text, edits, _read) if edits else _read(text)
+
+
+def tab_edits(text: str) -> list[tuple[int, int, str]]:
+    """The spaces that each tab stands for."""
     edits = []
     for line in re.finditer(r"(?m)^.*\t", with_line_feeds(text)) if "\t" in text else []:
         column = 0
@@ -32,10 +42,19 @@ def read_rst(text: str) -> Prose:
             width = _TAB_WIDTH - (column := column + len(tab[0]) - 1) % _TAB_WIDTH
             edits.append((line.start() + tab.end() - 1, line.start() + tab.end(), " " * width))
             column += width
-    return read_edited(text, edits, _read) if edits else _read(text)
+    return edits
+
+
+def located_blocks(text: str) -> list[tuple["Element", Places]]:
+    """The paragraphs, titles and other blocks of prose of a text that has no tabs."""
+    return _parse(text).blocks
 
 
 def _read(text: str) -> Prose:
+    return _parse(text).prose()
+
+
+def _parse(text: str) -> "_Page":
     from docutils import frontend, nodes, utils
     from docutils.parsers.rst import Parser
 
@@ -67,7 +86,7 @@ def _read(text: str) -> Prose:
             elif isinstance(node, nodes.citation) and node[0].astext() == "csv-table":
                 within = "csv"
             stack += [(child, within) for child in reversed(node.children)]
-    return page.prose()
+    return page
 
 
 def _rewrite_directives(lines: list[str]) -> None:
@@ -108,6 +127,7 @@ class _Page:
         self._mask, self._unread = mask, lines[:]
         self._starts = [0, *itertools.accumulate(len(line) + 1 for line in lines)]
         self._line = 0
+        self.blocks: list[tuple[Element, Places]] = []
         self._joints: list[tuple[int, int]] = []
         """The gaps between the lines of table cells, in which other cells may lie."""
 
@@ -122,6 +142,7 @@ class _Page:
         places = self._find(source, block.line, within == "table")
         if not places:
             return
+        self.blocks.append((block, places))
         inner = Mask(source)
         _read_inline(inner, block)
         if within == "csv":
@@ -134,9 +155,9 @@ class _Page:
             (mask.kept, inner.kept),
         ):
             for start, end in zip(its[::2], its[1::2], strict=True):
-                mine += _in_place(start, end, places)
+                mine += in_place(start, end, places)
         for at, mark in inner.marks.items():
-            if place := _in_place(at, at + 1, places):
+            if place := in_place(at, at + 1, places):
                 mask.marks[place[0]] = mark
         for (low, high, start), following in itertools.zip_longest(places, places[1:]):
             end = start + high - low
@@ -153,8 +174,8 @@ class _Page:
                     walls = re.finditer(r"\||  +|\Z", piece)
                     self._mask.marks |= {start + wall.start(): PARAGRAPH_END for wall in walls}
 
-    def _find(self, source: str, line: int | None, is_cell: bool) -> list[tuple[int, int, int]]:
-        """Each line's span in a block, and its start in the file. Docutils only knows roughly."""
+    def _find(self, source: str, line: int | None, is_cell: bool) -> Places:
+        """Docutils only knows roughly where a block is."""
         pieces, unread = source.split("\n"), self._unread
         near = self._line if line is None else line - 1
         onward = range(max(0, min(near, self._line) - 2), len(unread))
@@ -176,7 +197,7 @@ class _Page:
         return places
 
 
-def _in_place(start: int, end: int, places: list[tuple[int, int, int]]) -> list[int]:
+def in_place(start: int, end: int, places: Places) -> list[int]:
     """A span of a block as spans of the file, each with the end of its line if it goes on."""
     edges: list[int] = []
     for low, high, at in places:
@@ -185,10 +206,11 @@ def _in_place(start: int, end: int, places: list[tuple[int, int, int]]) -> list[
     return edges
 
 
-def _read_inline(mask: Mask, block: "Element") -> None:
+def inline_markup(block: "Element") -> Iterator[tuple[Any, int, int]]:
+    """Each part of a block that is not plain text, with its span in the block's source."""
     from docutils import nodes
 
-    source, at, read = mask.text, 0, 0
+    source, at = block.rawsource, 0
     for node in block.children:
         if isinstance(node, nodes.Text):
             at += len(node)
@@ -197,8 +219,17 @@ def _read_inline(mask: Mask, block: "Element") -> None:
         start = source.find(raw, at) if raw else -1
         if start < 0 or (isinstance(node, nodes.target) and not raw.startswith("_`")):
             continue
+        at = start + len(raw)
+        yield node, start, at
+
+
+def _read_inline(mask: Mask, block: "Element") -> None:
+    from docutils import nodes
+
+    source, read = mask.text, 0
+    for node, start, end in inline_markup(block):
         _keep(mask, read, start)
-        at = read = end = start + len(raw)
+        raw, read = source[start:end], end
         if isinstance(node, nodes.literal) and raw.startswith("``"):
             mask.keep_code(start + 2, end - 2)
         elif isinstance(node, nodes.footnote_reference | nodes.citation_reference):

@@ -37,12 +37,17 @@ def decode_html(content: bytes) -> str:
     return content.decode((detect(content).codec or "utf-8").removesuffix("-sig"), "replace")
 
 
-def read_html(text: str) -> Prose:
-    """The tree says which parts are prose, and the tokens say where their characters lie."""
+def parse_page(text: str) -> tuple[turbohtml.Document, "Tokens"]:
+    """A page's tree, and its tokens with their places in the text."""
     source = _SELF_CLOSED.sub(lambda tag: "<wbr".ljust(len(tag[0]) - 1) + ">", text)
     source = with_line_feeds(source)
-    mask, tokens = Mask(text), _Tokens(source)
     page = turbohtml.parse(source, source_locations=True, allow_declarative_shadow_roots=False)
+    return page, Tokens(source)
+
+
+def read_html(text: str) -> Prose:
+    """The tree says which parts are prose, and the tokens say where their characters lie."""
+    mask, (page, tokens) = Mask(text), parse_page(text)
 
     is_read = np.ones(len(tokens.all), bool)
     for first, last in tokens.inside(page.select(_NOT_PROSE)):
@@ -66,7 +71,7 @@ def read_html(text: str) -> Prose:
     return mask.prose()
 
 
-class _Tokens:
+class Tokens:
     """A page's tags and texts in columns, since a loop over them would take most of the time."""
 
     def __init__(self, source: str) -> None:

@@ -1,8 +1,9 @@
-"""Tags as one CSV or JSON Lines file, which its user may have corrected since it was written."""
+"""Tags as one CSV, JSON Lines or HTML file, which its user may have edited since it was written."""
 
 import contextlib
 import functools
 import json
+import re
 from collections.abc import Callable, Iterator
 from typing import IO
 
@@ -12,13 +13,29 @@ import pyarrow.compute as pc
 from amended.errors import InputError
 from amended.senses.corrections import Corrections
 from amended.senses.rows import TAGS, upgraded
-from amended.storage import uris
+from amended.senses.tag_page import write_page
+from amended.storage import files, uris
 from amended.storage.outputs import check_file_target
 from amended.storage.parquet import StoredTable
 from amended.tables.writing import write_csv
 
-SUFFIXES = (".csv", ".jsonl")
+SUFFIXES = (".csv", ".jsonl", ".html")
 FORMAT_VERSION = 1
+
+_SUFFIX = re.compile(r"[^/\\.]\.(\d?[a-z][a-z\d]{0,9})\Z")
+
+
+def is_single_file(out: str) -> bool:
+    """Whether `--out` names a file, or else a folder for Parquet. Refuses any other format."""
+    if out.lower().endswith(SUFFIXES):
+        return True
+    suffix = _SUFFIX.search(out.lower())
+    if suffix and suffix[1] != "parquet" and not uris.is_folder(out):
+        raise InputError(
+            f"--out {out}: give a .csv file, a .jsonl file, an .html page or a folder for Parquet. "
+            "If a folder's name has a dot, end it with /."
+        )
+    return False
 
 
 class SingleFile:
@@ -51,6 +68,8 @@ class SingleFile:
         with self.writing() as file:
             if self.uri.lower().endswith(".csv"):
                 write_csv(TAGS, map(_with_definitions, batches), file)
+            elif self.uri.lower().endswith(".html"):
+                write_page(files.name(self.uri).rpartition(".")[0], batches, file)
             else:
                 rows = (row for batch in batches for row in batch.to_pylist())
                 file.writelines(f"{json.dumps(row, ensure_ascii=False)}\n".encode() for row in rows)

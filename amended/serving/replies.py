@@ -146,6 +146,8 @@ class GlossarySense(Part):
     pos: str | None
     count: float | None
     examples: list[str]
+    other_cells: dict[str, str] = {}
+    """The glossary's columns that play no role, such as notes."""
     is_new: bool = False
     """Whether the run discovered it. Only a run of `discover` or `compare` fills these fields."""
     label: str | None = None

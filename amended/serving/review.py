@@ -151,6 +151,7 @@ class Reviewer:
     def _describe(self, sense: Sense) -> replies.GlossarySense:
         fields = ("sense_id", "definition", "aliases", "related", "pos", "count")
         known: dict[str, Any] = {name: getattr(sense, name) for name in fields}
+        known["other_cells"] = dict(sense.other_cells)
         if found := self._found.get((sense.concept, sense.sense_id)):
             known |= found.model_dump(include=_DISCOVERED)
         return replies.GlossarySense(**known, examples=[each.text for each in sense.examples])

@@ -6,6 +6,7 @@ import glob
 import hashlib
 import os
 import re
+import stat
 import tempfile
 import uuid
 from collections.abc import Iterator
@@ -16,6 +17,7 @@ from typing import IO
 
 import pyarrow as pa
 from fsspec.implementations.arrow import ArrowFSWrapper
+from fsspec.utils import glob_translate
 from pyarrow import fs
 
 from amended.errors import InputError
@@ -98,6 +100,8 @@ def list_files(uri: str) -> list[File]:
     """The file itself, or every file below a folder, sorted. Empty if nothing is there."""
     filesystem, path = locate(uri)
     infos = [filesystem.get_file_info(path)]
+    if infos[0].type == fs.FileType.Directory and not is_remote(uri):
+        return sorted(_files_below(path, ()), key=lambda file: file.uri)
     if infos[0].type == fs.FileType.Directory:
         infos = filesystem.get_file_info(
             fs.FileSelector(path, recursive=True, allow_not_found=True)
@@ -105,6 +109,25 @@ def list_files(uri: str) -> list[File]:
     scheme = S3_SCHEME if is_remote(uri) else ""
     files = [File(scheme + i.path, i.size, i.mtime_ns / 1e9) for i in infos if i.is_file]
     return sorted(files, key=lambda file: file.uri)
+
+
+def _files_below(folder: str, above: tuple[Path, ...]) -> Iterator[File]:
+    """Arrow would follow a symbolic link in a circle, or out to a folder that holds this one."""
+    real = Path(folder).resolve()
+    if any(each.is_relative_to(real) for each in above):
+        return
+    with suppress(FileNotFoundError), os.scandir(folder) as entries:
+        for entry in entries:
+            try:
+                status = entry.stat()
+            except OSError as error:
+                if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):  # Gone, or broken.
+                    continue
+                raise
+            if stat.S_ISDIR(status.st_mode):
+                yield from _files_below(join(folder, entry.name), (*above, real))
+            elif stat.S_ISREG(status.st_mode):
+                yield File(join(folder, entry.name), status.st_size, status.st_mtime_ns / 1e9)
 
 
 def list_names(folder: str) -> list[str]:
@@ -120,7 +143,14 @@ def expand(pattern: str) -> list[File]:
     Below a folder, names that start with `_` or `.` are bookkeeping, as in pyarrow and Spark.
     """
     roots = [resolve(pattern)]
-    if glob.has_magic(pattern) and not exists(pattern):
+    if "**" in pattern and not is_remote(pattern) and not exists(pattern):
+        is_match = re.compile(glob_translate(roots[0])).match
+        below = list_files(re.split(r"/[^/]*[*?[]", roots[0])[0] or "/")
+        paths = {
+            path.as_posix() for file in below for path in (Path(file.uri), *Path(file.uri).parents)
+        }
+        roots = [p for p in sorted(paths) if is_match(p) and not is_hidden(p.rpartition("/")[2])]
+    elif glob.has_magic(pattern) and not exists(pattern):
         filesystem, path = locate(pattern)
         scheme = S3_SCHEME if is_remote(pattern) else ""
         matches = ArrowFSWrapper(filesystem).glob(path)

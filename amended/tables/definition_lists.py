@@ -1,8 +1,10 @@
 """Glossaries inside documents: definition lists in HTML and Markdown, and Sphinx's directive."""
 
+import itertools
 import re
 import textwrap
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import pyromark
@@ -18,8 +20,10 @@ _NOT_READ = (
     "script, style, template, nav, pre, figure, .headerlink, .classifier, .toc, [role=navigation], "
     "dl.footnote, dl.citation, .footnote-reference, sup:has(a[href^='#'])"
 )
+_HEADINGS = [f"h{level}" for level in range(1, 7)]
+_TITLE = re.compile(r"glos+a|terminolog|vocabular|\b(?:terms|definitions)\b", re.IGNORECASE)
 _PARAGRAPHS = {"p", "div", "blockquote", "section", "details", "aside"}
-_BLOCKS = {*_PARAGRAPHS, "ul", "ol", "dl", "table", "hr", *(f"h{level}" for level in range(1, 7))}
+_BLOCKS = {*_PARAGRAPHS, "ul", "ol", "dl", "table", "hr", *_HEADINGS}
 _SPACED = {*_BLOCKS, "br", "li", "dt", "dd", "td", "th"}
 _MARKDOWN = pyromark.Markdown(
     options=pyromark.Options.ENABLE_DEFINITION_LIST
@@ -68,11 +72,29 @@ def _read_page(page: Any, has_term_a_line: bool = False) -> list[Row]:
         for terms, definitions in _groups(each):
             texts = [_text(term) for term in terms]
             texts = [line for t in texts for line in t.split("\n")] if has_term_a_line else texts
-            marked = (e for term in terms for e in (term, *term.select("[id], a[name]")))
-            anchor = next(filter(None, (e.attr("id") or e.attr("name") for e in marked)), None)
-            paragraphs = [list(filter(None, map(_tidy, _paragraphs(d)))) for d in definitions]
-            rows += _rows([_term(text) for text in texts], paragraphs, anchor)
+            paragraphs = [_paragraphs(definition.children) for definition in definitions]
+            rows += _rows([_term(text) for text in texts], paragraphs, _anchor(terms))
+    return rows or _read_sections(page)
+
+
+def _read_sections(page: Any) -> list[Row]:
+    """Under a title that says what it is, a glossary may have a heading for each term."""
+    title, *headings = page.select(", ".join(_HEADINGS)) or [None]
+    if title is None or len(headings) < 2 or not _TITLE.search(title.text):
+        return []
+    level = Counter(heading.tag for heading in headings).most_common(1)[0][0]
+    rows: list[Row] = []
+    for heading in (each for each in headings if each.tag == level):
+        below = itertools.takewhile(
+            lambda node: getattr(node, "tag", "") not in _HEADINGS, heading.next_siblings
+        )
+        rows += _rows([_term(_text(heading))], [_paragraphs(below)], _anchor([heading]))
     return rows
+
+
+def _anchor(terms: list[Any]) -> str | None:
+    marked = (each for term in terms for each in (term, *term.select("[id], a[name]")))
+    return next(filter(None, (each.attr("id") or each.attr("name") for each in marked)), None)
 
 
 def _groups(definition_list: Any) -> Iterator[tuple[list[Any], list[Any]]]:
@@ -89,18 +111,15 @@ def _groups(definition_list: Any) -> Iterator[tuple[list[Any], list[Any]]]:
         yield from (([term], []) for term in terms)
 
 
-def _paragraphs(element: Any) -> Iterator[str]:
-    run = ""
-    for child in element.children:
-        tag = getattr(child, "tag", None)
+def _paragraphs(nodes: Iterable[Any]) -> list[str]:
+    texts = [""]
+    for node in nodes:
+        tag = getattr(node, "tag", None)
         if tag not in _BLOCKS:
-            run += _text(child)
-            continue
-        yield run
-        run = ""
-        if not (tag == "dl" and child.has_class("glossary")):
-            yield from _paragraphs(child) if tag in _PARAGRAPHS else [_text(child)]
-    yield run
+            texts[-1] += _text(node)
+        elif not (tag == "dl" and node.has_class("glossary")):
+            texts += [*(_paragraphs(node.children) if tag in _PARAGRAPHS else [_text(node)]), ""]
+    return list(filter(None, map(_tidy, texts)))
 
 
 def _text(node: Any) -> str:
@@ -136,7 +155,7 @@ def _rendered(markdown: str) -> Any:
 
 
 def _markdown_paragraphs(source: str) -> list[str]:
-    return list(filter(None, map(_tidy, _paragraphs(_rendered(source)))))
+    return _paragraphs(_rendered(source).children)
 
 
 def _read_sphinx(text: str) -> list[Row]:

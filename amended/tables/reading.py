@@ -1,6 +1,7 @@
 """The one reader of users' tables: concept lists, pairs, mentions, glossaries and dictionaries."""
 
 import logging
+import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -98,7 +99,9 @@ def account_for(sheets: list[Sheet], name: str) -> Rows:
 
 
 def _table_files(pattern: str) -> list[str]:
-    found = [file.uri for file in data_files(pattern)]
+    # Each once, however many symbolic links lead to it.
+    listed = [file.uri for file in data_files(pattern)]
+    found = sorted({os.path.realpath(uri): uri for uri in reversed(listed)}.values())
     found = [uri for uri in found if not files.name(uri).startswith("~$")] or found  # Excel's lock.
     # WordNet's folder also holds indexes and lists of exceptions.
     return [uri for uri in found if files.name(uri) in lexicons.WORDNET_FILES] or found

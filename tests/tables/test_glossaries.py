@@ -277,3 +277,15 @@ def test_a_table_in_markdown_is_still_one(tmp_path):
         tmp_path, "| Term | Meaning |\n| --- | :-- |\n| bank | a lender |\n", "senses", "a.md"
     )
     assert cells(rows, "concept", "definition") == [("bank", "a lender")]
+
+
+@pytest.mark.parametrize("pattern", ["", "/**/*.csv", "/*"])
+def test_symbolic_links_in_a_circle_give_each_table_once(tmp_path, pattern):
+    (folder := tmp_path / "tables" / "inner").mkdir(parents=True)
+    (tmp_path / "outside.csv").write_text("term,definition\nbat,a club\n")
+    (folder / "a.csv").write_text("term,definition\nbank,a lender\n")
+    links = {"here": ".", "up": "..", "far": "../..", "self": "self", "b.csv": "a.csv", "gone": "x"}
+    for name, target in links.items():
+        (folder / name).symlink_to(target)
+    rows = read_table(f"{folder.parent}{pattern}", "senses")
+    assert (cells(rows, "concept"), rows.read) == ([("bank",)], 1)

@@ -205,6 +205,14 @@ def test_further_paragraphs_are_notes_unless_the_first_only_leads_to_them(tmp_pa
     assert senses(read(tmp_path, "a.html", page)) == [("dots", "Can be: a prompt a constant", [])]
 
 
+def test_a_glossary_may_have_a_heading_for_each_term(tmp_path):
+    entries = "## A\n\n### ant\nAn insect.\n\n### axe\n\nA tool.\n\nSharp.\n\n### adze\nSee axe.\n"
+    found = senses(read(tmp_path, "a.md", f"# Glossary\n\nOur words.\n\n{entries}"))
+    assert found == [("ant", "An insect.", []), ("axe", "A tool.", ["adze"])]
+    with pytest.raises(InputError, match="no definition list"):
+        read(tmp_path, "a.md", f"# Installing\n\n{entries}")
+
+
 def test_a_reference_is_an_alias_only_if_it_leads_to_an_entry(tmp_path):
     entries = {
         **{"tuple (data)": "A row.", "row": "See tuple.", "record": "see: Row", "list": "A run."},

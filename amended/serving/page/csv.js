@@ -15,7 +15,8 @@ function cell(value) {
 }
 
 function table(columns, rows) {
-  const lines = [columns, ...rows.map((row) => columns.map((name) => cell(row[name])))];
+  const header = columns.map((name) => (/^\w+$/.test(name) ? name : cell(name)));
+  const lines = [header, ...rows.map((row) => columns.map((name) => cell(row[name])))];
   // Without the first character, Excel does not read the file as UTF-8.
   return rows.length ? `\ufeff${lines.map((line) => `${line.join(",")}\r\n`).join("")}` : null;
 }
@@ -31,12 +32,14 @@ function keepingItsSpan(row) {
 /** Each gives null if there is no row, since the commands would refuse such a file. */
 export const FILES = {
   "glossary.csv": (words) => {
-    const rows = words.flatMap(glossaryRows);
-    const related = rows.some((row) => row.related?.length) ? ["related"] : [];
-    return table(
-      ["concept", "sense_id", "definition", "example", "aliases", "pos", "count", ...related],
-      rows,
+    const senses = words.flatMap(({ concept, senses }) => senses.map((sense) => [concept, sense]));
+    const others = new Set(senses.flatMap(([, sense]) => Object.keys(sense.other_cells ?? {})));
+    const rows = senses.flatMap(([concept, sense]) =>
+      glossaryRows({ concept, senses: [sense] }).map((row) => ({ ...sense.other_cells, ...row })),
     );
+    const related = rows.some((row) => row.related?.length) ? ["related"] : [];
+    const roles = ["concept", "sense_id", "definition", "example", "aliases", "pos", "count"];
+    return table([...roles, ...related, ...others], rows);
   },
   "examples.csv": (words) => {
     const rows = words.flatMap((word) => exampleRows(word)).map(keepingItsSpan);

@@ -34,6 +34,10 @@ const EDITS = {
     for (const name of ["aliases", "related", "examples", "origins", "collocates", "substitutes"]) {
       kept[name] = union(kept[name], gone[name]);
     }
+    for (const [name, text] of Object.entries(gone.other_cells ?? {})) {
+      const both = union([kept.other_cells?.[name], text]).filter(Boolean);
+      kept.other_cells = { ...kept.other_cells, [name]: both.join("\n") };
+    }
     for (const label of [...word.given.values(), ...word.own.values()]) {
       if (label.key === key) label.key = into;
     }

@@ -108,6 +108,20 @@ def test_the_servers_own_examples_are_kept_and_renamed_too(page, tiny_space, tmp
         assert kept == [("shore", REEDS, "llm")]
 
 
+def test_a_glossarys_other_columns_survive_the_download(page, tiny_space, tmp_path):
+    notes = ['=Ask "Ann", first', "Rare", None]
+    table = [row | {"Notes, mine": note} for row, note in zip(GLOSSARY, notes, strict=False)]
+    (tmp_path / "given.json").write_text(json.dumps(table))
+    with hosted(service(str(tiny_space), glossary=str(tmp_path / "given.json"))) as server:
+        visit(page, server, "senses?name=bank")
+        page.get_by_label("Name").last.fill("shore")
+        page.get_by_label("New sense").fill("a row of keys")
+        click(page, "Add")
+        visit(page, server, "work")
+        kept = rows(download(page, "glossary", tmp_path), "senses", "sense_id", "Notes, mine")
+    assert kept[:3] == [("bank.money", notes[0]), ("shore", "Rare"), ("bank.3", None)]
+
+
 def test_edits_and_their_undoing_survive_a_reload_and_reach_another_tab(page, tagged):
     other = page.context.new_page()
     visit(other, tagged, "work")

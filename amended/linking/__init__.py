@@ -1,0 +1,1 @@
+"""Links from the terms in documents to their entries in a glossary."""
