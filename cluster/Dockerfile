@@ -20,3 +20,6 @@ COPY --chown=ray pyproject.toml README.md LICENSE ./
 COPY --chown=ray amended amended
 COPY --chown=ray jobs jobs
 RUN pip install --constraint constraints.txt .
+
+# The default model is in the image, so a new node downloads and assembles nothing.
+RUN python -c "import amended; amended.Tagger({'bank': ['a lender']}).tag('The bank lent it.')"

@@ -5,11 +5,10 @@
 # The submitting shell's variables do not travel with a job; these do. Ray's dashboard shows them,
 # so put no secret here: nodes get AWS credentials from their role or their own environment.
 
-# What the package needs to run, at the tested versions, installed once on each node. Delete `pip`
-# if the nodes run the Dockerfile's image.
-pip:
-  - --constraint ${RAY_RUNTIME_ENV_CREATE_WORKING_DIR}/constraints.txt
-  - ${RAY_RUNTIME_ENV_CREATE_WORKING_DIR}
+# The tested versions, installed once on each node. `ray job submit` sends this file's lines, so a
+# change to it gives even a running node a new environment. The package itself comes with
+# `--working-dir`. Delete `pip` if the nodes run the Dockerfile's image.
+pip: constraints.txt
 config:
   # PyTorch with CUDA is several gigabytes. The head needs RAY_JOB_START_TIMEOUT_SECONDS to be at
   # least as long, as aws.yaml sets it; by default Ray ends a job that has not started in 900.

@@ -49,7 +49,7 @@ def dump(*pages):
 
 
 @contextlib.contextmanager
-def serving(site):
+def serving(site, headers=lambda path: {}):
     """Serve a dictionary of paths and bytes; gives its `url` and the paths `asked` for."""
 
     class Handler(http.server.BaseHTTPRequestHandler):
@@ -61,10 +61,12 @@ def serving(site):
                 content, status = content[int(wanted[1]) : int(wanted[2]) + 1], 206
             self.send_response(status)
             self.send_header("Content-Length", len(content) + server.missing_bytes)
-            if status == 404:
-                self.send_header("X-Error-Code", "RepoNotFound")
+            for name, value in headers(path).items():
+                self.send_header(name, value)
             self.end_headers()
-            self.wfile.write(content)
+            self.wfile.write(content if self.command != "HEAD" else b"")
+
+        do_HEAD = do_GET  # noqa: N815
 
         def do_POST(self):
             self.rfile.read(int(self.headers["Content-Length"]))

@@ -114,7 +114,8 @@ def _show(stage: "TagCorpus", as_json: bool) -> "Reply":
     stage.check()
     tagger = stage.tagger_maker()()
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    shards = (shard for file in stage.corpus.by_file().values() for shard in place_shards(file))
+    files = itertools.groupby(stage.corpus.shards(), lambda shard: shard.name)
+    shards = (shard for _, file in files for shard in place_shards(list(file)))
     labelled: set[Mention] = set()
 
     def noted(row: dict[str, Any]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from amended.corpora.shards import BOUNDARIES, Shard
 from amended.errors import InputError
-from amended.storage import files, limits
+from amended.storage import files, limits, uris
 
 PIECE_BYTES = 2**18
 """Plain text is cut once in each stretch of this length but the first, whatever the shards are.
@@ -23,7 +23,7 @@ def shard_cuts(whole: Shard, size: int) -> list[int]:
     if whole.format == "text":  # Its shards are made of whole pieces.
         step, windows = max(1, round(step / PIECE_BYTES)) * PIECE_BYTES, (PIECE_BYTES,)
     cuts = set()
-    with files.open_stored(whole.uri) as stored:
+    with uris.open_file(whole.uri) as stored:
         for offset in range(step, whole.size, step):
             found = (_first_boundary(stored.read_at(length, offset), whole) for length in windows)
             if end := next(filter(None, found), 0):
@@ -31,13 +31,13 @@ def shard_cuts(whole: Shard, size: int) -> list[int]:
     return sorted(cuts - {whole.size})
 
 
-def place_after(shard: Shard) -> tuple[int, int]:
-    """The `line` and `offset` of the shard that follows one of plain text or JSON Lines."""
-    line, offset = shard.line, shard.offset
+def measure(shard: Shard) -> tuple[int, int]:
+    """How many lines and code points a shard of plain text or JSON Lines holds."""
+    lines, characters = 0, 0
     for piece in _pieces(shard):
-        line += files.count_lines(piece)
-        offset += len(files.as_utf8(piece, shard.uri, warn=False).decode())
-    return line, offset
+        lines += files.count_lines(piece)
+        characters += len(files.as_utf8(piece, shard.uri, warn=False).decode())
+    return lines, characters
 
 
 def text_pieces(shard: Shard) -> Iterator[tuple[int, str]]:

@@ -7,9 +7,11 @@ import logging
 import math
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import asdict, replace
+from functools import partial
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -38,27 +40,57 @@ _COMPRESSION_RATIO = 3
 _END_OF_ARROW_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
 _PLANNING_THREADS = 16
 _FAULTS_SHOWN = 50
+_BYTES_A_SECOND = {"rst": 0.3e6, "pdf": 0.9e6}
+
+Spread = Callable[[Callable[[Any], Any], list[Any]], Iterable[Any]]
+"""Maps a function over a list, here or on workers. Its results fit JSON."""
+
+
+def in_threads(function: Callable[[Any], Any], items: list[Any]) -> list[Any]:
+    """The `Spread` of one process."""
+    with ThreadPoolExecutor(_PLANNING_THREADS) as pool:
+        return list(pool.map(function, items))
 
 
 def plan_shards(
-    sources: Sequence[str], column: str | None = None, language: str = "en", effort: int = 1
+    sources: Sequence[str], column: str | None = None, language: str = "en"
 ) -> list[Shard]:
     """Divide files, folders, globs and hub data sets, and check what their beginnings show.
 
-    `column` holds the text where a corpus comes as rows. `language` chooses a hub subset. Work
-    that takes more `effort` for each byte than mining does gets smaller shards.
+    `column` holds the text where a corpus comes as rows. `language` chooses a hub subset.
     """
+    return divide_files(sources, name_files(sources, language), column)
+
+
+def name_files(sources: Sequence[str], language: str = "en") -> dict[str, uris.File]:
+    """Each of a corpus's files once, by its name. This takes listings only."""
     found: dict[str, uris.File] = {}
     for file in (file for source in sources for file in _corpus_files(source, language)):
         is_repeatable = len(sources) > 1 and not uris.is_remote(file.uri)  # Through a link.
         found.setdefault(os.path.realpath(file.uri) if is_repeatable else file.uri, file)
     names = _short_names([file.uri for file in found.values()])
-    total = sum(map(_text_bytes, found.values()))
-    size = min(max(total // WANTED_SHARDS, MIN_SHARD_BYTES // effort), MAX_SHARD_BYTES)
-    with ThreadPoolExecutor(_PLANNING_THREADS) as pool:
-        plans = pool.map(lambda f, name: _try_plan(f, name, column, size), found.values(), names)
-        shards = [replace(shard, is_alone=len(found) == 1) for plan in plans for shard in plan]
-    if all(shard.format == "unknown" for shard in shards):
+    return dict(zip(names, found.values(), strict=True))
+
+
+def divide_files(
+    sources: Sequence[str],
+    named: Mapping[str, uris.File],
+    column: str | None = None,
+    spread: Spread = in_threads,
+    *,
+    without: Container[str] = (),
+    is_steady: bool = False,
+) -> list[Shard]:
+    """The shards of the files that `name_files` gave, `without` some of them.
+
+    Steady shards depend on their own file alone. Others grow with the corpus.
+    """
+    share = 0 if is_steady else sum(map(text_bytes, named.values())) // WANTED_SHARDS
+    size = min(max(share, MIN_SHARD_BYTES), MAX_SHARD_BYTES)
+    wanted = [(name, file) for name, file in named.items() if name not in without]
+    plans = spread(partial(_try_plan, column, size), wanted)
+    shards = [Shard(**each | {"is_alone": len(named) == 1}) for plan in plans for each in plan]
+    if len(wanted) == len(named) and all(shard.format == "unknown" for shard in shards):
         raise _nothing_to_read(sources, shards)
     return shards
 
@@ -79,24 +111,28 @@ def _nothing_to_read(sources: Sequence[str], shards: list[Shard]) -> InputError:
     return InputError(f"{', '.join(sources)}: {cause}")
 
 
-def place_shards(shards: Sequence[Shard]) -> list[Shard]:
+def place_shards(shards: Sequence[Shard], spread: Spread = in_threads) -> list[Shard]:
     """The shards with their `line` and `offset`. This reads the text files that were divided."""
-    placed: list[Shard] = []
-    for shard in shards:
-        if shard.start and shard.format in ("text", "json-lines"):
-            line, offset = pieces.place_after(placed[-1])
-            shard = replace(shard, line=line, offset=offset)
-        placed.append(shard)
+    later = [n for n, s in enumerate(shards) if s.start and s.format in ("text", "json-lines")]
+    lengths = spread(pieces.measure, [shards[number - 1] for number in later])
+    placed = list(shards)
+    for number, (lines, characters) in zip(later, lengths, strict=True):
+        line, offset = placed[number - 1].line + lines, placed[number - 1].offset + characters
+        placed[number] = replace(placed[number], line=line, offset=offset)
     return placed
 
 
-def group_shards(shards: Sequence[Shard], effort: int = 1) -> list[list[Shard]]:
+def reading_seconds(shards: Iterable[Shard]) -> float:
+    """About how long one core takes to read the shards and find terms in them."""
+    return sum(shard.size / _BYTES_A_SECOND.get(shard.format, 2.5e6) for shard in shards)
+
+
+def group_shards(shards: Sequence[Shard]) -> list[list[Shard]]:
     """The shards as tasks, in which small files go together."""
     groups: list[list[Shard]] = []
-    size, share = math.inf, sum(shard.size for shard in shards) // WANTED_SHARDS
-    room = min(max(share, MIN_SHARD_BYTES // effort), MIN_SHARD_BYTES)
+    size = math.inf
     for shard in shards:
-        if size + shard.size > room:
+        if size + shard.size > MIN_SHARD_BYTES:
             groups.append([])
             size = 0
         groups[-1].append(shard)
@@ -137,25 +173,29 @@ def _short_names(paths: list[str]) -> list[str]:
     return ["/".join(path.split("/")[depth:]) for path in paths]
 
 
-def _text_bytes(file: uris.File) -> int:
+def text_bytes(file: uris.File) -> int:
+    """About how much text a file holds, by its name and size."""
     return file.size * (_COMPRESSION_RATIO if files.is_compressed(file.uri) else 1)
 
 
-def _try_plan(file: uris.File, name: str, column: str | None, size: int) -> list[Shard]:
+def _try_plan(column: str | None, size: int, named: tuple[str, uris.File]) -> list[dict[str, Any]]:
+    name, file = named
     try:
-        return _plan(file, name, column, size)
+        return list(map(asdict, _plan(file, name, column, size)))
     except InputError as error:
-        return [Shard(file.uri, "unknown", name, 0, file.size, fault=str(error))]
+        return [asdict(Shard(file.uri, "unknown", name, 0, file.size, fault=str(error)))]
 
 
 def _plan(file: uris.File, name: str, column: str | None, size: int) -> list[Shard]:
+    if hub.is_on_hub(file.uri):
+        return [Shard(file.uri, "hub", name, text_bytes(file), file.size, column=column)]
     head = files.head(file.uri)
     if not head and files.suffix(file.uri) not in (".parquet", ".arrow", ".pdf", ".docx"):
         return []
-    form, text_bytes = _format(file.uri, head, column), _text_bytes(file)
-    if form in ("markdown", "rst") and text_bytes > limits.MAX_DOCUMENT_BYTES:
+    form, length = _format(file.uri, head, column), text_bytes(file)
+    if form in ("markdown", "rst") and length > limits.MAX_DOCUMENT_BYTES:
         form = "text"  # Too long to parse at once.
-    whole = Shard(file.uri, form, name, text_bytes, file.size, column=column)
+    whole = Shard(file.uri, form, name, length, file.size, column=column)
     if whole.format == "parquet":
         return _divide_parquet(whole, size)
     if whole.format == "arrow":
@@ -217,7 +257,7 @@ def _format(uri: str, head: bytes, column: str | None) -> Format:
 
 def _divide_parquet(whole: Shard, size: int) -> list[Shard]:
     """By rows, since one row group can be the whole file."""
-    with files.open_stored(whole.uri) as stored, files.naming_damage(whole.uri):
+    with uris.open_file(whole.uri) as stored, files.naming_damage(whole.uri):
         file = pq.ParquetFile(stored)
     check_text_column(file.schema_arrow, whole)
     total = sum(file.metadata.row_group(i).total_byte_size for i in range(file.num_row_groups))
@@ -227,7 +267,7 @@ def _divide_parquet(whole: Shard, size: int) -> list[Shard]:
 
 
 def _check_arrow(whole: Shard) -> None:
-    with files.open_stored(whole.uri) as stored, files.naming_damage(whole.uri):
+    with uris.open_file(whole.uri) as stored, files.naming_damage(whole.uri):
         check_text_column(pa.ipc.open_stream(stored).schema, whole)
         # A stream that is cut between two batches would read without complaint.
         if stored.read_at(8, stored.size() - 8) != _END_OF_ARROW_STREAM:
@@ -239,7 +279,7 @@ def _stream_cuts(dump: uris.File, size: int) -> list[int]:
     for offset in mediawiki.stream_offsets(dump)[1:]:
         if offset - cuts[-1] >= size:
             cuts.append(offset)
-    with files.open_stored(dump.uri) as stored:
+    with uris.open_file(dump.uri) as stored:
         if any(stored.read_at(3, cut) != b"BZh" for cut in cuts):
             raise InputError(f"{mediawiki.index_of(dump.uri)} is the index of another dump.")
     return cuts[1:]

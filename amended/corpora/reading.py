@@ -9,7 +9,7 @@ from amended.corpora import markdown, mediawiki, pdf, pieces, rows, rst, subtitl
 from amended.corpora.masks import Prose
 from amended.corpora.shards import Shard
 from amended.errors import InputError
-from amended.storage import files, limits
+from amended.storage import files, limits, uris
 from amended.text.documents import BLANK, Document, Origin
 
 UNREADABLE = "unreadable file"
@@ -26,6 +26,7 @@ def read_documents(shard: Shard, counts: Counter[str]) -> Iterator[Document]:
         "table": rows.read_table,
         "parquet": rows.read_parquet,
         "arrow": rows.read_arrow,
+        "hub": rows.read_hub,
         "mediawiki": mediawiki.read_articles,
     }
     _check_length(shard)
@@ -54,7 +55,9 @@ def _count_unreadable(shard: Shard, message: str, counts: Counter[str]) -> None:
 
 
 def _check_length(shard: Shard) -> None:
-    with files.open_stored(shard.uri) as stored:
+    if shard.format == "hub":  # Its commit cannot change.
+        return
+    with uris.open_file(shard.uri) as stored:
         if stored.size() < shard.stored_bytes:
             raise InputError(
                 f"{shard.uri} had {shard.stored_bytes:,} bytes when the job began, and now has "

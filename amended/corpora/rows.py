@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 from amended.corpora import cells, pieces
 from amended.corpora.shards import Shard
 from amended.errors import InputError
-from amended.storage import files, limits
+from amended.storage import files, hub, limits, uris
 from amended.tables.columns import Roles, column_named
 from amended.tables.formats import read_sheets
 from amended.tables.sheets import Sheet, to_text
@@ -196,7 +196,7 @@ def _unpacked(cell: Any) -> Any:
 @_needing_text
 def read_parquet(shard: Shard, counts: Counter[str]) -> Iterator[Document]:
     """A document for each of the shard's rows."""
-    with files.open_stored(shard.uri) as stored, files.naming_damage(shard.uri):
+    with uris.open_file(shard.uri) as stored, files.naming_damage(shard.uri):
         file = pq.ParquetFile(stored, buffer_size=8 * files.BLOCK_BYTES, pre_buffer=False)
         columns = _needed(file.schema_arrow, shard)
         end = file.metadata.num_rows if shard.end is None else shard.end
@@ -213,9 +213,20 @@ def read_parquet(shard: Shard, counts: Counter[str]) -> Iterator[Document]:
 
 
 @_needing_text
+def read_hub(shard: Shard, counts: Counter[str]) -> Iterator[Document]:
+    """A document for each row of a file on the Hugging Face hub."""
+    row = 0
+    for batch in hub.read_batches(shard.uri):
+        if not row:
+            check_text_column(batch.schema, shard)
+        yield from _rows(batch, row, shard, counts)
+        row += len(batch)
+
+
+@_needing_text
 def read_arrow(shard: Shard, counts: Counter[str]) -> Iterator[Document]:
     """The batches that begin in the shard. A stream has no index, but is quick to pass over."""
-    with files.open_stored(shard.uri) as stored, files.naming_damage(shard.uri):
+    with uris.open_file(shard.uri) as stored, files.naming_damage(shard.uri):
         row, begins = 0, 0
         for batch in pa.ipc.open_stream(stored):
             if begins >= shard.start:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Format = Literal[
-    "text", "extracted", "json-lines", "table", "parquet", "arrow", "mediawiki",
+    "text", "extracted", "json-lines", "table", "parquet", "arrow", "hub", "mediawiki",
     "markdown", "rst", "html", "pdf", "docx", "notebook", "subtitles", "utf-16", "unknown",
 ]  # fmt: skip
 

@@ -1,7 +1,6 @@
 """What stages read. A stage declares each input once, as an attribute named after its role."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -10,7 +9,7 @@ import pyarrow as pa
 
 from amended import catalogue
 from amended.corpora.folders import corpus_files, list_corpus
-from amended.corpora.planning import plan_shards
+from amended.corpora.planning import Spread, divide_files, in_threads, name_files, text_bytes
 from amended.corpora.shards import Shard
 from amended.encoders.builtin import warn_unless_covered
 from amended.encoders.models import ModelReference
@@ -23,6 +22,11 @@ from amended.storage.uris import File
 from amended.tables.columns import Kind
 from amended.tables.pieces import ParquetPieces
 from amended.tables.reading import Rows
+
+LARGE_CORPUS_BYTES = 64 * 2**20
+OPENING_BYTES = 2**16
+"""Opening a file on S3 takes about as long as reading this much."""
+SECONDS_PER_TEXT, SECONDS_PER_BYTE_OF_WEIGHTS = 1 / 15, 1e-10
 
 
 @dataclass(frozen=True)
@@ -83,6 +87,13 @@ class Input:
     def read(self, source: str) -> Any:
         """Open a source as far as the driver can afford, and refuse it if no worker could."""
         return [file for uri in self.locate(source) for file in data_files(uri)]
+
+    def check(self, planned: Container[str] = ()) -> list[str]:
+        """Refuse bad sources, and give their URIs. `planned` outputs are not there yet."""
+        present = [source for source in self.sources if source not in planned]
+        for source in present:
+            self.read(source)
+        return [uri for source in present for uri in self.locate(source)]
 
     def files(self) -> list[File]:
         return [file for uri in self.uris for file in data_files(uri)]
@@ -165,50 +176,70 @@ class Parsed(Input):
 class Corpus(Input):
     """Text in files, or in data sets on the Hugging Face hub."""
 
-    effort = 1
+    is_steady = False
+    """Whether each file's shards must depend on that file alone."""
 
     def __init__(self, inputs: Inputs, sources: Sequence[str] | str | None, language: str) -> None:
         super().__init__(inputs, sources)
         self.language = language
+        self.done: frozenset[str] = frozenset()
+        """The names of files that need not be read, and so get no shards."""
+        self._seen: dict[object, Any] = {}
 
     def locate(self, source: str) -> list[str]:
         return [] if hub.is_on_hub(source) else super().locate(source)
 
-    def read(self, source: str) -> list[Shard]:
-        return self.shards()
+    def check(self, planned: Container[str] = ()) -> list[str]:
+        """Of a large corpus the driver sees only the listing, and workers find its faults."""
+        if not any(source in planned for source in self.sources) and not self.is_large():
+            self.shards()
+        return [uri for each in self.sources if each not in planned for uri in self.locate(each)]
 
-    def shards(self) -> list[Shard]:
-        """The corpus divided among tasks, which for a whole dump means reading its index."""
-        located = self.uris
-        sources = [*located, *filter(hub.is_on_hub, self.sources)]
-        arguments = (sources, self.inputs.columns.get("text"), self.language, self.effort)
-        key = (self.language, self.effort, *sources)
-        return self.inputs.once(key, located, lambda: plan_shards(*arguments), corpus_files)
+    def named(self) -> dict[str, File]:
+        """The files that hold the text, by their names in results."""
+        return self._once("named", lambda sources: name_files(sources, self.language))
+
+    def is_large(self) -> bool:
+        """Whether it is too much for the driver to read, or even to divide."""
+        files = [file for name, file in self.named().items() if name not in self.done]
+        size = sum(text_bytes(file) + OPENING_BYTES * uris.is_remote(file.uri) for file in files)
+        return size > LARGE_CORPUS_BYTES
+
+    def shards(self, spread: Spread = in_threads) -> list[Shard]:
+        """The corpus divided among tasks. The first call reads a little of every file."""
+
+        def divide(sources: list[str]) -> list[Shard]:
+            arguments = (sources, self.named(), self.inputs.columns.get("text"), spread)
+            return divide_files(*arguments, without=self.done, is_steady=self.is_steady)
+
+        return self._once((self.is_steady, self.done), divide)
 
     def files(self) -> list[File]:
         return [file for uri in self.uris for file in corpus_files(uri)]
 
     def fingerprint(self) -> str | None:
+        self._seen.clear()
         return fingerprint(self.uris, corpus_files) if self.uris else None
 
     def contents(self) -> dict[str, str]:
-        """By its URI, a digest of each file and of how it is read."""
+        """By its name, a digest of each file and of its own name, which can decide its format."""
+        return {name: digest(each) for name, each in self.identities().items()}
 
-        def content(shard: Shard) -> str:
-            if hub.is_on_hub(shard.uri):  # Its address holds a commit, which fixes its content.
-                return digest(shard.uri)
-            # How a file is read can depend on its name, but not on its folder.
-            checksums = map(uris.checksum, uris.list_files(shard.uri))
-            return digest([*checksums, shard.format, shard.uri.rpartition("/")[2]])
+    def identities(self) -> dict[str, list[str]]:
+        """What `contents` digests. An address on the hub holds a commit, which fixes the text."""
 
-        files = {shard.uri: shard for shard in self.shards()}
-        with ThreadPoolExecutor(max_workers=16) as threads:
-            return dict(zip(files, threads.map(content, files.values()), strict=True))
+        def read(_: list[str]) -> dict[str, list[str]]:
+            named = self.named()
+            stored = [file for file in named.values() if not hub.is_on_hub(file.uri)]
+            sums = dict(zip(stored, uris.checksums(stored), strict=True))
+            return {n: [sums.get(f, f.uri), f.uri.rpartition("/")[2]] for n, f in named.items()}
+
+        return self._once("identities", read)
 
     def passed_over(self) -> list[str]:
         """`NAME (CAUSE)` for what has no shard, such as a lock file, which may come and go."""
-        first = self.shards()[0]
-        shared = first.uri.removesuffix(first.name)
+        name, first = next(iter(self.named().items()))
+        shared = first.uri.removesuffix(name)
         lines = []
         for source in self.uris:
             for uri, cause in list_corpus(source).passed_over.items():
@@ -218,7 +249,16 @@ class Corpus(Input):
         return lines
 
     def size(self) -> float:
-        return float("inf") if any(map(hub.is_on_hub, self.sources)) else super().size()
+        return sum(file.size for file in self.named().values())
+
+    def _once(self, key: object, read: Callable[[list[str]], Any]) -> Any:
+        """Listing takes time, so the files count as unchanged until the next `fingerprint`."""
+        if key not in self._seen:
+            located = self.uris
+            sources = [*located, *filter(hub.is_on_hub, self.sources)]
+            whole = (key, self.language, *sources)
+            self._seen[key] = self.inputs.once(whole, located, lambda: read(sources), corpus_files)
+        return self._seen[key]
 
 
 class Backbones(Input):
@@ -254,6 +294,12 @@ class Model(Input):
 
     def fingerprint(self) -> str | None:
         return self.reference.identity() if self else None
+
+    def seconds_per_text(self) -> float:
+        """Roughly what one core takes to encode a sentence, told without loading the model."""
+        if not any(uris.relative(f.uri, self.uris[0]).count("/") for f in self.files()):
+            return SECONDS_PER_TEXT  # Its backbones are elsewhere.
+        return max(sum(file.size for file in self.files()) * SECONDS_PER_BYTE_OF_WEIGHTS, 0.01)
 
     def size(self) -> float:
         return 0

@@ -91,11 +91,15 @@ class TaggerStage(Stage):
         key = (Glossary, self.is_strict)
         return self.inputs.once(key, self.glossary.uris, lambda: Glossary(*arguments))
 
-    def tagger_maker(self, work: Work | None = None) -> Callable[[], Tagger]:
+    def tagger_maker(self, work: Work | None = None) -> Callable[..., Tagger]:
         """Call it to get the tagger, here or on one of `work`'s workers."""
         known = (self._glossary_for(work), self._examples_used())
         settings = (self.inputs.language, self.tagging.threshold)
         return partial(make_tagger, self.model.reference, *known, *settings)
+
+    def glossary_maker(self, work: Work | None = None) -> Callable[[], Glossary]:
+        """The same for the tagger's glossary alone."""
+        return partial(_held, self._glossary_for(work), self.inputs.language)
 
     def corrections_maker(self, work: Work | None = None) -> Callable[[], Corrections]:
         """The same for the tagger's corrections alone, which need no model."""
@@ -123,9 +127,11 @@ def make_tagger(
     examples: pa.Table | None,
     language: str,
     threshold: float | None,
+    wrap: Callable[[Any], Any] = lambda space: space,
 ) -> Tagger:
     """A tagger on a worker, with the model that the worker has loaded."""
-    tagger = Tagger(_held(glossary, language), load_space(model), examples, language, threshold)
+    space = wrap(load_space(model))
+    tagger = Tagger(_held(glossary, language), space, examples, language, threshold)
     tagger.cache_senses(model.identity())
     return tagger
 

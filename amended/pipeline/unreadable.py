@@ -43,7 +43,7 @@ def take_account(
         raise InputError(f"{', '.join(corpus.sources)}: no file can be read.{_listed(lines, '')}")
     if lines and work:
         uris.write_bytes(uris.join(work.staging, FILE), "\n".join([*lines, ""]).encode())
-    known = {shard.name for shard in corpus.shards()}
+    known = corpus.named()
     names = {name_in(line, known) or line for line in lines}
     in_part = len(names & set(read))
     details = {"files_read": len(read), "files_read_in_part": in_part}

@@ -10,7 +10,9 @@ import pyarrow.compute as pc
 from amended.corpora.reading import read_documents
 from amended.corpora.shards import Shard
 from amended.senses.corrections import Corrections
+from amended.senses.evidence import Found
 from amended.senses.tagger import Tagger
+from amended.text.documents import Document
 from amended.text.mentions import Mention
 
 TAGS = pa.schema(
@@ -45,11 +47,22 @@ def tag_shards(
     """
     from amended.hardware import prepared_ahead  # Imports PyTorch.
 
-    documents = (each for shard in shards for each in read_documents(shard, counts[shard.name]))
-    batches = prepared_ahead(tagger.find_batches(documents))
-    for document, tags in (each for batch in batches for each in tagger.tag_batch(batch)):
+    documents = (each for shard in shards for each in counted_documents(shard, counts))
+    for batch in prepared_ahead(tagger.find_batches(documents)):
+        yield from tag_rows(tagger, batch)
+
+
+def counted_documents(shard: Shard, counts: Mapping[str, Counter[str]]) -> Iterator[Document]:
+    """The shard's documents, which are counted as in `tag_shards`."""
+    for document in read_documents(shard, counts[shard.name]):
         if document.text and not document.offset:  # A long file comes in pieces.
-            counts[document.file]["read"] += 1
+            counts[shard.name]["read"] += 1
+        yield document
+
+
+def tag_rows(tagger: Tagger, batch: Found) -> Iterator[dict[str, Any]]:
+    """A row for each occurrence that was found, in order."""
+    for document, tags in tagger.tag_batch(batch):
         for tag in tags:
             place = (document.file, document.source, tag.line, tag.start, tag.end)
             is_label = tag.probability == 1 and tagger.corrections.of(tag.mention) is not None

@@ -17,7 +17,7 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 
 from amended.errors import InputError
-from amended.storage import hub, limits, uris
+from amended.storage import limits, uris
 
 logger = logging.getLogger(__name__)
 
@@ -71,15 +71,10 @@ def naming_damage(uri: str) -> Iterator[None]:
         ) from error
 
 
-def open_stored(uri: str) -> pa.NativeFile:
-    """A file in storage or on the Hugging Face hub, seekable and exactly as it is stored."""
-    return hub.open_file(uri) if uri.startswith(hub.SCHEME) else uris.open_file(uri)
-
-
 @contextmanager
 def open_bytes(uri: str, start: int = 0, end: int | None = None) -> Iterator[BinaryIO]:
     """The decompressed content of a file, or of its stored bytes from `start` to `end`."""
-    with open_stored(uri) as file, naming_damage(uri):
+    with uris.open_file(uri) as file, naming_damage(uri):
         if is_compressed(uri) and not file.size():
             raise EOFError("it has no bytes")
         stored = file.get_stream(start, (file.size() if end is None else end) - start)

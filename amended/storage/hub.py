@@ -1,7 +1,8 @@
-"""Data sets on the Hugging Face hub, as files that workers stream."""
+"""Data sets on the Hugging Face hub, which `datasets` finds and streams, a file to a worker."""
 
 import re
-from fnmatch import fnmatchcase
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ _DATA_FILE = re.compile(r"\.(parquet|arrow|jsonl?|ndjson|txt|csv|tsv|xml)(\.(gz|
 _ADDRESS = re.compile(
     r"(?:hf://datasets/)?(?P<repository>\w[\w.-]*/\w[\w.-]*)(?:@(?P<revision>[^/]+))?(?:/(?P<part>.*))?"
 )
-_TIMEOUT_SECONDS = 30
+_ROWS_PER_BATCH = 256
 
 
 def is_on_hub(source: str) -> bool:
@@ -32,74 +33,64 @@ def list_files(source: str, language: str) -> list[uris.File]:
     address = _ADDRESS.fullmatch(source.rstrip("/"))
     if not address:
         raise InputError(f"{source}: expected hf://datasets/OWNER/NAME, then a subset or a path.")
-    repository = address["repository"]
-    info = _describe(source, repository, address["revision"])
-    patterns = _patterns(info.card_data, address["part"], repository, language)
-    found = [
-        uris.File(f"{SCHEME}datasets/{repository}@{info.sha}/{file.rfilename}", file.size, 0)
-        for file in info.siblings
-        if _DATA_FILE.search(file.rfilename)
-        and not re.search(r"(^|/)([._]|dataset_(infos?|dict)\.json|state\.json)", file.rfilename)
-        and any(fnmatchcase(file.rfilename, pattern) for pattern in patterns)
-    ]
-    if not found:
-        raise InputError(f"{source}: the data set has no data files at {', '.join(patterns)}.")
-    return sorted(found, key=lambda file: file.uri)
+    repository, revision, part = address.groups()
+    with _explained(source) as datasets:
+        from huggingface_hub import HfFileSystem
+
+        subsets = datasets.get_dataset_config_names(repository, revision)
+        choice: dict[str, Any] = {"name": part}
+        if part and part not in subsets:
+            is_folder = HfFileSystem().isdir(f"datasets/{repository}@{revision or 'main'}/{part}")
+            choice = {"data_files": f"{part}/**" if is_folder else part}
+        elif not part:
+            # Wikipedia's subsets are called DATE.LANGUAGE, and the latest is wanted.
+            spoken = [name for name in subsets if name.rpartition(".")[2] == language]
+            name = max(spoken, default=None)
+            choice["name"] = name or datasets.get_dataset_default_config_name(repository, revision)
+            if not choice["name"]:
+                raise InputError(
+                    f"{repository} has the subsets {', '.join(subsets[:8])}. Choose one, as in "
+                    f"{SCHEME}datasets/{repository}/{subsets[0]}."
+                )
+        builder = datasets.load_dataset_builder(repository, revision=revision, **choice)
+        splits = builder.config.data_files
+        found = splits.get("train") or {uri for each in splits.values() for uri in each}
+        return [uris.File(uri, HfFileSystem().size(uri) or 0, 0) for uri in sorted(found)]
 
 
-def open_file(uri: str) -> pa.NativeFile:
-    """A file that is read by ranges, so that nothing is downloaded twice or kept on disk."""
-    from huggingface_hub import HfFileSystem
+def read_batches(uri: str) -> Iterator[pa.Table]:
+    """The rows of one of those files. Nothing is kept on disk."""
+    address = _ADDRESS.fullmatch(uri)
+    assert address
+    repository, commit, path = address.groups()
+    with _explained(uri) as datasets:
+        options = {"revision": commit, "data_files": path, "split": "train", "streaming": True}
+        rows = datasets.load_dataset(repository, **options)
+        yield from rows.with_format("arrow").iter(_ROWS_PER_BATCH)
 
-    return pa.PythonFile(HfFileSystem().open(uri, "rb"), mode="r")
 
+@contextmanager
+def _explained(source: str) -> Iterator[Any]:
+    import datasets  # Which takes a second.
 
-def _describe(source: str, repository: str, revision: str | None) -> Any:
-    from huggingface_hub import HfApi, errors
-
+    datasets.disable_progress_bars()
+    # Either would contact a server other than the hub.
+    datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = datasets.config.USE_PARQUET_EXPORT = False
     try:
-        return HfApi().dataset_info(
-            repository, revision=revision, files_metadata=True, timeout=_TIMEOUT_SECONDS
-        )
-    except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError) as error:
+        yield datasets
+    except AmendedError:
+        raise
+    except datasets.exceptions.DatasetNotFoundError as error:
         raise InputError(
             f"{source}: no such file or folder, and no such data set on the Hugging Face hub. "
             "For a private or gated one, set HF_TOKEN."
         ) from error
+    except FileNotFoundError as error:
+        raise InputError(f"{source}: the data set has no data files there.") from error
+    except (pa.ArrowInvalid, UnicodeError) as error:
+        raise InputError(f"{source} is truncated or damaged ({error}).") from error
     except Exception as error:  # The hub's client passes on those of whichever HTTP library it has.
-        cause = f"the Hugging Face hub did not answer ({str(error).splitlines()[0]})"
+        cause = f"the Hugging Face hub did not answer ({next(iter(str(error).splitlines()), '')})"
         if source.startswith(SCHEME):
             raise AmendedError(f"{source}: {cause}.") from error
         raise InputError(f"{source}: no such file or folder, and {cause}.") from error
-
-
-def _patterns(card: Any, part: str | None, repository: str, language: str) -> list[str]:
-    """The paths of a subset's training split, as the data set's card lists them."""
-    subsets = {subset["config_name"]: subset for subset in (card and card.get("configs")) or []}
-    if part and part not in subsets:
-        return [part, f"{part}/*"]
-    if not subsets:
-        return ["*"]
-    name = part or _default_subset(subsets, language)
-    if name is None:
-        raise InputError(
-            f"{repository} has the subsets {', '.join(list(subsets)[:8])}. Choose one, as in "
-            f"{SCHEME}datasets/{repository}/{next(iter(subsets))}."
-        )
-    entries = _as_list(subsets[name].get("data_files", "*"))
-    training = [e for e in entries if isinstance(e, dict) and e.get("split") == "train"]
-    paths = [e["path"] if isinstance(e, dict) else e for e in training or entries]
-    folder = subsets[name].get("data_dir")
-    return [uris.join(folder, p) if folder else p for path in paths for p in _as_list(path)]
-
-
-def _default_subset(subsets: dict[str, Any], language: str) -> str | None:
-    marked = [name for name, subset in subsets.items() if subset.get("default")]
-    # Wikipedia's subsets are called DATE.LANGUAGE, and the latest is wanted.
-    spoken = sorted((n for n in subsets if n.rpartition(".")[2] == language), reverse=True)
-    plain = [name for name in subsets if name == "default" or len(subsets) == 1]
-    return next(iter(spoken + marked + plain), None)
-
-
-def _as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]

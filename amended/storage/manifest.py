@@ -89,7 +89,7 @@ def fingerprint(sources: Iterable[str], list_files: Lister | None = None) -> str
     for source in sources:
         files = (list_files or data_files)(source)
         manifest = find_manifest(source) if uris.is_folder(source) else None
-        parts += [manifest.build] if manifest else map(uris.checksum, files)
+        parts += [manifest.build] if manifest else uris.checksums(files)
     return digest(parts)
 
 
@@ -123,9 +123,10 @@ def is_output(folder: str) -> bool:
     return any(uris.exists(uris.join(folder, name)) for name in (MANIFEST, WORK))
 
 
-def find_damage(folder: str, manifest: Manifest) -> str | None:
-    """How the folder falls short of its manifest, if it does."""
-    found = {uris.relative(file.uri, folder): file for file in uris.list_files(folder)}
+def find_damage(folder: str, manifest: Manifest, beside: Iterable[uris.File] = ()) -> str | None:
+    """How the folder, with any files `beside` it, falls short of its manifest, if it does."""
+    found = {file.uri.rpartition("/")[2]: file for file in beside}
+    found |= {uris.relative(file.uri, folder): file for file in uris.list_files(folder)}
     if missing := sorted(set(manifest.files) - found.keys()):
         return f"it has lost {missing[0]}"
     with ThreadPoolExecutor(max_workers=16) as pool:

@@ -175,12 +175,17 @@ class Output:
         uris.delete(self._attempt)
 
     def commit(self, manifest: Manifest) -> Manifest:
-        """Replace the folder's content by the staged files, and write the manifest last."""
+        """Replace the folder's content by the staged files, and write the manifest last.
+
+        The files that `manifest` lists already are the folder's own, which stay as they are.
+        """
         self._claim.confirm()
         staged = [uris.relative(file.uri, self.staging) for file in uris.list_files(self.staging)]
-        files = [name for name in staged if not name.endswith(LITTER)]
+        staying = {uris.join(self.folder, name) for name in manifest.files}
+        beside = [file for file in uris.list_files(self.folder) if file.uri in staying]
+        files = sorted({*manifest.files, *(name for name in staged if not name.endswith(LITTER))})
         manifest = manifest.model_copy(update={"files": files})
-        if damage := find_damage(self.staging, manifest):
+        if damage := find_damage(self.staging, manifest, beside):
             self.discard()
             raise AmendedError(
                 f"The new output for {self.folder} is not whole: {damage}. "
@@ -197,13 +202,14 @@ class Output:
         if manifest is None:
             return
         old = find_manifest(self.folder)
-        # On S3 a move is a copy and a delete, so the new manifest can be in both places.
-        if old and old.build != manifest.build:
-            for name in set(old.files) & set(self._files()):
-                uris.delete(uris.join(self.folder, name))
-            uris.delete(uris.join(self.folder, MANIFEST))
         staging = uris.join(self._attempts, manifest.fingerprint, "staging")
         waiting = {uris.relative(file.uri, staging) for file in uris.list_files(staging)}
+        # On S3 a move is a copy and a delete, so the new manifest can be in both places.
+        if old and old.build != manifest.build:
+            staying = set(manifest.files) - waiting
+            for name in set(old.files) & set(self._files()) - staying:
+                uris.delete(uris.join(self.folder, name))
+            uris.delete(uris.join(self.folder, MANIFEST))
 
         def move(name: str) -> None:
             uris.move(uris.join(staging, name), uris.join(self.folder, name))

@@ -3,7 +3,8 @@
 import functools
 import io
 import os
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -138,11 +139,19 @@ def _find(bucket: str, key: str) -> dict[str, str | None]:
     }
 
 
-def etag(path: str) -> str:
-    """The ETag of `bucket/key`."""
-    bucket, _, key = path.partition("/")
-    with _explained(bucket):
-        return _client().api.head_object(Bucket=bucket, Key=key)["ETag"]
+def etags(paths: Iterable[str]) -> dict[str, str]:
+    """The ETag of each `bucket/key` that is there, from one listing for each folder."""
+    folders = defaultdict(list)
+    for path in paths:
+        folders[path.rpartition("/")[0]].append(path)
+    found: dict[str, str] = {}
+    for siblings in folders.values():
+        bucket, _, prefix = os.path.commonprefix(siblings).partition("/")  # noqa: RUF071
+        with _explained(bucket):
+            pages = _client().api.get_paginator("list_objects_v2")
+            for page in pages.paginate(Bucket=bucket, Prefix=prefix, Delimiter="/"):
+                found |= {f"{bucket}/{e['Key']}": e["ETag"] for e in page.get("Contents", [])}
+    return found
 
 
 def _attempts() -> int:

@@ -9,7 +9,8 @@ import re
 import stat
 import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -263,14 +264,24 @@ def delete(uri: str) -> None:
 
 def checksum(file: File) -> str:
     """A value that changes with the file's content: its SHA-256, or on S3 its ETag."""
-    if is_remote(file.uri):
+    return checksums([file])[0]
+
+
+def checksums(files: Sequence[File]) -> list[str]:
+    """The `checksum` of each. On S3 that takes listings only."""
+    local = [file for file in files if not is_remote(file.uri)]
+    with ThreadPoolExecutor(max_workers=8) as threads:
+        found = {f.uri: each for f, each in zip(local, threads.map(_sha256, local), strict=True)}
+    if paths := [file.uri.removeprefix(S3_SCHEME) for file in files if is_remote(file.uri)]:
         from amended.storage import s3
 
-        return s3.etag(file.uri.removeprefix(S3_SCHEME))
-    return _sha256(file)
+        found |= {S3_SCHEME + path: etag for path, etag in s3.etags(paths).items()}
+    if gone := [file.uri for file in files if file.uri not in found]:
+        raise InputError(f"{gone[0]}: no such file.")
+    return [found[file.uri] for file in files]
 
 
-@functools.lru_cache(maxsize=4096)
+@functools.lru_cache(maxsize=2**20)
 def _sha256(file: File) -> str:
     with Path(file.uri).open("rb") as content:
         return hashlib.file_digest(content, "sha256").hexdigest()

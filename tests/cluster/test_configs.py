@@ -82,14 +82,22 @@ def test_the_rayjob_runs_a_real_command_on_gpus_that_it_can_get():
 def test_runtime_environments_are_valid_and_hold_no_secret(monkeypatch):
     monkeypatch.chdir(ROOT)
     submitted = read("runtime-env.yaml")
-    pins, package = RuntimeEnv(**submitted).pip_config()["packages"]
-    assert pins == f"--constraint {package}/constraints.txt"
+    assert f"ray=={version('ray')}" in RuntimeEnv(**submitted).pip_config()["packages"]
     head = read("aws.yaml")["head_start_ray_commands"][-1]
     limit = re.search(rf"{RAY_JOB_START_TIMEOUT_SECONDS_ENV_VAR}=(\d+) ray start", head)[1]
     assert int(limit) > submitted["config"]["setup_timeout_seconds"]
     for environment in (submitted, yaml.safe_load(read("rayjob.yaml")["spec"]["runtimeEnvYAML"])):
         assert set(RuntimeEnv(**environment)) <= RuntimeEnv.known_fields
         assert not re.search("KEY|SECRET|TOKEN|PASSWORD|@", str(environment["env_vars"]))
+
+
+def test_a_changed_pin_gives_a_running_node_a_new_environment(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = set()
+    for pin in ("numpy==2.4.5", "numpy==2.4.6"):
+        Path("constraints.txt").write_text(pin)
+        names.add(RuntimeEnv(**read("runtime-env.yaml")).pip_uri())
+    assert len(names) == 2
 
 
 def test_every_file_names_the_tested_ray():

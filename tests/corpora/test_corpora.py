@@ -258,12 +258,3 @@ def test_shards_are_read_by_range_from_s3(tmp_path, bucket, small_shards):
     uris.copy_folder(str(tmp_path), bucket)
     assert read(bucket) == list(ARTICLES.items()) * 3
     assert len(plan_shards([f"{bucket}/*.xml.bz2"])) > 4
-
-
-def test_slow_work_gets_smaller_tasks(tmp_path):
-    (tmp_path / "long.txt").write_text("The cat sat on the mat.\n\n" * 20_000)
-    for number in range(20):
-        (tmp_path / f"short-{number}.txt").write_text("A dog barked.\n\n" * 2_000)
-    assert len(group_shards(plan_shards([str(tmp_path)]))) == 1
-    tasks = group_shards(plan_shards([str(tmp_path)], effort=16), effort=16)
-    assert max(sum(shard.size for shard in task) for task in tasks) < 300_000

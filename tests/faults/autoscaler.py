@@ -43,9 +43,9 @@ class AutoscalingHead(Server):
 
     health = "/api/authentication_mode"
 
-    def __init__(self, folder, node_types, environment):
+    def __init__(self, folder, node_types, environment, idle_minutes=60):
         super().__init__(folder)
-        self.node_types, self.gcs_port = node_types, free_port()
+        self.node_types, self.gcs_port, self.idle_minutes = node_types, free_port(), idle_minutes
         self.environment = cluster_environment(self.folder)
         self.environment["RAY_ADDRESS"] = self.address = f"127.0.0.1:{self.gcs_port}"
         self.extra_environment = self.environment | environment | {
@@ -80,7 +80,7 @@ class AutoscalingHead(Server):
             },
             "head_node_type": node_provider.FAKE_HEAD_NODE_TYPE,
             "available_node_types": types | {node_provider.FAKE_HEAD_NODE_TYPE: head},
-            "idle_timeout_minutes": 60,
+            "idle_timeout_minutes": self.idle_minutes,
             "file_mounts": {},
             "auth": {},
             **{name: [] for name in COMMAND_LISTS},

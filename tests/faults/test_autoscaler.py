@@ -19,18 +19,21 @@ from tests.servers import ROOT, SECRET_KEY
 
 pytestmark = pytest.mark.slow
 
+CPUS_AND_GPUS = {"cpu": ({"CPU": 2}, 1), "gpu": ({"CPU": 2, "GPU": 1}, 3)}
+
 
 @pytest.fixture
 def head(request, tmp_path_factory, s3_server):
     # The nodes hold the credentials, as they would hold an instance role.
-    head = AutoscalingHead(tmp_path_factory.mktemp("head"), request.param, s3_server.environment())
+    folder, (node_types, idle_minutes) = tmp_path_factory.mktemp("head"), request.param
+    head = AutoscalingHead(folder, node_types, s3_server.environment(), idle_minutes)
     try:
         yield head.start()
     finally:
         head.kill()
 
 
-@pytest.mark.parametrize("head", [{"cpu": ({"CPU": 2}, 1)}], indirect=True)
+@pytest.mark.parametrize("head", [({"cpu": ({"CPU": 2}, 1)}, 60)], indirect=True)
 def test_a_submitted_recipe_brings_its_workers_up_and_keeps_every_row(
     head, start, mlflow_server, bucket, tiny_backbone, monkeypatch, amended_command
 ):
@@ -72,7 +75,32 @@ def test_a_submitted_recipe_brings_its_workers_up_and_keeps_every_row(
         assert not any(secret in text for text in written)
 
 
-@pytest.mark.parametrize("head", [{"gpu": ({"CPU": 2, "GPU": 1}, 3)}], indirect=True)
+@pytest.mark.parametrize("head", [(CPUS_AND_GPUS, 0.2)], indirect=True)
+def test_tag_with_no_flags_grows_the_cluster_outlives_a_node_and_lets_it_shrink(
+    head, mlflow_server, bucket, tmp_path
+):
+    rows = "".join(f"The bank lent money to number {number}.\n" for number in range(400))
+    uris.write_bytes(f"{bucket}/texts/a.csv", f"text\n{rows}".encode())
+    uris.write_bytes(f"{bucket}/model/amended.json", b"{}")
+    command = [f"{bucket}/texts", "--glossary", "example-glossary", "--model", f"{bucket}/model"]
+    driver = subprocess.run(
+        [sys.executable, ROOT / "tests/faults/growth.py", *command, "--out", f"{bucket}/out"],
+        env=os.environ | head.environment | {"MLFLOW_TRACKING_URI": mlflow_server.url},
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        timeout=900,
+    )
+    assert driver.returncode == 0, driver.stderr
+    assert "Using 2 workers, each with 2 threads and 1 GPU" in driver.stderr
+    assert "Lost a worker" in driver.stderr
+    seen = [path.name.split() for path in tmp_path.glob("seen *")]
+    assert {(role, kind) for _, role, kind, _ in seen} == {("reader", "cpu"), ("model", "gpu")}
+    assert len({node for _, role, _, node in seen if role == "model"}) >= 2
+    assert read_table(f"{bucket}/out")["line"].to_pylist() == list(range(2, 402))
+
+
+@pytest.mark.parametrize("head", [({"gpu": CPUS_AND_GPUS["gpu"]}, 60)], indirect=True)
 def test_placement_on_logical_gpus(head, tmp_path):
     driver = subprocess.run(
         [sys.executable, ROOT / "tests/faults/placement.py", tmp_path],

@@ -9,14 +9,13 @@ from tests.servers import wait_until
 
 pytestmark = pytest.mark.slow
 
-FILES, LINES = 12, 2500
+FILES, LINES = 12, 1000
 
 
 def test_no_row_is_lost_or_doubled_and_a_new_file_is_tagged_alone(
     submit, bucket, cluster, tiny_space
 ):
     def add(file):
-        # Over half of the smallest task, so that each file is a task of its own.
         lines = [f"Crane {number} of file {file} stood still.\n" for number in range(LINES)]
         uris.write_bytes(f"{bucket}/texts/{file:02d}.txt", "".join(lines).encode())
 
@@ -43,10 +42,14 @@ def test_no_row_is_lost_or_doubled_and_a_new_file_is_tagged_alone(
     assert find_manifest(f"{bucket}/out") is None
 
     second = submit(*command)
-    wait_until(lambda: second.running() and receipts() > before)
-    cluster.workers("MapWorker")[0].kill()
+    wait_until(lambda: second.running() and receipts() > before + 3)
+    killed, healthy = cluster.workers("MapWorker")
+    killed.kill()
+    after = receipts()
+    wait_until(lambda: second.running() and receipts() > after + 3)
+    assert healthy.is_running()
     second.finish()
-    assert f"tag: {before} of {FILES} parts are already done" in second.log.read_text()
+    assert f"tag: going on from {before} batches" in second.log.read_text()
     assert "Lost a worker" in second.log.read_text()
     assert_tagged_once(range(1, FILES + 1))
 

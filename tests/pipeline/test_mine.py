@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from amended.corpora import planning
+from amended.pipeline import corpus_steps
 from amended.pipeline.stages import mine
 from tests.publishers import dump, page
 
@@ -69,8 +70,9 @@ def test_mining_goes_on_after_a_file_is_mended(tmp_path, amended_command, monkey
         amended_command(*command, "out", exit_code=130 if is_stopped else 0)
 
     mended.write_bytes(whole)
-    read, real = [], mine.read_documents
-    monkeypatch.setattr(mine, "read_documents", lambda s, c: read.append(s.name) or real(s, c))
+    read, real = [], corpus_steps.read_documents
+    spy = lambda shard, counts: read.append(shard.name) or real(shard, counts)  # noqa: E731
+    monkeypatch.setattr(corpus_steps, "read_documents", spy)
     reply = amended_command(*command, "out")
     assert (read, reply["files_read"], reply["files_unreadable"]) == (["b.txt.gz"], 3, 0)
     assert reply["rows"] == amended_command(*command, "fresh")["rows"]

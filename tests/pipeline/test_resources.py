@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from amended.errors import InputError
 from amended.pipeline.recipe_files import BUNDLED, load_recipe
-from amended.pipeline.runtime.resources import Allocation, Node, Resources, allocate
+from amended.pipeline.runtime.resources import Allocation, Node, Resources, allocate, grown
 
 HEAD = Node(cpus=0)
 
@@ -48,6 +48,25 @@ def test_every_bundled_recipe_uses_what_is_there(recipe, gpus):
 def test_without_an_autoscaler_what_is_not_there_is_refused(wanted):
     with pytest.raises(InputError, match="room for 1, and no autoscaler"):
         allocate(Resources(**wanted), [HEAD, Node(8, gpus=1)])
+
+
+@pytest.mark.parametrize(
+    ("wanted", "need", "minutes", "expected"),
+    [
+        ({}, "model", 10, Allocation(4, 2, 0)),
+        ({}, "model", 60, Allocation(12, 3, 0)),
+        ({}, "core", 60, Allocation(40, 1, 0)),
+        ({}, "model", 500, Allocation(3, 4, 1)),
+        ({}, "model", 10**6, Allocation(6, 4, 1)),
+        ({}, "core", 10**6, Allocation(72, 1, 0)),
+        ({"gpus_per_worker": 0}, "model", 10**6, Allocation(20, 3, 0)),
+        ({"gpus_per_worker": 1}, "model", 10, Allocation(1, 4, 1)),
+    ],
+)
+def test_a_cluster_grows_with_the_work_up_to_its_limits(wanted, need, minutes, expected):
+    wanted, launchable = Resources(**wanted), [Node(16)] * 4 + [Node(8, gpus=1)] * 6
+    nodes = grown(wanted, [Node(8)], launchable, need, 60 * minutes)
+    assert allocate(wanted, nodes, need) == expected
 
 
 @settings(derandomize=True)

@@ -16,8 +16,8 @@ from amended.cli.main import main
 from amended.corpora import planning
 from amended.encoders import models
 from amended.pipeline.stages import tag_parts
-from amended.storage import files
-from amended.storage.manifest import read_manifest
+from amended.storage import files, uris
+from amended.storage.manifest import digest, read_manifest
 from tests.bag_of_words import BagOfWords
 
 GLOSSARY = """concept,sense_id,definition
@@ -282,7 +282,19 @@ def test_stored_tags_of_version_1_keep_their_labels_when_the_corpus_grows(tag):
     flags = ["--examples", "examples.csv", "--out", "out"]
     tag(*flags)
     part = "out/part-000000.parquet"
-    pq.write_table(pq.read_table(part).drop_columns(["guess", "checked"]), part)
+    rows = pq.read_table("out").drop_columns(["guess", "checked"])
+    shutil.rmtree("out/_amended")
+    Path("out/part-000001.parquet").unlink()
+    pq.write_table(rows, part)
+    entries = [
+        {"name": name, "part": 0, "first_row": first, "rows": count, "counts": {"read": 1}}
+        | {"content": digest([uris.checksum(*uris.list_files(f"texts/{name}")), "text", name])}
+        for name, first, count in [("b.txt", 0, 2), ("d.txt", 2, 1)]
+    ]
+    write("out/_files.json", json.dumps({"format_version": 1, "files": entries}))
+    manifest = read_manifest("out")
+    manifest.files.remove("part-000001.parquet")
+    write("out/_manifest.json", manifest.model_dump_json())
     assert [row["checked"] for row in tag("--examples", "out")["tags"]] == [None, None, "yes"]
     write("texts/e.txt", MONEY)
     reply = tag(*flags)

@@ -1,11 +1,14 @@
 import io
 import json
+import zlib
 from collections import Counter
 
+import datasets
 import huggingface_hub.constants
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import yaml
 
 from amended.corpora.planning import plan_shards
 from amended.corpora.reading import read_documents
@@ -18,18 +21,8 @@ SUBSETS = ["20220301.en", "20231101.de", "20231101.en"]
 
 
 @pytest.fixture
-def hub(monkeypatch):
-    """The routes of the hub that listing and reading a data set use."""
-    api, site, siblings = "/api/datasets/acme/wiki", {}, [{"rfilename": "README.md", "size": 1}]
-    for subset in SUBSETS:
-        listing = []
-        for split in ("train", "test"):
-            content, path = io.BytesIO(), f"{subset}/{split}-0.parquet"
-            pq.write_table(pa.table({"title": [path], "text": ["A cat sat."]}), content)
-            site[f"/datasets/acme/wiki/resolve/{COMMIT}/{path}"] = content.getvalue()
-            siblings.append({"rfilename": path, "size": content.tell()})
-            listing.append({"type": "file", "path": path, "size": content.tell(), "oid": "0"})
-        site[f"{api}/tree/{COMMIT}/{subset}"] = json.dumps(listing).encode()
+def hub(monkeypatch, tmp_path):
+    """The routes of the hub that `datasets` uses to list and read a data set."""
     configs = [
         {
             "config_name": name,
@@ -37,20 +30,39 @@ def hub(monkeypatch):
         }
         for name in SUBSETS
     ]
-    info = {
-        "id": "acme/wiki",
-        "sha": COMMIT,
-        "siblings": siblings,
-        "cardData": {"configs": configs},
-    }
-    site[api] = site[f"{api}/revision/{COMMIT}"] = json.dumps(info).encode()
-    with serving(site) as server:
-        monkeypatch.setattr(huggingface_hub.constants, "ENDPOINT", server.url)
-        template = server.url + "/{repo_id}/resolve/{revision}/{filename}"
-        monkeypatch.setattr(huggingface_hub.constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+    contents = {"README.md": f"---\n{yaml.safe_dump({'configs': configs})}---\n".encode()}
+    for path in (
+        f"{subset}/{split}-0.parquet" for subset in SUBSETS for split in ("train", "test")
+    ):
+        pq.write_table(pa.table({"title": [path], "text": ["A cat sat."]}), file := io.BytesIO())
+        contents[path] = file.getvalue()
+    entries = [{"type": "file", "path": p, "size": len(c), "oid": "0"} for p, c in contents.items()]
+    entries += [{"type": "directory", "path": subset, "oid": "0"} for subset in SUBSETS]
+    api, info = "/api/datasets/acme/wiki", json.dumps({"id": "acme/wiki", "sha": COMMIT}).encode()
+    site = {api: info}
+    for revision in ("main", COMMIT):
+        site |= {f"/datasets/acme/wiki/resolve/{revision}/{p}": c for p, c in contents.items()}
+        site[f"{api}/revision/{revision}"] = info
+        for folder in ("", *SUBSETS):
+            inside = [each for each in entries if each["path"].rpartition("/")[0] == folder]
+            site[f"{api}/tree/{revision}/{folder}".rstrip("/")] = json.dumps(inside).encode()
+
+    def headers(path):
+        if path in site:
+            return {"X-Repo-Commit": COMMIT, "ETag": f'"{zlib.crc32(site[path]):x}"'}
+        return {"X-Error-Code": "EntryNotFound" if "acme/wiki" in path else "RepoNotFound"}
+
+    with serving(site, headers) as server:
+        constants, template = huggingface_hub.constants, "/{repo_id}/resolve/{revision}/{filename}"
+        monkeypatch.setattr(constants, "ENDPOINT", server.url)
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", server.url + template)
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+        monkeypatch.setattr(datasets.config, "HF_ENDPOINT", server.url)
+        monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "datasets")
+        for library in (constants, datasets.config):
+            monkeypatch.setattr(library, "HF_HUB_OFFLINE", False)
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-        monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
-        monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
         huggingface_hub.HfFileSystem.clear_instance_cache()
         yield
     huggingface_hub.HfFileSystem.clear_instance_cache()

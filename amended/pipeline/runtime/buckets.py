@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from amended.pipeline.runtime.receipts import Mark
 from amended.storage.parquet import Piece
 
 BYTES_PER_BUCKET = 64 * 2**20
@@ -52,7 +53,7 @@ def shuffle(pieces: Sequence[Piece], read: Reader, count: int, names: list[str])
     def join(group: pa.Table) -> pa.Table:
         name = group["name"][0].as_py()
         parts = [pickle.loads(part) for part in group.sort_by("number")["part"].to_pylist()]
-        return pa.table({"name": [name], "task": _pack([(int(name), parts)])})
+        return pa.table({"batch": _pack([(Mark(name), (int(name), parts))])})
 
     blocks = [pa.table({"number": [n], "piece": _pack([piece])}) for n, piece in enumerate(pieces)]
     return (

@@ -26,6 +26,7 @@ from amended.pipeline.runtime.resources import (
     Node,
     Resources,
     allocate,
+    grown,
 )
 from amended.storage import uris
 from amended.storage.mlflow_store import tracking_uri
@@ -159,27 +160,37 @@ class Cluster:
             with contextlib.suppress(psutil.NoSuchProcess):
                 process.kill()
 
-    def allocate(self, need: Need = "model", at_most: int | None = None) -> Allocation:
-        """The workers for a step, as the cluster is now. Refuses what it can never provide."""
-        nodes = self.nodes()
+    def allocate(
+        self, need: Need = "model", at_most: int | None = None, seconds: float = 0
+    ) -> Allocation:
+        """The workers for a step that would take one core so many `seconds`.
+
+        Refuses what the cluster can never provide.
+        """
+        nodes = self.nodes(need, seconds)
         from amended.pipeline.runtime.ray_internals import users_environment
 
         limits = {"at_most": at_most, "max_threads": _max_threads(users_environment())}
         return allocate(self.resources, nodes, need, can_grow=self._can_grow(), **limits)
 
     def reserve(
-        self, need: Need = "model", at_most: int | None = None, *, together: bool = False
+        self,
+        need: Need = "model",
+        at_most: int | None = None,
+        seconds: float = 0,
+        *,
+        together: bool = False,
     ) -> Allocation:
-        """Wait until a step can start, and size it to the machines that have come.
+        """Wait until a step can start, and size it to the machines that have come or will come.
 
         A pool starts with the workers that were asked for, or with one; training needs all its
         workers `together`.
         """
-        asked = self.allocate(need, at_most)
+        asked = self.allocate(need, at_most, seconds)
         if not self.is_private:
             needed = asked.workers if together else min(asked.workers, self.resources.workers or 1)
             self._wait_for(replace(asked, workers=needed))
-        allocation = self.allocate(need, at_most)
+        allocation = self.allocate(need, at_most, seconds)
         if allocation != self._announced:
             logger.info("Using %s.", allocation)
             self._announced = allocation
@@ -199,13 +210,20 @@ class Cluster:
                     "Use an s3:// URI."
                 )
 
-    def nodes(self) -> list[Node]:
-        """The machines that are up."""
+    def nodes(self, need: Need = "model", seconds: float = 0) -> list[Node]:
+        """The machines that are up, and those that so many `seconds` of work would bring up."""
         self.connect()
         import ray
 
-        alive = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-        return [Node(int(each.get("CPU", 0)), int(each.get("GPU", 0))) for each in alive]
+        from amended.pipeline.runtime import ray_internals
+
+        def counted(machines: Iterable[Mapping[str, float]]) -> list[Node]:
+            return [Node(int(each.get("CPU", 0)), int(each.get("GPU", 0))) for each in machines]
+
+        nodes = counted(node["Resources"] for node in ray.nodes() if node["Alive"])
+        if not seconds or self.resources.workers or not self._can_grow():
+            return nodes
+        return grown(self.resources, nodes, counted(ray_internals.launchable()), need, seconds)
 
     def _can_grow(self) -> bool:
         from amended.pipeline.runtime import ray_internals

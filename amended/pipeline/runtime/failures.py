@@ -2,7 +2,8 @@
 
 import gc
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 from ray import exceptions
@@ -14,7 +15,8 @@ from amended.pipeline.runtime import ray_internals
 logger = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
-ATTEMPTS_WITHOUT_PROGRESS = 3
+RETRIES = 3
+DYING = "Workers keep dying, which often means too little memory"
 LOSSES = (
     exceptions.RayActorError,
     exceptions.WorkerCrashedError,
@@ -27,8 +29,19 @@ LOSSES = (
 BROKEN_GROUP = ("gloo/transport", "Connection closed by", "Connection reset by", "ncclRemoteError")
 
 
+@contextmanager
+def explained() -> Iterator[None]:
+    """Raise our own error out of Ray's, or say that Ray's retries have run out."""
+    try:
+        yield
+    except exceptions.RayError as error:
+        if _is_loss(cause := root_cause(error)):
+            raise AmendedError(f"{DYING}: {cause}") from error
+        raise cause from (None if cause is error else error)
+
+
 def surviving_losses(attempt: Callable[[], Result], progress: Callable[[], object]) -> Result:
-    """Repeat an attempt that lost a worker or node, for as long as attempts get further.
+    """Repeat a training attempt that lost a worker or node, for as long as attempts get further.
 
     Ray could restart the same workers, but would wait for ever for a node that is not replaced.
     A new attempt is sized to the cluster that is left.
@@ -45,8 +58,8 @@ def surviving_losses(attempt: Callable[[], Result], progress: Callable[[], objec
             fruitless = fruitless + 1 if progress() == before else 0
             reason = str(cause).strip().splitlines()[0]
             logger.debug("Lost a worker.", exc_info=error)
-            if fruitless == ATTEMPTS_WITHOUT_PROGRESS:
-                hint = "Workers keep dying, which often means too little memory"
+            if fruitless == RETRIES:
+                hint = DYING
                 if _is_broken_group(cause):
                     hint = "Workers keep losing each other; the log file has their own output"
                 raise AmendedError(f"{hint}: {cause}") from error

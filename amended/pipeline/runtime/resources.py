@@ -15,6 +15,9 @@ Need = Literal["model", "threads", "core"]
 # Every worker holds a copy of the model, so a large machine gets more threads, not more workers.
 CPU_WORKERS_PER_NODE = 4
 THREADS_PER_GPU_WORKER = 4
+# A machine takes minutes to start, so it is asked for only if each of its cores gets this much.
+SECONDS_PER_CORE = 120
+CORES_PER_GPU = 100
 THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
     "MKL_NUM_THREADS",
@@ -100,6 +103,28 @@ def allocate(
     limit = 1 if need == "core" else min(limit, max_threads or limit)
     fitting = (n for n in range(limit, 1, -1) if _capacity(nodes, n, gpus) >= workers)
     return Allocation(workers, next(fitting, 1), gpus)
+
+
+def grown(
+    wanted: Resources, nodes: list[Node], launchable: list[Node], need: Need, seconds: float
+) -> list[Node]:
+    """The nodes, and as many more as are worth launching for so many `seconds` of one core."""
+    cores = seconds / SECONDS_PER_CORE
+    on_gpus = any(node.gpus for node in (nodes + launchable if cores >= CORES_PER_GPU else nodes))
+    if wanted.gpus_per_worker is not None:
+        on_gpus = wanted.gpus_per_worker > 0
+    on_gpus = on_gpus and need == "model"
+
+    def power(node: Node) -> int:
+        return node.gpus * CORES_PER_GPU if on_gpus else node.cpus
+
+    nodes, cores = list(nodes), cores - sum(map(power, nodes))
+    for node in launchable:
+        if cores > 0 and bool(node.gpus) == on_gpus:
+            nodes.append(node)
+            cores -= power(node)
+    for_readers = [node for node in launchable if on_gpus and not node.gpus]
+    return nodes + for_readers[:1]
 
 
 def _capacity(nodes: list[Node], cpus: int, gpus: int) -> int:

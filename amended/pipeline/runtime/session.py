@@ -133,7 +133,8 @@ class Session:
             output.resume_only_with(files := [*itertools.chain(*by_role.values())])
             fixed = {f.uri for role in by_role if role != stage.updated_by for f in by_role[role]}
             earlier = output.earlier_attempts(files, fixed)
-        if output.is_update:
+        stage.out = output.folder
+        if output.is_update and not self.overwrite:
             stage.build_on(output.folder)
         work = Work(output.staging, output.scratch, self.cluster, run.log_points, earlier=earlier)
         try:
@@ -146,7 +147,7 @@ class Session:
         if isinstance(model := stage.declared().get("model"), Model):
             details["model"] = model.reference.name
         update = {"rows": outcome.rows, "metrics": outcome.metrics, "details": details}
-        return output.wanted.model_copy(update=update)
+        return output.wanted.model_copy(update=update | {"files": outcome.kept})
 
 
 def _check_inputs_again(stage: Stage, output: Output) -> None:

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from amended.pipeline.runtime.work import Work
 
 MEGABYTE = 2**20
+SMALL_MODEL_SECONDS = 240
+"""Of one core. A model has every core in the command's own process too, and only scales worse."""
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,8 @@ class Outcome:
     rows: RowCounts = field(default_factory=RowCounts)
     metrics: dict[str, float] = field(default_factory=dict)
     details: dict[str, Any] = field(default_factory=dict)
+    kept: list[str] = field(default_factory=list)
+    """The files of the output that was built on which stay as they are."""
 
 
 def precision_of(parts: Iterable[str | None]) -> dict[str, str]:
@@ -42,6 +46,8 @@ class Stage:
     """Set if the output is a model: the suffix of its name in the MLflow registry."""
     updated_by: str | None = None
     """The role of an input that may change with no --overwrite; `build_on` is then called."""
+    out: str = ""
+    """The output's folder, once a session runs the stage."""
 
     def settings(self) -> dict[str, Any]:
         """Whatever decides the output besides the inputs."""
@@ -70,16 +76,12 @@ class Stage:
 
     def check(self, planned: Container[str] = ()) -> list[str]:
         """Refuse bad inputs, and give their URIs. `planned` outputs are not there yet."""
-        locations = []
         # The model comes last, since checking it may need the network.
-        for _, each in sorted(self.declared().items(), key=lambda item: item[0] == "model"):
-            for source in each.sources:
-                if source not in planned:
-                    each.read(source)
-                    locations += each.locate(source)
-        return locations
+        in_order = sorted(self.declared().items(), key=lambda item: item[0] == "model")
+        return [uri for _, each in in_order for uri in each.check(planned)]
 
     def is_small(self) -> bool:
+        """Whether Ray would take longer to start than it saves."""
         return sum(each.size() for each in self.declared().values()) <= self.small_size
 
     def wanted(self) -> Manifest:

@@ -1,28 +1,26 @@
-"""What a stage builds with: its folders, and workers in this process or on Ray.
-
-A task writes its own files under fixed names and leaves a receipt. Doing it twice leaves no
-duplicate row, and the receipts are all that resuming needs.
-"""
+"""What a stage builds with: its folders, and workers in this process or on Ray."""
 
 import functools
-import json
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from amended.corpora.planning import Spread, in_threads
 from amended.encoders import models
-from amended.pipeline.inputs import Table
+from amended.errors import InputError
+from amended.pipeline.inputs import Corpus, Table
 from amended.pipeline.runtime import buckets
 from amended.pipeline.runtime.cluster import Cluster
+from amended.pipeline.runtime.receipts import Mark, Reading, Receipted, Receipts, Step, Worker
 from amended.pipeline.runtime.resources import Need
 from amended.pipeline.runtime.stage import Outcome, Stage
 from amended.progress import progress_bar
 from amended.storage import uris
+from amended.storage.manifest import digest
 from amended.storage.outputs import Attempt
 from amended.storage.parquet import Piece, write_table
 
@@ -31,7 +29,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-Worker = Callable[[Any], Any]
+SPREAD_TASKS = 256
 
 
 @functools.lru_cache(maxsize=1)
@@ -58,14 +56,59 @@ class Work:
         if self.cluster.is_required or not stage.is_small():
             load_space.cache_clear()  # Its memory, a GPU's above all, is for the workers.
             logger.info("%s: started on Ray.", stage.name)
-            return stage.build(replace(self, in_process=False))
+            on_ray = replace(self, in_process=False)
+            for corpus in (each for each in stage.declared().values() if isinstance(each, Corpus)):
+                try:
+                    corpus.shards(on_ray.spread("divide", corpus))
+                except InputError:  # Receipts would stand in the way of a command with other flags.
+                    uris.delete(uris.join(self.scratch, "done", "divide"))
+                    raise
+            return stage.build(on_ray)
         logger.info("%s: started in this process; it is too small to gain from Ray.", stage.name)
         with self.cluster.as_only_worker():
             return stage.build(replace(self, in_process=True))
 
-    def workers(self, need: Need = "model") -> int:
+    def workers(self, need: Need = "model", seconds: float = 0) -> int:
         """How many workers the next step gets."""
-        return 1 if self.in_process else self.cluster.reserve(need).workers
+        return 1 if self.in_process else self.cluster.reserve(need, seconds=seconds).workers
+
+    def stream(self, step: Step) -> dict[str, list[Any]]:
+        """Run a step, less what is done already, and give each task's results in order."""
+        receipts = Receipts(uris.join(self.scratch, "done", step.name))
+        waiting = [name for name in step.tasks if not receipts.is_done(name)]
+        if done := len(step.tasks) - len(waiting):
+            logger.info("%s: %d of %d parts are already done.", step.name, done, len(step.tasks))
+        if begun := sum(len(receipts.results[name]) for name in waiting):
+            logger.info("%s: going on from %d batches of unfinished parts.", step.name, begun)
+        sizes = step.sizes or dict.fromkeys(step.tasks, 1)
+        shares = {name: receipts.share(name, size) for name, size in sizes.items()}
+        done, total = sum(shares.values()), sum(sizes.values())
+        with progress_bar(step.name, step.unit) as show:
+
+            def record(mark: Mark, result: Any) -> None:
+                nonlocal done
+                receipts.add(mark, result)
+                share = receipts.share(mark.task, sizes[mark.task])
+                done, shares[mark.task] = done + share - shares[mark.task], share
+                show(done, total)
+
+            show(done, total)
+            tasks = [(name, step.tasks[name], receipts.numbers(name)) for name in waiting]
+            read, work = Reading(step.make_reader), Receipted(step.make_worker, receipts.folder)
+            if self.in_process and tasks:
+                batches: Iterator[Any] = (batch for task in tasks for batch in read(task))
+                if step.make_reader and step.need == "model":
+                    from amended.hardware import prepared_ahead  # Imports PyTorch.
+
+                    batches = prepared_ahead(batches)
+                for batch in batches:
+                    record(*work(batch))
+            elif tasks:
+                from amended.pipeline.runtime import pool
+
+                left = replace(step, seconds=step.seconds * (1 - done / max(total, 1)))
+                pool.run(self.cluster, left, tasks, read, work, record)
+        return {name: receipts.of(name) for name in step.tasks}
 
     def map(
         self,
@@ -73,38 +116,28 @@ class Work:
         make_worker: Callable[[], Worker],
         tasks: Mapping[str, Any],
         need: Need = "model",
-        load: Callable[[list[str]], Any] | None = None,
+        **more: Any,
     ) -> dict[str, Any]:
-        """Call a worker, made once per process, on each named task, and give the results by name.
+        """A `Step` whose tasks need no reader, and so have one result each."""
+        results = self.stream(Step(step, make_worker, tasks, need, **more))
+        return {name: result for name, (result,) in results.items()}
 
-        Results must be small and fit JSON: they are kept, so that a resumed stage skips the task.
-        On Ray, `load` can give the named tasks as a data set, where they would outgrow the driver.
-        """
-        worker = _Receipted(make_worker, uris.join(self.scratch, "done", step))
-        results = {n: each for n, each in _read_receipts(worker.folder).items() if n in tasks}
-        if results:
-            logger.info("%s: %d of %d parts are already done.", step, len(results), len(tasks))
-        waiting = {name: task for name, task in tasks.items() if name not in results}
-        with progress_bar(step) as show:
+    def spread(self, step: str, corpus: Corpus) -> Spread:
+        """How to map a function that reads a corpus: on workers, if that is large."""
 
-            def record(name: str, result: Any) -> None:
-                results[name] = result
-                show(len(results), len(tasks))
+        def on_workers(function: Callable[[Any], Any], items: list[Any]) -> list[Any]:
+            size = -(-len(items) // SPREAD_TASKS) or 1
+            runs = (items[first : first + size] for first in range(0, len(items), size))
+            tasks = {digest(repr(run)): run for run in runs}
+            results = self.map(step, lambda: functools.partial(in_threads, function), tasks, "core")
+            return [each for result in results.values() for each in result]
 
-            show(len(results), len(tasks))
-            if self.in_process:
-                for name, task in waiting.items():
-                    record(name, worker(name, task))
-            elif waiting:
-                from amended.pipeline.runtime import pool
+        return on_workers if corpus.is_large() and not self.in_process else in_threads
 
-                pool.run_tasks(self.cluster, need, worker, waiting, record, load)
-        return {name: results[name] for name in tasks}
-
-    def done_earlier(self, step: str) -> Iterator[tuple[Attempt, list[Any]]]:
-        """Each earlier attempt, with the results of the tasks of a step that it finished."""
+    def done_earlier(self, step: str) -> Iterator[tuple[Attempt, Receipts]]:
+        """Each earlier attempt, with what it did of a step."""
         for attempt in self.earlier:
-            yield attempt, list(_read_receipts(uris.join(attempt.scratch, "done", step)).values())
+            yield attempt, Receipts(uris.join(attempt.scratch, "done", step))
 
     def map_by_concept(
         self,
@@ -141,27 +174,3 @@ class Work:
             if rows.rejected.num_rows:
                 write_table(uris.join(self.staging, f"_rejected-{role}.parquet"), rows.rejected)
         return dropped
-
-
-class _Receipted:
-    """A worker that leaves a receipt for each task."""
-
-    def __init__(self, make_worker: Callable[[], Worker], folder: str) -> None:
-        self.make_worker, self.folder = make_worker, folder
-        self.worker: Worker | None = None
-
-    def __call__(self, name: str, task: Any) -> Any:
-        # Made here, because Ray reports an error in a constructor as the actor's death.
-        self.worker = self.worker or self.make_worker()
-        receipt = json.dumps(self.worker(task))
-        uris.write_bytes(uris.join(self.folder, f"{name}.json"), receipt.encode())
-        return json.loads(receipt)
-
-
-def _read_receipts(folder: str) -> dict[str, Any]:
-    files = [file.uri for file in uris.list_files(folder) if file.uri.endswith(".json")]
-    with ThreadPoolExecutor(max_workers=16) as threads:
-        return {
-            uris.relative(uri, folder).removesuffix(".json"): json.loads(content)
-            for uri, content in zip(files, threads.map(uris.read_bytes, files), strict=True)
-        }

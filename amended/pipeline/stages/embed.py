@@ -4,16 +4,19 @@ import functools
 import time
 import uuid
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from amended.encoders.models import ModelReference
 from amended.errors import InputError
 from amended.pipeline.inputs import Inputs, Model, Table
-from amended.pipeline.runtime.stage import Outcome, Stage, precision_of
+from amended.pipeline.kept_vectors import KeptVectors
+from amended.pipeline.runtime.receipts import Step
+from amended.pipeline.runtime.stage import SMALL_MODEL_SECONDS, Outcome, Stage, precision_of
 from amended.pipeline.runtime.work import Work, load_space
 from amended.storage import uris
 from amended.storage.manifest import RowCounts, data_files, find_manifest
@@ -26,6 +29,12 @@ TABLE_KINDS: dict[str, Kind] = {
     "definition": "glossary",
     "name": "concepts",
     "property": "properties",
+}
+ENCODED_COLUMNS = {
+    "mention": Mention._fields,
+    "definition": ("definition", "concept"),
+    "name": ("concept",),
+    "property": ("property",),
 }
 PIECES_PER_WORKER = 8
 MIN_PIECE_ROWS, MAX_PIECE_ROWS = 256, 16_384
@@ -46,17 +55,21 @@ class Embed(Stage):
     def settings(self) -> dict[str, Any]:
         return {"kind": self.kind} | self.inputs.settings()
 
+    def is_small(self) -> bool:
+        stored = self.table.streamed()
+        rows = stored.count() if stored else self.table.combined().num_rows
+        return rows * self.model.seconds_per_text() <= SMALL_MODEL_SECONDS
+
     def build(self, work: Work) -> Outcome:
         if stored := self.table.streamed():
-            return embed(work, stored, self.model.reference, self.kind, Counter())
-        rows, dropped = self.table.combined(), work.account(self.table)
-        return embed(work, rows, self.model.reference, self.kind, dropped)
+            return embed(work, stored, self.model, self.kind, Counter())
+        return embed(work, self.table.combined(), self.model, self.kind, work.account(self.table))
 
 
 def embed(
     work: Work,
     rows: StoredTable | pa.Table,
-    model: ModelReference,
+    model: Model,
     kind: str,
     dropped: Counter[str],
 ) -> Outcome:
@@ -65,14 +78,23 @@ def embed(
         write_table(uri := uris.join(work.scratch, "input.parquet"), rows, MAX_PIECE_ROWS)
         rows = StoredTable(uri)
     total = rows.count()
+    seconds = total * model.seconds_per_text()
     # Several pieces for each worker. Decided once, so that a resume cuts the same pieces.
     decision = uris.join(work.scratch, "piece-rows.txt")
     if not uris.exists(decision):
-        share = -(-total // (work.workers() * PIECES_PER_WORKER))
+        share = -(-total // (work.workers(seconds=seconds) * PIECES_PER_WORKER))
         uris.write_bytes(decision, b"%d" % min(max(share, MIN_PIECE_ROWS), MAX_PIECE_ROWS))
     pieces = rows.pieces(int(uris.read_bytes(decision)))
-    tasks = {str(n): (part_uri(work.staging, n), piece) for n, piece in enumerate(pieces)}
-    results = work.map("embed", functools.partial(Embedder, model, kind), tasks).values()
+    step = Step(
+        "embed",
+        functools.partial(Embedder, model.reference, kind, work.staging, work.scratch),
+        {str(number): (number, piece) for number, piece in enumerate(pieces)},
+        make_reader=PieceReader,
+        sizes={str(number): piece.rows for number, piece in enumerate(pieces)},
+        unit="rows",
+        seconds=seconds,
+    )
+    results = [result for (result,) in work.stream(step).values()]
     return Outcome(
         RowCounts(read=total + dropped.total(), written=total, dropped=dropped),
         {"rows_per_worker_second": total / sum(result["seconds"] for result in results)},
@@ -81,33 +103,49 @@ def embed(
     )
 
 
-class Embedder:
-    """Writes a piece of a table again, with its vectors."""
+class PieceReader:
+    """Reads a numbered piece of a table, less any vectors that it has."""
 
-    def __init__(self, model: ModelReference, kind: str) -> None:
-        self.space, self.kind, self.name = load_space(model), kind, uuid.uuid4().hex
+    def __init__(self) -> None:
         # Parquet is read a row group at a time, and a large one holds many pieces.
         self.read_group = functools.lru_cache(maxsize=1)(Piece.read)
 
-    def __call__(self, task: tuple[str, Piece]) -> dict[str, Any]:
-        (uri, piece), started = task, time.monotonic()
-        rows = self.read_group(piece.whole_group()).slice(piece.offset, piece.rows)
-        if "embedding" in rows.column_names:
-            rows = rows.drop_columns("embedding")
-        write_table(uri, rows.append_column("embedding", to_column(self._encode(rows))))
+    def __call__(self, task: tuple[int, Piece]) -> Iterator[tuple[int, tuple[int, pa.Table]]]:
+        number, piece = task
+        rows = self.read_group(piece.whole_group())
+        rows = rows.select([name for name in rows.column_names if name != "embedding"])
+        # A slice would take its whole group along to another process.
+        yield piece.rows, (number, rows.take(np.arange(piece.rows) + piece.offset))
+
+
+class Embedder:
+    """Writes some rows again as a part, with their vectors."""
+
+    def __init__(self, model: ModelReference, kind: str, staging: str, scratch: str) -> None:
+        self.space, self.kind, self.name = load_space(model), kind, uuid.uuid4().hex
+        self.staging, self.scratch = staging, scratch
+
+    def __call__(self, batch: tuple[int, pa.Table]) -> dict[str, Any]:
+        (number, rows), started = batch, time.monotonic()
+        kept = KeptVectors(uris.join(self.scratch, "vectors", str(number)))
+        columns = [rows[name].to_pylist() for name in ENCODED_COLUMNS[self.kind]]
+        vectors = kept.get(self.kind, list(zip(*columns, strict=True)), self._encode)
+        write_table(
+            part_uri(self.staging, number), rows.append_column("embedding", to_column(vectors))
+        )
+        kept.discard()
         seconds = time.monotonic() - started
         return {"seconds": seconds, "worker": self.name, "precision": self.space.precision}
 
-    def _encode(self, rows: pa.Table) -> Any:
+    def _encode(self, rows: list[tuple]) -> np.ndarray:
+        texts = [row[0] for row in rows]
         if self.kind == "name":
-            return self.space.encode_names(rows["concept"].to_pylist())
+            return self.space.encode_names(texts)
         if self.kind == "property":
-            return self.space.encode_properties(rows["property"].to_pylist())
+            return self.space.encode_properties(texts)
         if self.kind == "definition":
-            headwords = rows["concept"].to_pylist()
-            return self.space.encode_definitions(rows["definition"].to_pylist(), headwords)
-        spans = zip(*(rows[name].to_pylist() for name in Mention._fields), strict=True)
-        return self.space.encode_mentions([Mention(*span) for span in spans])
+            return self.space.encode_definitions(texts, [headword for _, headword in rows])
+        return self.space.encode_mentions([Mention(*row) for row in rows])
 
 
 class LargeTable(Table):

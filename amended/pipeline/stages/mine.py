@@ -8,16 +8,15 @@ from functools import partial
 from typing import Any
 
 from amended.corpora.planning import group_shards
-from amended.corpora.reading import read_documents
 from amended.corpora.shards import Shard
 from amended.errors import InputError
 from amended.mining.merging import ConceptRange, plan_ranges, write_candidates
 from amended.mining.miner import Miner
 from amended.mining.sampling import sample
 from amended.mining.settings import MiningSettings
-from amended.pipeline import unreadable
+from amended.pipeline import corpus_steps, unreadable
 from amended.pipeline.inputs import Corpus, Input, Inputs, Table
-from amended.pipeline.runtime.stage import MEGABYTE, Outcome, Stage
+from amended.pipeline.runtime.stage import Outcome, Stage
 from amended.pipeline.runtime.work import Work
 from amended.pipeline.stages import mine_again
 from amended.pipeline.stages.mine_again import Result
@@ -41,7 +40,6 @@ class Mine(Stage):
 
     name = "mine"
     updated_by = "corpus"
-    small_size = 32 * MEGABYTE
 
     def __init__(
         self,
@@ -69,7 +67,7 @@ class Mine(Stage):
 
     def settings(self) -> dict[str, Any]:
         # The address of a file on the hub holds its commit, and so stands for its content.
-        on_hub = sorted({each.uri for each in self.corpus.shards() if hub.is_on_hub(each.uri)})
+        on_hub = sorted(f.uri for f in self.corpus.named().values() if hub.is_on_hub(f.uri))
         described = self.mining.model_dump(mode="json") | self.inputs.settings()
         described |= {"as_tagged": True} if self.as_tagged else {}
         return described | ({"hub": digest(on_hub)} if on_hub else {})
@@ -85,6 +83,9 @@ class Mine(Stage):
             name = word if word in listed else spelt.get(word.casefold(), word)
             aliases.setdefault(name, []).extend(each)
         return partial(Miner, list(listed), self.mining, aliases, self.as_tagged)
+
+    def is_small(self) -> bool:
+        return corpus_steps.is_quick_to_read(self.corpus)
 
     def can_update(self, earlier: str) -> bool:
         return mine_again.was_mended(earlier, self.corpus)
@@ -117,17 +118,18 @@ class Mine(Stage):
         division: Any = None,
     ) -> list[Result]:
         """Sample the shards in groups, less those that an earlier attempt has done."""
-        held, tasks = [], {}
+        held, groups, notes = [], {}, {}
         for side, shards in by_side.items():
             results, waiting = mine_again.unfinished_work(work, shards, [side, division])
             held += results
             for group in group_shards(waiting):
                 described = mine_again.describe(group, [side, division])
                 place = uris.join(work.scratch, "candidates", name := digest(described))
-                tasks[name] = place, side, group, described
+                groups[name], notes[name] = group, (place, side, described)
         if held:
             logger.info("%s: going on from %d parts of earlier work.", self.name, len(held))
-        return [*held, *work.map("mine", partial(Reader, make_sampler), tasks, "core").values()]
+        step = corpus_steps.over_documents("mine", partial(Sampling, make_sampler), groups, notes)
+        return [*held, *map(mine_again.joined, work.stream(step).values())]
 
     def account(self, work: Work, mined: Sequence[Result], merged: Collection[dict]) -> Outcome:
         """List the concepts that were not found and the files that were not read; count rows."""
@@ -148,25 +150,17 @@ class Mine(Stage):
         return Outcome(rows, details={"concepts_not_found": len(missing), **account.details})
 
 
-class Reader:
-    """Gives a sampler the documents of a group of shards, and notes where they came from."""
+class Sampling:
+    """Gives a sampler a run of documents, and notes where they came from."""
 
     def __init__(self, make_sampler: Callable[[], Sampler]) -> None:
         self.sampler = make_sampler()
 
-    def __call__(self, task: tuple[str, Any, list[Shard], list[list[str]]]) -> Result:
-        place, side, shards, described = task
-        counts: Counter[str] = Counter()
-        read: dict[str, None] = {}
-
-        def documents() -> Iterator[Document]:
-            for shard in shards:
-                for document in read_documents(shard, counts):
-                    read[shard.uri] = None
-                    yield document
-
-        candidates = self.sampler(place, side, documents(), counts)
-        return {"shards": described, "counts": +counts, "read": [*read], "candidates": candidates}
+    def __call__(self, run: corpus_steps.Run) -> Result:
+        place, side, described = run.note
+        candidates = self.sampler(f"{place}-{run.number}", side, iter(run.documents), run.counts)
+        found = {"counts": +run.counts, "read": run.read, "candidates": candidates}
+        return {"shards": described, **found}
 
 
 class ShardSampler:

@@ -5,6 +5,7 @@ earlier work holds only if no text that it saw has gone.
 """
 
 import json
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -34,15 +35,25 @@ def describe(shards: Sequence[Shard], purpose: Any) -> list[list[str]]:
     return [[s.uri, digest([s.name, s.start, s.end, purpose])] for s in shards]
 
 
+def joined(runs: Sequence[Result]) -> Result:
+    """A task's result, from those of its runs of documents."""
+    return runs[0] | {
+        "counts": sum((Counter[str](run["counts"]) for run in runs), Counter()),
+        "read": list({uri: None for run in runs for uri in run["read"]}),
+        "candidates": [each for run in runs for each in run["candidates"]],
+    }
+
+
 def unfinished_work(
     work: Work, shards: Sequence[Shard], purpose: Any
 ) -> tuple[list[Result], list[Shard]]:
     """The results of earlier attempts that still hold, and the shards that those do not cover."""
     waiting = {tuple(describe([shard], purpose)[0]): shard for shard in shards}
     held = []
-    for attempt, results in work.done_earlier("mine"):
-        if all(attempt.rewritten.isdisjoint(result["read"]) for result in results):
-            for result in results:
+    for attempt, receipts in work.done_earlier("mine"):
+        runs = (result for task in receipts.results for result in receipts.of(task))
+        if all(attempt.rewritten.isdisjoint(result["read"]) for result in runs):
+            for result in (joined(receipts.of(t)) for t in receipts.results if receipts.is_done(t)):
                 own = [tuple(each) for each in result["shards"]]
                 if all(each in waiting and each[0] not in attempt.rewritten for each in own):
                     held.append(result)
@@ -55,7 +66,7 @@ def save_index(
     folder: str, corpus: Corpus, read: Collection[str], lines: Sequence[str], counts: Mapping
 ) -> None:
     """Note which files were read whole, for an output that lists others as unreadable."""
-    names = {shard.name for shard in corpus.shards()}
+    names = corpus.named()
     faulty = {name_in(line, names) for line in lines}
     files = {s.uri: s.name in faulty for s in corpus.shards() if s.uri in read}
     identities = _identities(corpus)
@@ -99,7 +110,7 @@ def _as_candidates(work: Work, folder: str, seed: int) -> Iterator[tuple[str, li
 
 def _identities(corpus: Corpus) -> dict[str, str]:
     contents = corpus.contents()
-    return {shard.uri: digest([shard.name, contents[shard.uri]]) for shard in corpus.shards()}
+    return {file.uri: digest([name, contents[name]]) for name, file in corpus.named().items()}
 
 
 def _index(folder: str) -> dict[str, Any] | None:

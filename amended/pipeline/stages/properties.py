@@ -29,4 +29,4 @@ class Properties(Stage):
         counts = Counter(self.pairs.combined()["property"].to_pylist())
         table = pa.table({"property": [name for name, _ in counts.most_common(self.limit)]})
         dropped = Counter({"rarer than the limit": len(counts) - table.num_rows})
-        return embed(work, table, self.model.reference, "property", +dropped)
+        return embed(work, table, self.model, "property", +dropped)

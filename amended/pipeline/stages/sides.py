@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from amended.corpora.folders import corpus_files
-from amended.corpora.planning import group_shards
+from amended.corpora.planning import Spread, group_shards, in_threads
 from amended.corpora.reading import read_documents
 from amended.corpora.shards import Shard
 from amended.discovery import sides
@@ -39,7 +39,7 @@ from amended.text.mentions import MENTIONS
 NO_SIDE, NOT_LISTED = "no usable value to compare by", "not among the concepts"
 CHARACTERS_AT_ONCE = 2**24
 ROWS_INSPECTED = 1000
-_FORMATS_WITH_ROWS = ("json-lines", "table", "parquet", "arrow")
+_FORMATS_WITH_ROWS = ("json-lines", "table", "parquet", "arrow", "hub")
 
 
 class Corpora(Corpus):
@@ -48,8 +48,8 @@ class Corpora(Corpus):
     def read(self, source: str) -> list[Shard]:
         return Corpus(self.inputs, source, self.language).shards()
 
-    def shards(self) -> list[Shard]:
-        return [shard for source in self.sources for shard in self.read(source)]
+    def shards(self, spread: Spread = in_threads) -> list[Shard]:
+        return [shard for corpus in self._each() for shard in corpus.shards(spread)]
 
     def fingerprint(self) -> str:
         return digest([corpus.fingerprint() for corpus in self._each()])

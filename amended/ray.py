@@ -1,0 +1,5 @@
+"""For a Ray Data pipeline of your own. docs/clusters.md has an example."""
+
+from amended.pipeline.own_pipelines import TagBatches, read_corpus
+
+__all__ = ["TagBatches", "read_corpus"]
