@@ -1,12 +1,13 @@
 """Whole jobs on Ray: their cost over the bare loop, and how they grow with the input.
 
     python benchmarks/pipeline.py embed|tag --data data
-    python benchmarks/pipeline.py scale
+    python benchmarks/pipeline.py scale [--stages tag mine embed concepts filter]
 
-Times are wall-clock, so keep the machine quiet.
+Times are wall-clock, so keep the machine quiet. `scale` gives processor seconds too.
 """
 
 import argparse
+import contextlib
 import itertools
 import multiprocessing
 import os
@@ -21,6 +22,7 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+import psutil
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -30,12 +32,16 @@ import amended
 from amended import catalogue
 from amended.concepts.settings import ConceptSettings
 from amended.corpora.reading import read_documents
+from amended.mining.settings import MiningSettings
 from amended.pipeline.inputs import Corpus, Inputs
 from amended.pipeline.runtime.resources import Resources
 from amended.pipeline.runtime.session import Session
 from amended.pipeline.stages.concepts import Concepts
 from amended.pipeline.stages.embed import Embed
+from amended.pipeline.stages.mine import Mine
+from amended.pipeline.stages.tag import TagCorpus
 from amended.senses.glossary import Glossary
+from amended.senses.settings import TagSettings
 from amended.storage.parquet import StoredTable
 
 WORKERS = min(max(os.cpu_count() or 1, 2), 4)
@@ -43,6 +49,9 @@ THREADS = max((os.cpu_count() or 1) // WORKERS, 1)
 BARE_SHARE = 12
 """The bare processes do one part in so many of the job's work, once before it and once after."""
 START_UP_ROWS, MENTIONS_PER_CONCEPT = 1000, 20
+STAGES = ["tag", "mine", "embed", "concepts", "filter"]
+TAGGED_SHARE = 10
+"""One row in so many has a word of the glossary."""
 # Common words with several senses, which WordNet defines.
 TAGGED_WORDS = "bank body field force head line order power state system".split()  # noqa: SIM905
 
@@ -102,50 +111,81 @@ def tag(arguments: argparse.Namespace, folder: Path) -> None:
     shards = Corpus(Inputs(arguments.data), "wikipedia", "en").shards()
     articles = (each.text for shard in shards for each in read_documents(shard, Counter()))
     (folder / "texts").mkdir()
-    paragraphs, count = [], 0
+    texts, count = [], 0
     for number, (article, found) in enumerate(Glossary(glossary).finder.find_all(articles)):
         (folder / "texts" / f"{number}.txt").write_text(article.text, encoding="utf-8")
-        paragraphs += article.text.splitlines()
+        texts.append(article.text)
         if (count := count + len(found)) >= arguments.rows:
             break
     model = arguments.model or "builtin:tagger"
-    shares = [(model, glossary, paragraphs[n :: WORKERS * BARE_SHARE]) for n in range(WORKERS)]
+    shares = [(model, glossary, texts[n :: WORKERS * BARE_SHARE]) for n in range(WORKERS)]
     words = ["tag", "texts", "--glossary", glossary.name, "--model", model]
     race(folder, words, tagging_rate, shares)
+
+
+def processor_seconds() -> float:
+    """Of this process and all of Ray's, with those that have ended."""
+    total = 0.0
+    for process in [psutil.Process(), *psutil.Process().children(recursive=True)]:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            total += sum(process.cpu_times()[:4])
+    return total
+
+
+def write_inputs(name: str, size: int) -> None:
+    """Mentions as NAME.parquet, and their texts as the corpus NAME.jsonl."""
+    from tests.tiny import WORDS
+
+    choose, words = random.Random(size).choices, [w for w in WORDS.split() if w != "bank"]
+    concepts = itertools.cycle(f"c{n}" for n in range(size // MENTIONS_PER_CONCEPT))
+    rows = {"concept": list(itertools.islice(concepts, size))}
+    rows["text"] = [f"x {' '.join(choose(words, k=12))}" for _ in range(size)]
+    rows |= {"start": [0] * size, "end": [1] * size}
+    pq.write_table(pa.table(rows), f"{name}.parquet", row_group_size=50_000)
+    ends = itertools.cycle([" bank", *[""] * (TAGGED_SHARE - 1)])
+    with Path(f"{name}.jsonl").open("w") as file:
+        file.writelines(f'{{"text": "{text}{next(ends)}."}}\n' for text in rows["text"])
 
 
 def scale(arguments: argparse.Namespace, folder: Path) -> None:
     """Each stage on a tenth of the rows and on all of them, on a Ray that is already running."""
     sys.path.insert(0, str(Path(__file__).parents[1]))
-    from tests.tiny import WORDS, make_space
+    from tests.tiny import make_space
 
     os.chdir(folder)
     make_space(folder / "model")
+    Path("words.csv").write_text("concept,definition\nbank,a lender\nbank,the edge of a river\n")
+    makers = {
+        "tag": lambda n: TagCorpus(
+            Inputs(), [f"{n}.jsonl"], "words.csv", None, "model", TagSettings()
+        ),
+        "mine": lambda n: Mine(Inputs(), [f"{n}.jsonl"], "example-concepts", MiningSettings()),
+        "embed": lambda n: Embed(Inputs(), [f"{n}.parquet"], "model"),
+        "concepts": lambda n: Concepts(Inputs(), f"embed-{n}", ConceptSettings()),
+        "filter": lambda n: Concepts(
+            Inputs(), f"embed-{n}", ConceptSettings(drop_idiosyncratic=True)
+        ),
+    }
     # The first round only starts Ray and MLflow.
     sizes = [START_UP_ROWS, START_UP_ROWS, arguments.rows // 10, arguments.rows]
-    seconds: dict[str, list[float]] = {"embed": [], "concepts": [], "filter": []}
+    with ProcessPoolExecutor(1) as other:  # Which keeps the rows out of the driver's memory.
+        list(other.map(write_inputs, map(str, range(len(sizes))), sizes))
+    taken: dict[str, list[tuple[float, float]]] = {name: [] for name in arguments.stages}
     with Session(Resources(workers=WORKERS)) as session:
         for number, size in enumerate(sizes):
-            choose, words = random.Random(number).choices, WORDS.split()
-            concepts = itertools.cycle(f"c{n}" for n in range(size // MENTIONS_PER_CONCEPT))
-            rows = {"concept": list(itertools.islice(concepts, size))}
-            rows["text"] = [f"x {' '.join(choose(words, k=12))}" for _ in range(size)]
-            rows |= {"start": [0] * size, "end": [1] * size}
-            pq.write_table(pa.table(rows), f"{number}.parquet", row_group_size=50_000)
-            for name, times in list(seconds.items())[: None if number else 1]:
-                strategy = ConceptSettings(drop_idiosyncratic=name == "filter")
-                stage = (
-                    Embed(Inputs(), [f"{number}.parquet"], "model")
-                    if name == "embed"
-                    else Concepts(Inputs(), f"embed-{number}", strategy)
+            for name in arguments.stages[: None if number else 1]:
+                started, used = time.perf_counter(), processor_seconds()
+                session.run(makers[name](number), f"{name}-{number}")
+                seconds, used = time.perf_counter() - started, processor_seconds() - used
+                taken[name].append((seconds, used))
+                memory = f"the driver has {psutil.Process().memory_info().rss / 1e6:.0f} MB"
+                print(
+                    f"{name}, {size:,} rows: {seconds:.1f} s, {used:.1f} CPU s; {memory}",
+                    flush=True,
                 )
-                started = time.perf_counter()
-                session.run(stage, f"{name}-{number}")
-                times.append(time.perf_counter() - started)
-                print(f"{name}, {size:,} rows: {times[-1]:.1f} s", flush=True)
-    for name, (*_, fixed, small, large) in seconds.items():
-        net = (large - fixed) / (small - fixed)
-        print(f"{name}: {large / small:.1f}x, or {net:.1f}x without start-up")
+    for name, (*_, fixed, small, large) in taken.items():
+        wall, cpu = ((large[n] - fixed[n]) / (small[n] - fixed[n]) for n in (0, 1))
+        print(f"{name}, without start-up: {wall:.1f}x the time, {cpu:.1f}x the processor's")
 
 
 if __name__ == "__main__":
@@ -154,6 +194,7 @@ if __name__ == "__main__":
     parser.add_argument("--data", default="data")
     parser.add_argument("--model")
     parser.add_argument("--rows", type=int)
+    parser.add_argument("--stages", nargs="+", choices=STAGES, default=STAGES)
     given = parser.parse_args()
     given.rows = given.rows or {"embed": 64_000, "tag": 8_000, "scale": 3_000_000}[given.benchmark]
     with tempfile.TemporaryDirectory() as work:

@@ -56,6 +56,7 @@ def serving(site, headers=lambda path: {}):
         def do_GET(self):
             path = unquote(urlsplit(self.path).path)
             server.asked.append(path)
+            path += "?recursive" * ("recursive=true" in self.path.lower())
             content, status = site.get(path, b""), 200 if path in site else 404
             if wanted := re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("Range", "")):
                 content, status = content[int(wanted[1]) : int(wanted[2]) + 1], 206

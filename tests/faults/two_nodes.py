@@ -1,12 +1,18 @@
 """Start a head node, and one more node for each line on standard input."""
 
+import contextlib
 import os
 import sys
 
 from ray.cluster_utils import Cluster
 
+from amended.pipeline.runtime import ray_internals
+
 folder = sys.argv[1]
 MEMORY = 300_000_000
+stack = contextlib.ExitStack()  # No test reads the dashboard or the nodes' figures.
+stack.enter_context(ray_internals.without_outside_contact())
+stack.enter_context(ray_internals.with_small_agent())
 
 # Separate caches stand in for separate disks.
 os.environ["AMENDED_CACHE"] = f"{folder}/cache-head"

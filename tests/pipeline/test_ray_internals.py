@@ -31,6 +31,7 @@ def test_what_is_patched_is_still_what_ray_calls():
     from ray.serve._private import replica
 
     assert "self.start_api_server(" in inspect.getsource(ray_internals.node.Node)
+    assert "utils.get_dashboard_dependency_error()" in inspect.getsource(ray._private.services)
     assert "ENABLE_RAY_CLUSTER" in inspect.getsource(ray._private.services)
     assert re.search(r"[ =]add_port_to_grpc_server\(", inspect.getsource(replica))
 

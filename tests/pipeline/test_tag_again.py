@@ -38,6 +38,7 @@ class Model(Reader):
     def encode_mentions(self, mentions):
         if self.stop_at is not None and len(self.read) >= self.stop_at:
             raise KeyboardInterrupt
+        mentions = list(mentions)
         self.read += [each.text for each in mentions]
         return super().encode_mentions(mentions)
 

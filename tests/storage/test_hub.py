@@ -45,7 +45,9 @@ def hub(monkeypatch, tmp_path):
         site[f"{api}/revision/{revision}"] = info
         for folder in ("", *SUBSETS):
             inside = [each for each in entries if each["path"].rpartition("/")[0] == folder]
-            site[f"{api}/tree/{revision}/{folder}".rstrip("/")] = json.dumps(inside).encode()
+            tree = f"{api}/tree/{revision}/{folder}".rstrip("/")
+            site[tree] = json.dumps(inside).encode()
+            site[f"{tree}?recursive"] = json.dumps(inside if folder else entries).encode()
 
     def headers(path):
         if path in site:

@@ -64,7 +64,8 @@ def start_local_ray(cpus: int, *, with_gpus: bool = True, metrics: bool = False)
     # Some workers have a working directory of their own, and must still find the same store.
     inherited = {"MLFLOW_TRACKING_URI": tracking_uri()}
     inherited |= {"CUDA_VISIBLE_DEVICES": ",".join(gpus)} if gpus else {}
-    with ray_internals.without_outside_contact(), _also_in_environment(inherited):
+    agent = contextlib.nullcontext() if metrics else ray_internals.with_small_agent()
+    with ray_internals.without_outside_contact(), agent, _also_in_environment(inherited):
         ray.init(
             address="local",
             num_cpus=cpus,

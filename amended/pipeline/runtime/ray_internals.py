@@ -14,7 +14,7 @@ from typing import Any
 from unittest import mock
 
 import ray
-from ray._private import accelerators, node, ray_constants, state
+from ray._private import accelerators, node, ray_constants, state, utils
 from ray._private.runtime_env.constants import RAY_JOB_CONFIG_JSON_ENV_VAR
 from ray._raylet import GcsClient  # type: ignore[attr-defined]
 from ray.core.generated import autoscaler_pb2
@@ -32,6 +32,16 @@ def without_outside_contact() -> Iterator[None]:
     """
     ray_constants.ENABLE_RAY_CLUSTER = False  # Read from the environment when Ray was imported.
     with mock.patch.object(node.Node, "start_api_server"):
+        yield
+
+
+@contextmanager
+def with_small_agent() -> Iterator[None]:
+    """Let a new node's agent be that of Ray's smallest package, which collects no figures.
+
+    The whole one uses processor time throughout, and on a busy machine it starts too late.
+    """
+    with mock.patch.object(utils, "get_dashboard_dependency_error", ImportError):
         yield
 
 
