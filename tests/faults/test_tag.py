@@ -9,7 +9,7 @@ from tests.servers import wait_until
 
 pytestmark = pytest.mark.slow
 
-FILES, LINES = 12, 1000
+FILES, LINES = 12, 2000
 
 
 def test_no_row_is_lost_or_doubled_and_a_new_file_is_tagged_alone(
@@ -43,6 +43,7 @@ def test_no_row_is_lost_or_doubled_and_a_new_file_is_tagged_alone(
 
     second = submit(*command)
     wait_until(lambda: second.running() and receipts() > before + 3)
+    wait_until(lambda: len(cluster.workers("MapWorker")) == 2)
     killed, healthy = cluster.workers("MapWorker")
     killed.kill()
     after = receipts()

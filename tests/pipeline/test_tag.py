@@ -33,6 +33,7 @@ class Model(BagOfWords):
         self.read = []
 
     def encode_mentions(self, mentions, *more):
+        mentions = list(mentions)
         self.read += [mention.text for mention in mentions]
         return super().encode_mentions(mentions, *more)
 

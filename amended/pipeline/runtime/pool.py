@@ -33,6 +33,7 @@ SLIVER = 0.03
 """Of a CPU. Where the model's workers could hold every one, they leave this much to a reader."""
 CORES_PER_READER = 32
 MINUTES_PER_BATCH = 90
+RESTARTS = 10
 
 
 class Source(ray.data.Datasource):
@@ -64,8 +65,7 @@ def run(
 ) -> None:
     """Record the result of each batch of the tasks."""
     has_readers = step.need != "core" and step.make_reader is not None
-    # A task that is read first can feed any number of workers.
-    allocation = cluster.reserve(step.need, None if has_readers else len(tasks), step.seconds)
+    allocation = cluster.reserve(step.need, max(step.batches, len(tasks)), step.seconds)
     context = configure_ray_data().copy()
     context.target_max_block_size = 1  # Each batch is a block, and moves on at once.
     context.op_resource_reservation_enabled = has_readers  # Which holds them back.
@@ -181,7 +181,8 @@ def _on_actors(
         num_cpus=cpus,
         num_gpus=allocation.gpus or None,
         runtime_env={"env_vars": allocation.environment() | allocator},
-        max_task_retries=RETRIES,
+        # A limit on a task's retries would be used up at once when its node is lost.
+        max_restarts=RESTARTS,
     )
 
 
@@ -203,7 +204,7 @@ class _Actor:
     def __init__(self, work: Receipted) -> None:
         self.work = work
         # An empty reply tells the driver that this actor stands in for one that died.
-        self.news = [None] * ray.get_runtime_context().was_current_actor_reconstructed
+        self.news = [None] if ray.get_runtime_context().was_current_actor_reconstructed else []
 
     def __call__(self, batches: pa.Table) -> pa.Table:
         news, self.news = self.news, []

@@ -37,6 +37,8 @@ class Step:
     unit: str = "parts"
     seconds: float = 0
     """About how long one core would take, which decides how far a cluster grows."""
+    batches: int = 0
+    """About how many there are, where one task can feed several of a model's workers."""
     load: Callable[[list[str]], Any] | None = None
     """On Ray, gives the named tasks as a data set, where they would outgrow the driver."""
 

@@ -135,9 +135,9 @@ class TagCorpus(TaggerStage):
         shards = place_shards(self.corpus.shards(), work.spread("count lines", self.corpus))
         pieces = dict(zip(shards, self._pieces(shards, work), strict=True))
         seconds = self._seconds(work, pieces.values())
+        mentions = int((self.density or 0) * sum(shard.size for shard in shards))
         # Small enough that the workers end together, and large enough to be worth sending.
-        size = int(math.sqrt((self.density or 0) * sum(shard.size for shard in shards)))
-        size = min(max(size, MIN_BATCH_MENTIONS), MAX_BATCH_MENTIONS)
+        size = min(max(math.isqrt(mentions), MIN_BATCH_MENTIONS), MAX_BATCH_MENTIONS)
         groups = {digest([size, *((s.name, s.start) for s in g)]): g for g in group_shards(shards)}
         folder = uris.join(work.scratch, "rows")
         step = Step(
@@ -150,6 +150,7 @@ class TagCorpus(TaggerStage):
             sizes={name: sum(shard.size for shard in group) for name, group in groups.items()},
             unit="bytes",
             seconds=seconds,
+            batches=mentions // size,
         )
         contents = {shard.name: piece.content for shard, piece in pieces.items()}
         new = defaultdict(list)
