@@ -22,7 +22,7 @@ import yaml
 from tests.tiny import make_backbone
 from tests.tiny_language_model import TOPICS, make_causal_backbone
 
-PROCESSES = {"amended run": "driver", "RayTrainWorker": "training", "MapWorker": "cleaning"}
+PROCESSES = {"amended run": "driver", "RayTrainWorker": "training", "ReadSource": "cleaning"}
 
 
 def write_dictionary(path: Path, rows: int) -> None:

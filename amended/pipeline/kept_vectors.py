@@ -62,7 +62,7 @@ class KeptVectors:
         self._unsaved, self._saved = [], time.monotonic()
 
     def finish(self) -> None:
-        """Leave one file in the folder, with all that were asked for."""
+        """Leave one file in the folder, with all that it had or was asked for."""
         pieces = self._own_files()
         if self._used and (self._unsaved or len(pieces) != 1 or self._others):
             self._write(list(self._used))
@@ -86,6 +86,8 @@ class KeptVectors:
             with contextlib.suppress(InputError, zipfile.BadZipFile, ValueError, EOFError):
                 stored = np.load(io.BytesIO(uris.read_bytes(uri)))
                 self._known.update(zip(stored["keys"].tolist(), stored["vectors"], strict=True))
+                if uri in self._own_files():  # Another batch may count on finding them here.
+                    self._used.update(stored["keys"].tolist())
 
     def _write(self, keys: list[int]) -> None:
         content, uri = io.BytesIO(), uris.join(self.folder, f"{uuid.uuid4().hex}.npz")

@@ -109,7 +109,7 @@ def test_a_fault_in_one_worker_ends_training_with_its_cause(ray_instance, tmp_pa
 @pytest.mark.slow
 def test_workers_that_cannot_start_are_not_awaited_for_ever(ray_instance, tmp_path, monkeypatch):
     monkeypatch.setenv("RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S", "1")
-    monkeypatch.setattr("amended.pipeline.runtime.failures.ATTEMPTS_WITHOUT_PROGRESS", 1)
+    monkeypatch.setattr("amended.pipeline.runtime.failures.RETRIES", 1)
     taken = ray.util.placement_group([{"CPU": 1}])
     assert taken.wait(30)
     try:

@@ -87,4 +87,4 @@ def test_an_error_comes_out_of_trains_wrapper():
 def test_a_plain_ray_has_no_autoscaler(ray_instance):
     """`tests/faults/test_autoscaler.py` asks one that has."""
     assert not ray_internals.has_autoscaler()
-    assert ray_internals.autoscaler_news() == ray_internals.launchable() == []
+    assert ray_internals.autoscaler_news() == []

@@ -51,22 +51,21 @@ def test_without_an_autoscaler_what_is_not_there_is_refused(wanted):
 
 
 @pytest.mark.parametrize(
-    ("wanted", "need", "minutes", "expected"),
+    ("wanted", "nodes", "need", "minutes", "expected"),
     [
-        ({}, "model", 10, Allocation(4, 2, 0)),
-        ({}, "model", 60, Allocation(12, 3, 0)),
-        ({}, "core", 60, Allocation(40, 1, 0)),
-        ({}, "model", 500, Allocation(3, 4, 1)),
-        ({}, "model", 10**6, Allocation(6, 4, 1)),
-        ({}, "core", 10**6, Allocation(72, 1, 0)),
-        ({"gpus_per_worker": 0}, "model", 10**6, Allocation(20, 3, 0)),
-        ({"gpus_per_worker": 1}, "model", 10, Allocation(1, 4, 1)),
+        ({}, [Node(8)], "model", 10, Allocation(4, 2, 0)),
+        ({}, [Node(8)], "model", 60, Allocation(16, 2, 0)),
+        ({}, [Node(8)], "core", 60, Allocation(32, 1, 0)),
+        ({}, [Node(8)], "core", 10**6, Allocation(520, 1, 0)),
+        ({}, [HEAD], "model", 60, Allocation(1, 1, 0)),
+        ({}, [HEAD, Node(8, gpus=1)], "model", 500, Allocation(3, 4, 1)),
+        ({"gpus_per_worker": 0}, [Node(8), Node(8, gpus=1)], "model", 60, Allocation(16, 2, 0)),
+        ({"gpus_per_worker": 1}, [HEAD], "model", 10, Allocation(1, 1, 1)),
     ],
 )
-def test_a_cluster_grows_with_the_work_up_to_its_limits(wanted, need, minutes, expected):
-    wanted, launchable = Resources(**wanted), [Node(16)] * 4 + [Node(8, gpus=1)] * 6
-    nodes = grown(wanted, [Node(8)], launchable, need, 60 * minutes)
-    assert allocate(wanted, nodes, need) == expected
+def test_a_cluster_grows_with_the_work(wanted, nodes, need, minutes, expected):
+    nodes = grown(wanted := Resources(**wanted), nodes, nodes, need, 60 * minutes)
+    assert allocate(wanted, nodes, need, can_grow=True) == expected
 
 
 @settings(derandomize=True)

@@ -20,6 +20,7 @@ import amended
 from amended.errors import AmendedError, InputError
 from amended.pipeline.runtime.resources import (
     NO_SCALING_BY_RAY_DATA,
+    SECONDS_PER_GPU,
     THREAD_VARIABLES,
     Allocation,
     Need,
@@ -116,6 +117,7 @@ class Cluster:
         """Whether even a small job runs on Ray."""
         self._started: list[psutil.Process] | None = None
         self._announced: Allocation | None = None
+        self._seen: set[Node] = set()
 
     @contextlib.contextmanager
     def as_only_worker(self) -> Iterator[None]:
@@ -187,6 +189,8 @@ class Cluster:
         A pool starts with the workers that were asked for, or with one; training needs all its
         workers `together`.
         """
+        if need == "model" and seconds >= SECONDS_PER_GPU:
+            self._try_for_a_gpu()
         asked = self.allocate(need, at_most, seconds)
         if not self.is_private:
             needed = asked.workers if together else min(asked.workers, self.resources.workers or 1)
@@ -216,15 +220,22 @@ class Cluster:
         self.connect()
         import ray
 
-        from amended.pipeline.runtime import ray_internals
-
-        def counted(machines: Iterable[Mapping[str, float]]) -> list[Node]:
-            return [Node(int(each.get("CPU", 0)), int(each.get("GPU", 0))) for each in machines]
-
-        nodes = counted(node["Resources"] for node in ray.nodes() if node["Alive"])
+        alive = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        nodes = [Node(int(each.get("CPU", 0)), int(each.get("GPU", 0))) for each in alive]
+        self._seen.update(nodes)
         if not seconds or self.resources.workers or not self._can_grow():
             return nodes
-        return grown(self.resources, nodes, counted(ray_internals.launchable()), need, seconds)
+        return grown(self.resources, nodes, self._seen, need, seconds)
+
+    def _try_for_a_gpu(self) -> None:
+        """Asking for one is the only way to learn whether the autoscaler has any."""
+        is_open = self.resources.gpus_per_worker is None and not self.resources.workers
+        if is_open and not any(node.gpus for node in self.nodes()) and self._can_grow():
+            try:
+                self._wait_for(Allocation(workers=1, threads=1, gpus=1), is_optional=True)
+            except AmendedError:
+                logger.info("No GPU can be had, so the model runs on processors.")
+                self.resources = self.resources.model_copy(update={"gpus_per_worker": 0})
 
     def _can_grow(self) -> bool:
         from amended.pipeline.runtime import ray_internals
@@ -234,7 +245,7 @@ class Cluster:
             ray_internals.has_autoscaler() or not any(node.cpus for node in self.nodes())
         )
 
-    def _wait_for(self, needed: Allocation) -> None:
+    def _wait_for(self, needed: Allocation, is_optional: bool = False) -> None:
         """A placement group is a demand that the autoscaler sees, and that ends with this job."""
         import ray
 
@@ -253,9 +264,9 @@ class Cluster:
                 news = "".join(f" {line}" for line in ray_internals.autoscaler_news())
                 # While another job holds machines, the autoscaler's no is not for ever.
                 free, total = ray.available_resources(), ray.cluster_resources()
-                is_idle = all(free.get(name) == total.get(name) for name in bundle)
+                is_final = is_optional or all(free.get(name) == total.get(name) for name in bundle)
                 refusals = (
-                    refusals + 1 if is_idle and ray_internals.autoscaler_refuses(group) else 0
+                    refusals + 1 if is_final and ray_internals.autoscaler_refuses(group) else 0
                 )
                 if refusals > 2:
                     raise InputError(

@@ -7,21 +7,16 @@ imports what it needs.
 
 import atexit
 import os
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 from unittest import mock
 
 import ray
-from ray._private import accelerators, node, ray_constants, state, utils
+from ray._private import accelerators, node, ray_constants, utils
 from ray._private.runtime_env.constants import RAY_JOB_CONFIG_JSON_ENV_VAR
 from ray._raylet import GcsClient  # type: ignore[attr-defined]
 from ray.core.generated import autoscaler_pb2
-
-DEAD = autoscaler_pb2.NodeStatus.DEAD  # type: ignore[attr-defined]
-MOST_OF_A_TYPE = 1000
-"""Also where a type of machine has no limit, which Ray writes as -1."""
 
 
 @contextmanager
@@ -59,21 +54,9 @@ def users_environment() -> Mapping[str, str]:
 
 
 def has_autoscaler() -> bool:
-    """Whether an autoscaler manages the nodes."""
+    """Whether an autoscaler manages the nodes. Ray does not tell which ones it could launch."""
     nodes = _cluster_status().cluster_resource_state.node_states
     return any(each.instance_id or each.ray_node_type_name for each in nodes)
-
-
-def launchable() -> list[Mapping[str, float]]:
-    """The resources of each further machine that the autoscaler's limits allow."""
-    config = state.state.get_cluster_config()
-    nodes = _cluster_status().cluster_resource_state.node_states
-    up = Counter(each.ray_node_type_name for each in nodes if each.status != DEAD)
-    return [
-        dict(group.resources)
-        for group in (config.node_group_configs if config else ())
-        for _ in range(min(group.max_count % 2**32, MOST_OF_A_TYPE) - up[group.name])
-    ]
 
 
 def autoscaler_refuses(group: Any) -> bool:

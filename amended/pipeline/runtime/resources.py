@@ -1,5 +1,7 @@
 """How many workers a step gets, and each one's share of a machine."""
 
+import math
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
@@ -17,7 +19,8 @@ CPU_WORKERS_PER_NODE = 4
 THREADS_PER_GPU_WORKER = 4
 # A machine takes minutes to start, so it is asked for only if each of its cores gets this much.
 SECONDS_PER_CORE = 120
-CORES_PER_GPU = 100
+SECONDS_PER_GPU = 100 * SECONDS_PER_CORE
+CORES_PER_NEW_NODE, MOST_NEW_NODES = 8, 64
 THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
     "MKL_NUM_THREADS",
@@ -106,25 +109,21 @@ def allocate(
 
 
 def grown(
-    wanted: Resources, nodes: list[Node], launchable: list[Node], need: Need, seconds: float
+    wanted: Resources, nodes: list[Node], seen: Collection[Node], need: Need, seconds: float
 ) -> list[Node]:
-    """The nodes, and as many more as are worth launching for so many `seconds` of one core."""
-    cores = seconds / SECONDS_PER_CORE
-    on_gpus = any(node.gpus for node in (nodes + launchable if cores >= CORES_PER_GPU else nodes))
-    if wanted.gpus_per_worker is not None:
-        on_gpus = wanted.gpus_per_worker > 0
-    on_gpus = on_gpus and need == "model"
+    """The nodes, and as many more as are worth launching for so many `seconds` of one core.
 
-    def power(node: Node) -> int:
-        return node.gpus * CORES_PER_GPU if on_gpus else node.cpus
-
-    nodes, cores = list(nodes), cores - sum(map(power, nodes))
-    for node in launchable:
-        if cores > 0 and bool(node.gpus) == on_gpus:
-            nodes.append(node)
-            cores -= power(node)
-    for_readers = [node for node in launchable if on_gpus and not node.gpus]
-    return nodes + for_readers[:1]
+    Ray does not tell what it can launch, so they are taken to be like those that were `seen`.
+    """
+    cores = min(max((node.cpus for node in seen if not node.gpus), default=0), CORES_PER_NEW_NODE)
+    like = min((node for node in seen if node.gpus), key=lambda node: node.cpus, default=None)
+    if need == "model" and (wanted.gpus_per_worker or (like and wanted.gpus_per_worker is None)):
+        like = like or Node(1, gpus=1)
+        short = seconds / SECONDS_PER_GPU - sum(node.gpus for node in nodes)
+        count = min(math.ceil(short / like.gpus), MOST_NEW_NODES)
+        return [*nodes, *[like] * count, Node(cores)]  # The last is for readers.
+    short = seconds / SECONDS_PER_CORE - sum(node.cpus for node in nodes)
+    return nodes + [Node(cores)] * min(math.ceil(short / max(cores, 1)), MOST_NEW_NODES)
 
 
 def _capacity(nodes: list[Node], cpus: int, gpus: int) -> int:
