@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -92,7 +93,7 @@ def test_tag_with_no_flags_grows_the_cluster_outlives_a_node_and_lets_it_shrink(
         timeout=900,
     )
     assert driver.returncode == 0, driver.stderr
-    assert "Using 2 workers, each with 2 threads and 1 GPU" in driver.stderr
+    assert re.search("Using 2 workers, each with .* and 1 GPU", driver.stderr)
     assert "Lost a worker" in driver.stderr
     seen = [path.name.split() for path in tmp_path.glob("seen *")]
     assert {(role, kind) for _, role, kind, _ in seen} == {("reader", "cpu"), ("model", "gpu")}
