@@ -14,6 +14,7 @@ COMMANDS = (
     "run",
     "glossary",
     "tag",
+    "label",
     "link",
     "terms",
     "discover",

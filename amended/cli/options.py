@@ -92,6 +92,13 @@ def add_benchmark(parser: argparse.ArgumentParser) -> None:
     add_resources(parser)
 
 
+def count(value: str) -> int:
+    """The type of a flag that takes a whole number above 0."""
+    if not value.isdecimal() or int(value) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number above 0, not {value!r}")
+    return int(value)
+
+
 def assignments(flag: str, given: list[str]) -> dict[str, str]:
     """Repeated `KEY=VALUE` flags as a dictionary."""
     for text in given:

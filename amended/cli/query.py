@@ -36,10 +36,18 @@ def add_parser(commands: options.Commands) -> None:
         question.add_argument(subject, metavar=subject.upper(), type=_text)
         # `run` is taken: it holds the function that a command runs.
         question.add_argument(
-            "--run", dest="folder", required=True, metavar="RUN", help="the run's folder"
+            "--run",
+            dest="folder",
+            required=True,
+            metavar="RUN",
+            help="the run's folder" + ", or whatever `tag` wrote" * (run is examples),
         )
         question.add_argument(
-            "--top", type=_count, default=top, metavar="N", help=f"answers to show (default: {top})"
+            "--top",
+            type=options.count,
+            default=top,
+            metavar="N",
+            help=f"answers to show (default: {top})",
         )
 
     question = options.add_command(
@@ -166,9 +174,3 @@ def _text(value: str) -> str:
     if not value.strip():
         raise argparse.ArgumentTypeError("is empty")
     return value
-
-
-def _count(value: str) -> int:
-    if not value.isdecimal() or int(value) < 1:
-        raise argparse.ArgumentTypeError(f"expected a whole number above 0, not {value!r}")
-    return int(value)

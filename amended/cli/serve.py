@@ -24,7 +24,9 @@ def add_parser(commands: options.Commands) -> None:
         "amended serve runs/quickstart\n\nSet AMENDED_API_TOKEN to require a bearer token.",
     )
     # `run` is taken: it holds the function that a command runs.
-    parser.add_argument("folder", metavar="RUN", nargs="?", help="the run's folder")
+    parser.add_argument(
+        "folder", metavar="RUN", nargs="?", help="a run's folder, or whatever `tag` wrote"
+    )
     parser.add_argument("--model", help=f"{options.MODEL_HELP} (default: the run's)")
     parser.add_argument(
         "--language-model", metavar="MODEL", help="a taught language model (default: the run's)"

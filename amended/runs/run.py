@@ -4,7 +4,7 @@ import difflib
 import json
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
@@ -17,6 +17,7 @@ from amended.concepts.search import VectorIndex
 from amended.encoders import models
 from amended.encoders.models import ModelReference
 from amended.errors import InputError, ReplacedError
+from amended.reviewing.stored import StoredTags
 from amended.senses import summary
 from amended.senses.glossary import SENSE_COLUMNS, Glossary, Sense
 from amended.senses.settings import EXAMPLES_USED, GLOSSARY_USED
@@ -26,7 +27,7 @@ from amended.storage import uris
 from amended.storage.embeddings import unit, vectors_of
 from amended.storage.manifest import find_manifest, read_manifest
 from amended.storage.parquet import StoredTable, read_table
-from amended.text.mentions import MENTIONS
+from amended.text.mentions import MENTIONS, Mention
 
 if TYPE_CHECKING:
     from amended.encoders.space import ConceptSpace
@@ -43,7 +44,7 @@ MOST_SPELLINGS_COMPARED = 20_000
 
 
 class Run:
-    """Answers from a run's tables, as rows with a cosine `score`, best first.
+    """Answers from a run's tables, or from whatever `tag` wrote, as scored rows, best first.
 
     Each table, and the model, is loaded by the first question that needs it. Pass `space` if the
     run's model is loaded already, or `load` if it may be.
@@ -54,9 +55,11 @@ class Run:
     ) -> None:
         self._load = load or (lambda model: models.load(model.name))
         self.uri = uris.resolve(uri)
-        if not uris.is_folder(self.uri):
-            raise InputError(f"{uri}: no such run folder.")
-        found = {name: find_manifest(uris.join(self.uri, name)) for name in TABLES}
+        if not uris.exists(self.uri):
+            raise InputError(f"{uri}: no such run folder, or file of tags.")
+        self.tags = StoredTags.at(self.uri)
+        is_tags = self.tags and self.tags.uri == self.uri
+        found = {name: find_manifest(uris.join(self.uri, name)) for name in TABLES if not is_tags}
         self._finished = {name: manifest for name, manifest in found.items() if manifest}
         self._manifests = {n: each for n, each in self._finished.items() if n in VECTOR_TABLES}
         self._taggers: dict[str, Tagger | None] = {}
@@ -71,7 +74,7 @@ class Run:
 
     def has(self, table: str) -> bool:
         """Whether one of `TABLES`, such as `concepts`, is there and finished."""
-        return table in self._finished
+        return bool(self.tags) if table == "tags" else table in self._finished
 
     @cached_property
     def model(self) -> str | None:
@@ -114,6 +117,8 @@ class Run:
 
         They are those that have vectors in `concepts/`, or else those that `senses/` chose among.
         """
+        if self._only_tags:
+            return self._only_tags.glossary.senses_of(self.spelling(concept) or concept)
         stored = list(self._rows(concept).values()) if self.has("concepts") else []
         if any(sense.sense_id for sense in stored):
             return stored
@@ -167,34 +172,30 @@ class Run:
 
         For one sense they are those that use it, the nearest to its definition first. A caller
         that has that vector already passes it as `anchor`. A concept with a vector and no mention
-        has no examples.
+        has no examples. Where there are only tags, the `score` is a tag's probability.
         """
-        name = spelling_among(concept, self._embeddings.concepts())
+        table = self._only_tags.table if self._only_tags else self._embeddings
+        name = spelling_among(concept, table.concepts())
         if name is None:
             if self.senses(concept):
                 return []
             hint = "".join(f" Did you mean {each!r}?" for each in self.spelt_like(concept)[:1])
             raise InputError(f"The run has no mention of {concept!r}.{hint}")
         sense = self._sense(name, sense_id) if sense_id else Sense(name)
+        if self._only_tags:
+            return _best(_surest(table, sense), k)
         if anchor is None and sense.sense_id and sense.definition is None:  # A discovered sense.
             anchor = self._mean_of_mentions(sense)
         if anchor is None:
             anchor = encode_senses(self.space, [sense])[0]
-        best: list[Row] = []
-        for mentions in self._mentions_of(sense):
-            scores = pa.array(vectors_of(mentions, len(anchor)) @ anchor)
-            columns = [c for c in MENTIONS.names if c in mentions.column_names]
-            best += mentions.select(columns).append_column("score", scores).to_pylist()
-            best.sort(key=lambda row: (-row["score"], row["text"]))
-            # A sentence that is in the table twice is one example.
-            distinct: dict[str, Row] = {}
-            for row in best:
-                distinct.setdefault(row["text"], row)
-            best = list(distinct.values())[:k]
-        return best
+        return _best(_nearest(self._mentions_of(sense), anchor), k)
 
     def table(self, name: str, *columns: str) -> StoredTable:
         """One of `TABLES`, which must have these columns."""
+        if name == "tags" and self.tags:
+            return self.tags.table
+        if self.tags and self.tags.uri == self.uri:
+            raise InputError(f"{self.uri} has only tags. `{TABLES[name]}` writes a run's {name}/.")
         folder = uris.join(self.uri, name)
         if self.has(name) and find_manifest(folder) != self._finished[name]:
             raise ReplacedError(f"{folder} was replaced or removed while it was in use.")
@@ -202,6 +203,10 @@ class Run:
             raise InputError(f"{self.uri} has no {name}/ folder. `{TABLES[name]}` writes it.")
         read_manifest(folder)
         return StoredTable(folder, columns)
+
+    @property
+    def _only_tags(self) -> StoredTags | None:
+        return None if self.has("embeddings") or self.has("concepts") else self.tags
 
     @cached_property
     def _embeddings(self) -> StoredTable:
@@ -219,6 +224,7 @@ class Run:
     def _names(self) -> pa.ChunkedArray:
         names = self.concepts.labels["concept"].chunks if self.has("concepts") else []
         names += self._embeddings.concepts().chunks if self.has("embeddings") else []
+        names += self._only_tags.table.concepts().chunks if self._only_tags else []
         return pa.chunked_array([pa.chunked_array(names, pa.string()).unique()])
 
     @cached_property
@@ -274,9 +280,13 @@ class Run:
         return self._taggers[table]
 
     def _tagger_of(self, table: str) -> Tagger | None:
-        manifest = self._finished[table]
+        manifest, folder = self._finished.get(table), uris.join(self.uri, table)
+        if table == "tags" and self.tags:
+            manifest, folder = self.tags.manifest, self.tags.folder
+        if manifest is None:
+            return None
         glossary, examples = (
-            read_table(uris.join(self.uri, table, name)) if name in manifest.files else None
+            read_table(uris.join(folder, name)) if name in manifest.files else None
             for name in (GLOSSARY_USED, EXAMPLES_USED)
         )
         if glossary is None and table == "tags":
@@ -315,6 +325,33 @@ def spelling_among(concept: str, names: pa.ChunkedArray) -> str | None:
     if (position := pc.index(names, tidied).as_py()) < 0:
         position = pc.index(pc.utf8_lower(names), pc.utf8_lower(tidied)).as_py()
     return names[position].as_py() if position >= 0 else None
+
+
+def _nearest(batches: Iterable[pa.Table], anchor: np.ndarray) -> Iterator[pa.Table]:
+    for mentions in batches:
+        scores = pa.array(vectors_of(mentions, len(anchor)) @ anchor)
+        columns = [name for name in MENTIONS.names if name in mentions.column_names]
+        yield mentions.select(columns).append_column("score", scores)
+
+
+def _surest(tags: StoredTable, sense: Sense) -> Iterator[pa.Table]:
+    ids = pc.field("sense_id")
+    for rows in tags.rows_of(sense.concept):
+        rows = rows.filter(ids == sense.sense_id if sense.sense_id else ids.is_valid())
+        columns = ["concept", *Mention._fields, "file", "document"]
+        yield rows.select(columns).append_column("score", rows["probability"])
+
+
+def _best(batches: Iterable[pa.Table], k: int) -> list[Row]:
+    best: list[Row] = []
+    for rows in batches:
+        best = sorted(best + rows.to_pylist(), key=lambda row: (-row["score"], row["text"]))
+        # A sentence that is in the table twice is one example.
+        distinct: dict[str, Row] = {}
+        for row in best:
+            distinct.setdefault(row["text"], row)
+        best = list(distinct.values())[:k]
+    return best
 
 
 def _places(mentions: pa.Table) -> Iterator[tuple[str, int]]:

@@ -1,4 +1,4 @@
-"""The mentions that a user has labelled, found again wherever their sentences occur."""
+"""The mentions that a user has labelled, found again by their sentences or expressions."""
 
 import copy
 from collections.abc import Iterable, Iterator
@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 from amended.senses.glossary import Glossary
 from amended.senses.labels import Label, place
 from amended.senses.likeness import Context, letters, words
+from amended.senses.wording import Expression
 from amended.text.mentions import Mention
 
 Place = tuple[str, str]
@@ -18,20 +19,26 @@ class _Clued(NamedTuple):
 
 
 class Corrections:
-    """Labels by their place. Of two for one mention, the later holds."""
+    """Labels by their place. Of two for one mention or for one expression, the later holds.
+
+    A person's label beats a model's, and otherwise a mention's own beats its expression's. A use
+    that is in two expressions goes with the one that was labelled first.
+    """
 
     def __init__(self, glossary: Glossary) -> None:
         self._glossary = glossary
         self._labels: dict[Place, Label] = {}
         # By the word and then by a word near it, so that a mention is compared with few labels.
         self._clued: dict[str, dict[str, tuple[_Clued, ...]]] = {}
+        # By the name of the expression and then by concept, each with its place in the order.
+        self._phrases: dict[str, dict[str, tuple[int, Label]]] = {}
 
     def __bool__(self) -> bool:
         return bool(self._labels)
 
     def of(self, mention: Mention) -> Label | None:
         """The label of this very mention, however its sentence was read."""
-        return next(self._matches(mention), None)
+        return min(self._matches(mention), key=lambda label: bool(label.labelled_by), default=None)
 
     def labels(self) -> Iterator[Label]:
         """Each label once, in the sentence in which a tagger would meet it."""
@@ -47,6 +54,7 @@ class Corrections:
         other = copy.copy(self)
         other._labels = dict(self._labels)
         other._clued = {word: dict(each) for word, each in self._clued.items()}
+        other._phrases = {name: dict(each) for name, each in self._phrases.items()}
         found = self._glossary.finder.find_all(label.mention.text for label in new)
         for label, (_, occurrences) in zip(new, found, strict=True):
             start, end = label.mention.start, label.mention.end
@@ -58,7 +66,27 @@ class Corrections:
                 clued = other._clued.setdefault(context.word, {})
                 for clue in context.clues() or {""}:
                     clued[clue] = (_Clued(place(mention), context), *clued.get(clue, ()))
+            other._note_expression(in_sentence, label.mention)
         return other
+
+    def _note_expression(self, label: Label, given: Mention) -> None:
+        language = self._glossary.language
+        if label.holds_for and (
+            name := Expression.of(given, language).named(label.holds_for, language)
+        ):
+            rank, own = len(self._phrases), self._phrases.setdefault(name, {})
+            own[label.concept] = (own.get(label.concept, (rank,))[0], label)
+
+    def _of_expressions(self, mention: Mention) -> list[Label]:
+        expression = Expression.of(mention, self._glossary.language)
+        names = expression.phrases(self._glossary.language)
+        ranked = [each for name in names for each in self._phrases.get(name, {}).values()]
+        labels = [label for _, label in sorted(ranked, key=lambda each: each[0])]
+        # Two terms can be forms of one word, as "import" and "importing" are.
+        found = self._glossary.finder.find(expression.word) if labels else []
+        concepts = {concept for each in found for concept in each.concepts}
+        own = [label for label in labels if not concepts or label.concept in concepts]
+        return sorted(own, key=lambda label: label.concept != expression.word.casefold())
 
     def _matches(self, mention: Mention) -> Iterator[Label]:
         """The labels that fit a mention, the closest first."""
@@ -71,3 +99,5 @@ class Corrections:
                 shared = {key: context.shared_with(found) for key, context in near.items()}
                 fits = {key: count for key, count in shared.items() if count is not None}
                 yield from (self._labels[key] for key in sorted(fits, key=lambda key: -fits[key]))
+        if self._phrases:
+            yield from self._of_expressions(mention)

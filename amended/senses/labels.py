@@ -12,6 +12,7 @@ from amended.senses.glossary import Glossary, Sense, TableLike, read
 from amended.senses.likeness import letters
 from amended.senses.reviewed import LacksColumnError, Review, reviews
 from amended.senses.settings import EXAMPLES_USED
+from amended.senses.wording import Expression
 from amended.text.mentions import Mention
 
 logger = logging.getLogger(__name__)
@@ -24,6 +25,7 @@ EXAMPLES = pa.schema(
         "start": pa.int32(),
         "end": pa.int32(),
         "labelled_by": pa.string(),
+        "holds_for": pa.string(),
     }
 )
 
@@ -37,6 +39,8 @@ class Label(NamedTuple):
     review: Review = Review.GIVEN
     labelled_by: str | None = None
     """The model that made the label, if no person did."""
+    holds_for: str | None = None
+    """The word with a neighbour, such as "file descriptor", if all such uses have this sense."""
 
     @property
     def is_untouched(self) -> bool:
@@ -45,7 +49,8 @@ class Label(NamedTuple):
 
     def row(self) -> dict[str, Any]:
         """The label in a plain table of examples."""
-        cells = (self.concept, self.sense and self.sense.sense_id, *self.mention, self.labelled_by)
+        sense_id = self.sense and self.sense.sense_id
+        cells = (self.concept, sense_id, *self.mention, self.labelled_by, self.holds_for)
         return dict(zip(EXAMPLES.names, cells, strict=True))
 
 
@@ -63,12 +68,17 @@ def read_labels(source: TableLike, glossary: Glossary, name: str = "the examples
     # A guess is no fault of the user's, even if its sense has left the glossary since.
     kept = [pair for pair in zip(rows, done, strict=True) if pair[1] or _fits(pair[0], glossary)]
     labels = [
-        label._replace(review=review, labelled_by=row.get("labelled_by") or None)
+        label._replace(
+            review=review,
+            labelled_by=row.get("labelled_by") or None,
+            holds_for=row.get("holds_for") or None,
+        )
         for label, (row, review) in zip(
             labels_of([row for row, _ in kept], glossary, name), kept, strict=True
         )
     ]
     _check_spans([label for label in labels if not label.is_untouched], glossary, name)
+    _check_expressions(labels, glossary.language, name)
     return labels
 
 
@@ -139,6 +149,20 @@ def _check_spans(labels: list[Label], glossary: Glossary, name: str) -> None:
             raise InputError(
                 f"In {name}, start and end mark {marked!r} in {text[:80]!r}, and not {concept!r}. "
                 "If the text was edited, clear those two cells."
+            )
+
+
+def _check_expressions(labels: list[Label], language: str, name: str) -> None:
+    for label in labels:
+        if not label.holds_for:
+            continue
+        own = Expression.of(label.mention, language)
+        if not own.named(label.holds_for, language):
+            known = "".join(f", or write {each!r}" for each in own.phrases(language).values())
+            raise InputError(
+                f"In {name}, holds_for is {label.holds_for[:80]!r}, which is not {own.word!r} with "
+                f"a content word that touches it in {label.mention.text[:80]!r}. "
+                f"Clear that cell{known}."
             )
 
 

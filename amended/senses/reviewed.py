@@ -96,7 +96,7 @@ def _lacks(file: str, column: str) -> LacksColumnError:
 
 def _do_without_checked(rows: list[Row], file: str) -> None:
     """Its changed rows can still be told, but the labels of an earlier round would be lost."""
-    if any(_probability(row.get("probability")) == 1 for row in rows):
+    if any(probability_in(row.get("probability")) == 1 for row in rows):
         raise _lacks(file, "checked")
     logger.warning("%s has no 'checked' column, so only its changed rows are labels.", file)
 
@@ -119,7 +119,7 @@ def _of_version_1(
         "runner_up" in columns and not (row["sense_id"] or each)
         for row, each in zip(rows, runners_up, strict=True)
     ]
-    probabilities = [_probability(row.get("probability")) for row in rows]
+    probabilities = [probability_in(row.get("probability")) for row in rows]
     is_exact = _are_exact(probabilities)
     logger.warning(
         "%s has no 'guess' column, as in an earlier version of amended. A row counts as corrected "
@@ -159,7 +159,7 @@ def _wording(sense: Sense | None, has_ids: bool) -> str:
     return letters(sense.definition or (sense.sense_id if has_ids else "")) if sense else ""
 
 
-def _probability(cell: Any) -> Decimal | None:
+def probability_in(cell: Any) -> Decimal | None:
     """None for a cell that is empty, and 0 for one that is no number."""
     text = unicodedata.normalize("NFKC", "" if cell is None else str(cell)).strip()
     number = re.sub(r"[%٪\s]", "", text).replace(",", ".")

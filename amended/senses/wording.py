@@ -7,6 +7,7 @@ import regex
 
 from amended.senses import dictionary
 from amended.senses.glossary import Sense
+from amended.senses.likeness import letters
 from amended.text.forms import lemmas
 from amended.text.mentions import Mention
 
@@ -54,6 +55,23 @@ class Expression(NamedTuple):
         is_hyphenated = bool(left and left[2] == "-") or bool(right and right[1] == "-")
         opens = bool(_OPENING.search(text[max(start - 40, 0) : start]))
         return cls(before, text[start:end], after, keys, is_hyphenated, opens)
+
+    def phrases(self, language: str) -> dict[str, str]:
+        """The word with each such neighbour as it is written, under a name that its forms share."""
+        # In capitals it may be another term, as Git's HEAD is not its head.
+        parts = (lemma(each, language) for each in re.split(r"[\s-]+", self.word))
+        word = f"[{self.word if self.word.isupper() else ' '.join(parts)}]"
+        return {
+            f"{key} {word}" if side == "before" else f"{word} {key}": (
+                f"{self.before} {self.word}" if side == "before" else f"{self.word} {self.after}"
+            )
+            for side, key in sorted(self.keys, reverse=True)
+        }
+
+    def named(self, written: str, language: str) -> str | None:
+        """The name of the one among its `phrases` that is written so, in any case or spacing."""
+        phrases, wanted = self.phrases(language), letters(written).casefold()
+        return next((name for name in phrases if letters(phrases[name]).casefold() == wanted), None)
 
     def signs(self, term: str, language: str) -> dict[str, bool]:
         """The signs that this is another thing than the glossary's term, by their names."""

@@ -104,6 +104,11 @@ def create_api(
         """The same, scored again with corrections that hold for this request alone."""
         return await ask_space(request)
 
+    @v1.post("/groups")
+    async def groups(request: requests.ListGroups) -> replies.Groups:
+        """The tags of all words by kind of use, those where a decision would change most first."""
+        return await ask_space(request)
+
     @v1.get("/glossary")
     async def glossary(request: Annotated[requests.ListGlossary, Query()]) -> replies.Glossary:
         """The server's glossary, with what the run discovered of each sense."""

@@ -20,11 +20,13 @@ from amended.serving.batches import in_groups, isolated
 from amended.serving.contents import Tagging, describe
 from amended.serving.editing import ServedGlossary, judged
 from amended.serving.errors import AbsentError
+from amended.serving.groups import Groups
 from amended.serving.requests import (
     MAX_TAGS,
     Embed,
     ListChanges,
     ListGlossary,
+    ListGroups,
     LookUp,
     Request,
     Review,
@@ -57,16 +59,20 @@ class ConceptSpaceService:
         self._remembering = shared(self.space, VECTORS_REMEMBERED)
         self.run = Run(run, self._remembering) if run else None
         tagging = tagging or Tagging()
-        self.glossary = ServedGlossary(self._remembering, tagging)
+        tags = self.run.tags if self.run else None
+        file = tags if tags and tags.is_file else None
+        sources = [tagging.glossary, tagging.examples, file.uri if file else None]
+        self.glossary = ServedGlossary(self._remembering, tagging, file)
         self._verifier = Scorer(self._passing, language=tagging.language)
         described = describe(model, "concept-space")
         self.version = described.id
         self.reviewer = Reviewer(self.run, self.glossary, self.version)
+        self.groups = Groups(tags, self.glossary, self.version)
         self.status = replies.Status(
             model=described,
-            run=digest([run, fingerprint(filter(None, [tagging.glossary, tagging.examples]))]),
+            run=digest([run, fingerprint(filter(None, sources))]),
             language=tagging.language,
-            has=self.reviewer.offers(),
+            has=self.reviewer.offers() + ["groups"] * self.groups.has_any,
         )
         if self.run and self.run.has("concepts") and self.run.concepts.labels.num_rows:
             self.status.has.append("concepts")
@@ -142,6 +148,8 @@ class ConceptSpaceService:
                 return self._tags(request)
             case Review():
                 return self.reviewer.mentions(request)
+            case ListGroups():
+                return self.groups.answer(request)
             case ListGlossary():
                 return self.reviewer.glossary(request)
             case ListChanges():

@@ -1,12 +1,15 @@
 """What a server hosts, found and checked before Ray starts."""
 
+import logging
 import time
 from typing import Any
 
 from amended import catalogue
+from amended.encoders.builtin import default_model
 from amended.encoders.layout import Layout as SpaceLayout
 from amended.encoders.models import ModelReference
 from amended.errors import InputError
+from amended.reviewing.stored import StoredTags
 from amended.runs.run import VECTOR_TABLES, Run
 from amended.senses.glossary import DATA_ROOT, Glossary
 from amended.senses.labels import read_labels
@@ -16,6 +19,8 @@ from amended.storage import uris
 from amended.storage.manifest import find_manifest
 from amended.teaching import card
 from amended.teaching.builtin import taught_folder
+
+logger = logging.getLogger(__name__)
 
 
 class Tagging(TagSettings):
@@ -30,7 +35,7 @@ class Contents(Tagging):
     """The arguments of `amended serve`, and the `args` of a Serve config."""
 
     run: str | None = None
-    """A run's folder. Its tables and models are served."""
+    """A run's folder, whose tables and models are served, or whatever `tag` wrote."""
     model: str | None = None
     """A concept space. By default it is the run's."""
     language_model: str | None = None
@@ -43,8 +48,7 @@ def resolve(asked: Contents) -> Contents:
     language_model = asked.language_model and ModelReference.pin(asked.language_model).name
     run = Run(asked.run) if asked.run else None
     if run:
-        tags = find_manifest(uris.join(run.uri, "tags"))
-        model = model or run.model or (tags.details["model"] if tags else None)
+        model = model or run.model or (_model_of(run.tags, asked.language) if run.tags else None)
         taught = uris.join(run.uri, "language-model")
         if not language_model and uris.exists(uris.join(taught, card.FILE)):
             language_model = taught
@@ -73,11 +77,29 @@ def describe(model: str, role: str) -> Model:
     return Model(id=version, created=int(time.time()))
 
 
+def _model_of(tags: StoredTags, language: str) -> str:
+    """A file that is away from its hidden folder does not say which model made it."""
+    return (
+        tags.manifest.details["model"]
+        if tags.manifest
+        else ModelReference.pin(default_model(language)).name
+    )
+
+
 def _tagging(asked: Contents, run: Run | None) -> dict[str, Any]:
     """What was asked for, over what the run's tags were made with."""
     found: dict[str, Any] = {}
-    for name in ("senses", "tags") if run and not asked.glossary else ():
-        folder = uris.join(str(asked.run), name)
+    tags = run and run.tags
+    folders = [uris.join(run.uri, "senses")] if run else []
+    if tags and tags.is_file:  # It has its own senses and labels, since it may have been edited.
+        found = {k: v for k, v in tags.settings.items() if k in ("language", "threshold")}
+        folders = []
+        if asked.examples and not asked.glossary:
+            read_labels(asked.examples, tags.glossary)
+        logger.info("%s has %d tags and %d labels.", tags.uri, tags.table.count(), len(tags.labels))
+    elif tags:
+        folders.append(tags.folder)
+    for folder in folders if not asked.glossary else ():
         if (manifest := find_manifest(folder)) and GLOSSARY_USED in manifest.files:
             found = {k: v for k, v in manifest.settings.items() if k in ("language", "threshold")}
             for role, file in [("glossary", GLOSSARY_USED), ("examples", EXAMPLES_USED)]:
@@ -90,7 +112,7 @@ def _tagging(asked: Contents, run: Run | None) -> dict[str, Any]:
     if "glossary" in found:
         language, is_new = found.get("language", "en"), bool(asked.glossary)
         read_labels(found.get("examples", []), Glossary(found["glossary"], language, is_new))
-    elif "examples" in found:
+    elif "examples" in found and not (tags and tags.is_file):
         raise InputError("Examples need the glossary that their senses are in. Give --glossary.")
     return found
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from amended.reviewing.stored import StoredTags
 from amended.senses.glossary import Glossary, read
 from amended.senses.labels import corrections, read_labels
 from amended.senses.scoring import Verdict
@@ -24,18 +25,25 @@ _COLUMNS = list(GlossaryRow.model_fields)
 
 
 class ServedGlossary:
-    """The glossary and examples that the server was started with, which may be none."""
+    """The glossary and examples that the server was started with, which may be none.
 
-    def __init__(self, space: "ConceptSpace", tagging: Tagging) -> None:
+    A `file` of tags adds its own labels, and has the senses that no glossary was given for.
+    """
+
+    def __init__(
+        self, space: "ConceptSpace", tagging: Tagging, file: StoredTags | None = None
+    ) -> None:
         self._space, self.language, self._threshold = space, tagging.language, tagging.threshold
         self.tagger: Tagger | None = None
         self.examples: dict[str, list[Row]] = defaultdict(list)
         """Each word's labelled mentions."""
-        if not tagging.glossary:
+        if not (source := tagging.glossary or (file and file.senses)):
             return
-        self._table = read(tagging.glossary, "senses", "the glossary", self.language)
+        self._table = read(source, "senses", "the glossary", self.language)
         glossary = Glossary(self._table, self.language, strict=False)
-        for label in corrections(read_labels(tagging.examples or [], glossary)):
+        own = _still_valid([label.row() for label in file.labels], glossary) if file else []
+        given = read_labels(own, glossary) + read_labels(tagging.examples or [], glossary)
+        for label in corrections(given):
             self.examples[label.concept].append(label.row())
         self.tagger = self._tagger(glossary, [e for each in self.examples.values() for e in each])
         self.tagger.tag("")  # Builds the finder, so that no user's request waits for that.

@@ -134,6 +134,43 @@ class Label(Span):
     sense_id: str | None
     labelled_by: str | None = Field(default=None, exclude_if=lambda name: name is None)
     """The model that made the label, if no person did."""
+    holds_for: str | None = Field(default=None, exclude_if=lambda words: words is None)
+    """The expression whose every use has this sense, if the label is for more than its mention."""
+
+
+class GroupLine(Span):
+    """A sentence of a group, with its tag as it was stored."""
+
+    sense_id: str | None
+    probability: float
+    holds_for: str | None
+    """In an example made of this line, this settles the whole group. Null in a passage's."""
+
+
+class Group(Part):
+    """Uses of a word that share an expression, or else a passage and a sense."""
+
+    id: str
+    concept: str
+    document: str
+    """That of its first line."""
+    counts: dict[str, int]
+    """Its tags that no decision holds for, by `sense_id`. The empty id counts those with none."""
+    total: int
+    """The distinct sentences of those."""
+    lines: list[GroupLine]
+    """The most doubtful first."""
+
+
+class Groups(Reply):
+    """The groups in which a decision is likely to change most tags, and how much is left."""
+
+    tags: int
+    doubtful: int
+    """The tags of all words with a probability below 0.8 that no decision holds for."""
+    is_sample: bool
+    """Whether the commonest words were sampled, so that the counts are estimates."""
+    groups: list[Group]
 
 
 class GlossarySense(Part):

@@ -18,13 +18,15 @@ from amended.text.mentions import Mention
 
 MAX_BODY_BYTES = 1 << 20
 MAX_TEXT_CHARACTERS = 8192
-MAX_WORD_CHARACTERS = 256
+MAX_WORD_CHARACTERS = 1024
+"""Room for the longest word that a table may have, and for an id that is made of it."""
 MAX_INPUTS = 256
 MAX_DEFINITIONS = 64
 MAX_TABLE_ROWS = 256
 MAX_EDITS = 4096
 MAX_TAGS = 512
 MAX_REVIEWED = 500
+MAX_GROUPS = 100
 MAX_WORDS_LISTED = 1000
 MAX_PROMPTS = 8
 MAX_STOPS = 4
@@ -169,6 +171,8 @@ class Example(Request):
     text: Text
     start: int | None = Field(default=None, ge=0, le=MAX_TEXT_CHARACTERS, strict=True)
     end: int | None = Field(default=None, ge=0, le=MAX_TEXT_CHARACTERS, strict=True)
+    holds_for: Text | None = None
+    """The word with a neighbour, as in the text, if every use in that expression has the sense."""
 
 
 class Edits(Request):
@@ -222,6 +226,23 @@ class Review(ListMentions, Edits):
 
     ids: list[Word] | None = Field(default=None, max_length=MAX_REVIEWED)
     """Just these mentions, in this order, on one page."""
+
+
+class ListGroups(Request):
+    """The groups of tags that are left after some decisions."""
+
+    name: Word | None = None
+    """Only this word's."""
+    examples: list[Example] = Field(default=[], max_length=MAX_EDITS)
+    """The decisions so far, with `start` and `end`."""
+    after: list[Word] = Field(default=[], max_length=MAX_EDITS)
+    """The ids of groups that the client has already, and which are left out."""
+    ids: list[Word] | None = Field(default=None, max_length=MAX_REVIEWED)
+    """Just these groups, in this order, even if nothing is left of them."""
+    page_size: int = Field(default=10, ge=1, le=MAX_GROUPS)
+    first_line: int = Field(default=0, ge=0)
+    lines: int = Field(default=20, ge=0, le=MAX_GROUPS)
+    """How many to give of each group, from `first_line` on. A passage's group has at most 20."""
 
 
 class ListGlossary(Paged):

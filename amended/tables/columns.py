@@ -36,7 +36,7 @@ _ROLES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "mentions": (("concept", "text"), ("start", "end")),
     "glossary": _ENTRY,
     "senses": (_ENTRY[0], ("sense_id", "example", "aliases", "pos", "count")),
-    "examples": (("concept", "sense_id", "text"), ("start", "end", *REVIEW_ROLES)),
+    "examples": (("concept", "sense_id", "text"), ("start", "end", "holds_for", *REVIEW_ROLES)),
     "places": (("concept", "sense_id", "file", "document_start", "document_end"), REVIEW_ROLES),
     "dictionary": _ENTRY,
     "corpus": (("text",), ("source",)),
@@ -68,6 +68,7 @@ _NAMES = {
     "guess": "guess",
     "checked": "checked",
     "labelled_by": "labelled_by labeled_by",
+    "holds_for": "holds_for",
 }
 ABBREVIATION_NAMES = (
     *("abbreviation", "abbreviations", "abbr", "abbrev", "acronym", "acronyms", "initialism"),

@@ -137,7 +137,8 @@ def test_the_glossary_comes_whole_or_by_word(server):
     for question in [{"name": "bat"}, {"search": "AT"}, {"page": 2, "page_size": 1}]:
         assert get(server, "glossary", **question)["words"] == [bat]
     assert get(server, "glossary", discovered=True)["total"] == 0
-    assert server.get("/page/status").json()["space"]["has"] == ["glossary", "mentions"]
+    groups = ["groups"] * server.service.run.has("tags")
+    assert server.get("/page/status").json()["space"]["has"] == ["glossary", "mentions", *groups]
     assert "amended compare" in refusal(server.get("/v1/changes"), 404)
 
 

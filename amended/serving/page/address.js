@@ -26,7 +26,25 @@ export function rewrite(href) {
   }
 }
 
+/** Note something with this step of the browser's history, for when Back or a reload returns to it. */
+export function note(values) {
+  try {
+    history.replaceState({ ...history.state, ...values }, "");
+  } catch {
+    // As above.
+  }
+}
+
+export const keepPlace = (place) => note({ place });
+export const keptPlace = () => history.state?.place;
+
 const draftName = (name) => `draft ${server.run} ${name}`;
+
+/** Each tab has its own drafts. A new tab begins with the latest of any. */
+function keepDraft(name, value) {
+  write(draftName(name), value, "sessionStorage");
+  write(draftName(name), value);
+}
 
 /** What a view's form opens with: the address's values, or the last ones typed, or the defaults. */
 export function recall(defaults) {
@@ -37,16 +55,17 @@ export function recall(defaults) {
 /** Put a form's values in the address, and keep them for the next visit. */
 export function remember(values) {
   const { view } = here();
-  write(draftName(view), values);
+  keepDraft(view, values);
   rewrite(address(view, values));
 }
 
-export const draftOf = (name) => read(draftName(name));
+export const draftOf = (name) => read(draftName(name), "sessionStorage") ?? read(draftName(name));
 
 /** Keep the text of a control that has no place in the address. */
 export function drafted(name, control) {
   control.value = draftOf(name) ?? control.value;
-  control.addEventListener("input", () => write(draftName(name), control.value));
+  write(draftName(name), control.value, "sessionStorage");
+  control.addEventListener("input", () => keepDraft(name, control.value));
   return control;
 }
 

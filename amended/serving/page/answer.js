@@ -20,6 +20,21 @@ export function newest(view) {
 export const pause = (milliseconds = TYPING_MILLISECONDS) =>
   new Promise((resolve) => setTimeout(resolve, milliseconds));
 
+/** Runs one `task(signal)` at a time, with `node` busy meanwhile and any failure in `problem`. */
+export function tasks(view, node, problem) {
+  const start = newest(view);
+  return async function run(task) {
+    const signal = start();
+    node.ariaBusy = "true";
+    problem.replaceChildren();
+    await task(signal).catch((error) => {
+      const again = () => run(task);
+      if (!signal.aborted) redraw(problem, explain(error, again));
+    });
+    if (!signal.aborted) node.ariaBusy = "false";
+  };
+}
+
 /** A node that shows what `produce(signal)` gives, with the ways to ask for it. */
 export function answer(view, produce) {
   const node = element("div.answer", { "aria-busy": false });

@@ -1,8 +1,8 @@
 // What `compare` found: the words that changed most, and each sense's share on each side.
 
-import { pageNumber } from "./address.js";
+import { address, pageNumber } from "./address.js";
 import { answer } from "./answer.js";
-import { get } from "./api.js";
+import { get, server } from "./api.js";
 import { element, link } from "./dom.js";
 import { numberOf } from "./edits.js";
 import { describe, lookUp } from "./glossary.js";
@@ -13,6 +13,8 @@ import { onChange } from "./work.js";
 
 const WORDS_A_PAGE = 20;
 const SENTENCES_A_SIDE = 2;
+const OF_SENSES = ["changed", "stable"];
+const UNREMARKABLE = ["stable", "too few mentions", "edited since"];
 
 export async function changesView(root, parameters, view) {
   const { node, ask } = answer(view, async (signal) => {
@@ -30,8 +32,9 @@ export async function changesView(root, parameters, view) {
   root.append(
     heading(
       "What changed",
-      "The words whose use differs most come first. Change runs from 0 to 1. " +
-        "p is how often chance alone gives as much, and q is p corrected for the number of words.",
+      "Change, from 0 to 1, is how far a word's uses differ. p is how often its senses' shares would " +
+        "differ this much if its documents were dealt to the sides at random, and q is p corrected " +
+        "for the number of words tested.",
     ),
     node,
   );
@@ -49,19 +52,24 @@ function card(change, word, sides) {
     .sort((a, b) => (a.number || Infinity) - (b.number || Infinity));
   const odds = (name, value) =>
     value != null && `${name} ${value < 0.001 ? "< 0.001" : `= ${value.toFixed(3)}`}`;
+  // The test was of the senses that the run had.
+  const isOutdated =
+    change.p_value != null && (senses.length < found.length || found.some((e) => e.isRejected));
+  const status = isOutdated && OF_SENSES.includes(change.status) ? "edited since" : change.status;
   const figures = [
     change.change != null && `change ${change.change.toFixed(2)}`,
-    odds("p", change.p_value),
-    odds("q", change.q_value),
-  ];
+    !isOutdated && [odds("p", change.p_value), odds("q", change.q_value)],
+  ].flat();
   return element(
     "section.card.change",
     element(
       "div.change-title",
       element("h2", ownText(), link(wordAddress(change.concept, "senses"), change.concept)),
-      element(change.status === "changed" ? "span.flag" : "span.quiet", change.status),
+      element(UNREMARKABLE.includes(status) ? "span.quiet" : "span.flag", status),
       element("span.quiet", figures.filter(Boolean).join(" · ")),
     ),
+    isOutdated &&
+      quiet("You merged or rejected senses. To test these, compare again with your glossary."),
     element(
       "div.sides",
       sides.map((side, index) => [
@@ -78,7 +86,7 @@ function card(change, word, sides) {
         ),
       ]),
     ),
-    senses.map((sense) => evidence(sense, sides)),
+    senses.map((sense) => evidence(sense, sides, change, word)),
   );
 }
 
@@ -104,7 +112,9 @@ function share(sense, side) {
   return node;
 }
 
-function evidence(sense, sides) {
+function evidence(sense, sides, { mentions }, word) {
+  const shares = sense.shares.map((each, side) => (mentions[side] ? percent(each) : "no uses"));
+  const lines = { name: word.concept, sense: word.senses[sense.number - 1]?.sense_id ?? "" };
   return element(
     "details",
     { open: Boolean(sense.trend) && !sense.isRejected },
@@ -121,7 +131,7 @@ function evidence(sense, sides) {
           " ",
           sense.isRejected && element("span.flag", "rejected"),
         ),
-        element("span.number", sense.shares.map(percent).join(" → ")),
+        element("span.number", shares.join(" → ")),
       ),
     ),
     element(
@@ -136,5 +146,8 @@ function evidence(sense, sides) {
         ),
       ),
     ),
+    server.has.includes("mentions") &&
+      !sense.isRejected &&
+      element("p.further", link(address("review", lines), "See more of its sentences")),
   );
 }

@@ -2,16 +2,18 @@
 
 import { $, button, element, link, redraw } from "./dom.js";
 import { describe } from "./glossary.js";
-import { choicesOf, label, labelAsNew, unlabel, verdictOn } from "./labels.js";
+import { choicesOf, isOf, label, labelAsNew, unlabel, verdictOn } from "./labels.js";
 import { newSenseForm } from "./new-sense.js";
 import { announce, badge, bar, chance, colour, ownText, quiet, quotation } from "./parts.js";
 import { wordAddress } from "./word-heading.js";
+import { onChange } from "./work.js";
 
 const KEYS = [
   ["↓ ↑", "next, previous"],
   ["1–9", "that sense"],
   ["0", "no sense fits"],
   ["Enter", "it is right"],
+  ["O", "open, close the group"],
   ["N", "new sense"],
   ["Del", "leave it to the model"],
   ["U", "undo"],
@@ -20,15 +22,16 @@ const KEYS = [
 /**
  * Makes the items inside `list` correctable. An item is { node, line }.
  * With `movesOn`, a choice goes on to the next item. Without, Enter first opens the alternatives.
+ * `open(item)` opens or closes an item's group, and `onselect(item)` hears where the user is.
  */
-export function corrector(list, { movesOn = false } = {}) {
+export function corrector(list, view, { movesOn = false, open, onselect } = {}) {
   let items = [];
   let current;
   let formFor;
   const [choices, adding] = [element("div"), element("div")];
   const keys = element(
     "dl.keys",
-    KEYS.filter(([key]) => movesOn || key !== "Enter").map(([key, meaning]) =>
+    KEYS.filter(([key]) => (movesOn || key !== "Enter") && (open || key !== "O")).map(([key, meaning]) =>
       element("div", element("dt", element("kbd", key)), element("dd", meaning)),
     ),
   );
@@ -58,7 +61,7 @@ export function corrector(list, { movesOn = false } = {}) {
         current &&
           newSenseForm(formFor, async (text) => {
             await labelAsNew(current.line, text);
-            go(movesOn ? 1 : 0);
+            goOn();
           }),
       );
     }
@@ -73,7 +76,7 @@ export function corrector(list, { movesOn = false } = {}) {
         verdict.isOwn && button(".plain", "Leave it to the model", () => forget()),
         button(".plain.close", "Close", close),
       ),
-      movesOn && quotation(line.mention),
+      line.group ? quiet(`For ${line.group.name}.`) : movesOn && quotation(line.mention),
       !line.senses.length && quiet("This word has no senses to choose from yet."),
       (line.senses.length ? choicesOf(line) : []).map((choice) => {
         const isChosen = choice.number === verdict.number;
@@ -84,7 +87,9 @@ export function corrector(list, { movesOn = false } = {}) {
             element("bdi", describe(choice)),
             element(
               "span.number",
-              verdict.isOwn ? isChosen && "✓ yours" : chance(choice.probability),
+              verdict.isOwn
+                ? isChosen && "✓ yours"
+                : (line.note?.(choice) ?? chance(choice.probability)),
             ),
             bar(verdict.isOwn ? Number(isChosen) : choice.probability),
           ],
@@ -96,19 +101,38 @@ export function corrector(list, { movesOn = false } = {}) {
           },
         );
       }),
+      open &&
+        button(
+          ".plain.open",
+          line.group?.isOpen === false ? "Open the group" : "Close the group",
+          () => open(current),
+          { "data-focus": "open" },
+        ),
     ];
   }
 
-  function go(step) {
-    const { node } = items[Math.max(0, Math.min(items.length - 1, items.indexOf(current) + step))];
+  /** With `onlyIfIdle`, a user who is somewhere already is left there. */
+  function focus({ node }, { block = "nearest", onlyIfIdle = false } = {}) {
+    // On a phone the alternatives would cover the top of the view before any line is in sight.
+    const isBeside = getComputedStyle(panel).position !== "fixed";
+    if (onlyIfIdle && !(isBeside && document.activeElement.matches("main, body, .again"))) return;
     node.focus({ preventScroll: true });
-    node.scrollIntoView({ block: "nearest" });
+    if (!onlyIfIdle) node.scrollIntoView({ block });
+  }
+
+  function go(step, from = current) {
+    focus(items[Math.max(0, Math.min(items.length - 1, items.indexOf(from) + step))]);
+  }
+
+  /** A decision on a group is one on its lines too, so the next thing to judge is past them. */
+  function goOn(from = current) {
+    go(movesOn ? 1 + items.filter((item) => item.parent === from).length : 0, from);
   }
 
   function choose(choice) {
     if (!choice || !current.line.senses.length) return;
     label(current.line, choice).catch((error) => announce(error.message));
-    go(movesOn ? 1 : 0);
+    goOn();
   }
 
   function forget() {
@@ -122,14 +146,16 @@ export function corrector(list, { movesOn = false } = {}) {
     draw();
   }
 
-  function actionFor({ key, code, target }) {
+  function actionFor({ key, code, target, repeat }) {
     // Some keyboards give a digit only with Shift, and some have no Latin letters.
     const plain = /^[a-z\d]$/i.test(key) ? key : (/^(?:Digit|Key)(.)$/.exec(code)?.[1] ?? key);
+    // A key that is held down would judge line after line.
+    if (repeat && /^(\d|Enter)$/.test(plain)) return () => {};
     if (/^\d$/.test(plain))
       return () => choose(choicesOf(current.line).find((each) => each.number === Number(plain)));
     const forward = target.matches(":dir(rtl)") ? -1 : 1;
-    const open = () => ($('[aria-pressed="true"]', panel) ?? $("input", panel)).focus();
-    const accept = movesOn ? () => choose(verdictOn(current.line)) : open;
+    const enter = () => ($('[aria-pressed="true"]', panel) ?? $("input", panel)).focus();
+    const accept = movesOn ? () => choose(verdictOn(current.line)) : enter;
     const inList = {
       arrowdown: () => go(1),
       arrowup: () => go(-1),
@@ -142,20 +168,23 @@ export function corrector(list, { movesOn = false } = {}) {
       pagedown: () => go(10),
       pageup: () => go(-10),
       enter: accept,
-      " ": open,
+      " ": enter,
     };
     const anywhere = {
       n: () => $("input", panel).focus(),
+      o: open && (() => open(current)),
       u: () => $("#undo").click(),
       delete: forget,
       backspace: forget,
     };
-    return anywhere[plain.toLowerCase()] ?? (list.contains(target) && inList[plain.toLowerCase()]);
+    const isOnItem = list.contains(target) && !target.matches("button");
+    return anywhere[plain.toLowerCase()] ?? (isOnItem && inList[plain.toLowerCase()]);
   }
 
   function select({ target }) {
     current = items.find((item) => item.node.contains(target)) ?? current;
     draw();
+    if (current) onselect?.(current);
   }
 
   function onkeydown(event) {
@@ -176,6 +205,13 @@ export function corrector(list, { movesOn = false } = {}) {
     if (current?.node.contains(event.target)) go(0);
   });
   list.onkeydown = panel.onkeydown = onkeydown;
+  // After an undo, the next key is meant for the line that was put back.
+  onChange(({ detail }) => {
+    const { undone, redone } = detail ?? {};
+    const edits = (undone ?? redone)?.edits.filter((edit) => edit.mention) ?? [];
+    const item = items.find(({ line }) => edits.some((edit) => isOf(line, edit)));
+    if (item) (undone ? focus : goOn)(item);
+  }, view);
   draw();
 
   /** Follow the items, after their lines or the user's labels have changed. */
@@ -185,5 +221,5 @@ export function corrector(list, { movesOn = false } = {}) {
     draw();
   }
 
-  return { panel, update };
+  return { panel, update, focus };
 }

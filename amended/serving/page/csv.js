@@ -43,8 +43,8 @@ export const FILES = {
   },
   "examples.csv": (words) => {
     const rows = words.flatMap((word) => exampleRows(word)).map(keepingItsSpan);
-    const maker = rows.some((row) => row.labelled_by) ? ["labelled_by"] : [];
-    return table(["concept", "sense_id", "text", "start", "end", ...maker], rows);
+    const further = ["labelled_by", "holds_for"].filter((name) => rows.some((row) => row[name]));
+    return table(["concept", "sense_id", "text", "start", "end", ...further], rows);
   },
 };
 

@@ -35,6 +35,30 @@ export function button(name, text, onclick, properties = {}) {
   return element(`button${name}`, { type: "button", onclick, ...properties }, text);
 }
 
+const DOUBLE_CLICK = { milliseconds: 500, pixels: 24 };
+
+/**
+ * A button in `root` may put something else under the pointer, so the second half of a double click
+ * or tap on one is dropped, wherever it lands.
+ */
+export function ignoreSecondClicks(root) {
+  let first;
+  function drop(event) {
+    const isSecond =
+      first &&
+      event.detail > 0 && // A key's click has no count.
+      event.timeStamp - first.timeStamp < DOUBLE_CLICK.milliseconds &&
+      Math.hypot(event.clientX - first.clientX, event.clientY - first.clientY) < DOUBLE_CLICK.pixels;
+    if (isSecond) {
+      event.preventDefault();
+      event.stopPropagation();
+    } else if (event.type === "click") {
+      first = event.detail > 0 && root.contains(event.target.closest("button")) && event;
+    }
+  }
+  for (const type of ["mousedown", "click"]) addEventListener(type, drop, { capture: true });
+}
+
 export const link = (href, ...children) => element("a", { href }, ...children);
 
 /** A control with its label above it. */

@@ -2,20 +2,37 @@
 //
 // Edits name a sense by its `key`, which stays the same when its id is changed.
 
-/** Where a mention is, as a key of a Map. */
-export const place = ({ text, start }) => `${start} ${text}`;
+import { around } from "./text.js";
+
+const places = new WeakMap();
+const letters = (text) => text.normalize("NFKC").replace(/[^\p{L}\p{N}]/gu, "");
+
+/** Where a mention is, as a key of a Map. As for `tag`, spacing and punctuation do not count. */
+export function place(mention) {
+  if (!places.has(mention)) {
+    const [before, word, after] = around(mention);
+    places.set(mention, `${letters(before)} ${letters(word + after)}`);
+  }
+  return places.get(mention);
+}
+
+/** A label that `holds_for` a whole expression is kept apart from that of its own sentence. */
+export const labelKey = ({ mention, holds_for }) =>
+  holds_for ? `${place(mention)} ${holds_for}` : place(mention);
 
 const union = (...lists) => [...new Set(lists.flatMap((list) => list ?? []))];
 const sum = (a, b) => (a == null && b == null ? null : (a ?? 0) + (b ?? 0));
 
 const EDITS = {
   /** A null key says that no sense fits. */
-  label(word, { mention, key }) {
-    word.own.set(place(mention), { mention, key });
+  label(word, { mention, key, holds_for, group, isTyped }) {
+    const label = { mention, key, holds_for, group, isTyped };
+    word.own.delete(labelKey(label)); // So that it comes last, since the later of two holds.
+    word.own.set(labelKey(label), label);
   },
 
-  unlabel(word, { mention }) {
-    word.own.delete(place(mention));
+  unlabel(word, label) {
+    word.own.delete(labelKey(label));
   },
 
   add(word, { key, fields }) {
@@ -29,7 +46,6 @@ const EDITS = {
   merge(word, { key, into }) {
     const [gone, kept] = [senseWith(word, key), senseWith(word, into)];
     kept.definition ??= gone.definition;
-    if (kept.pos !== gone.pos) kept.pos = null;
     for (const name of ["count", "share"]) kept[name] = sum(kept[name], gone[name]);
     for (const name of ["aliases", "related", "examples", "origins", "collocates", "substitutes"]) {
       kept[name] = union(kept[name], gone[name]);
@@ -69,10 +85,10 @@ export function applyEdits(entry, edits) {
       origins: [sense.sense_id],
     })),
     given: new Map(
-      entry.examples.map(({ text, start, end, sense_id: key, labelled_by }) => [
-        place({ text, start }),
-        { mention: { text, start, end }, key, givenAs: key, labelled_by },
-      ]),
+      entry.examples.map(({ text, start, end, sense_id: key, labelled_by, holds_for }) => {
+        const label = { mention: { text, start, end }, key, givenAs: key, labelled_by, holds_for };
+        return [labelKey(label), label];
+      }),
     ),
     own: new Map(),
     isAmended: edits.some((edit) => !edit.mention),
@@ -101,14 +117,28 @@ export function glossaryRows({ concept, senses }) {
 export function exampleRows(word, { onlyNew = false } = {}) {
   const idOf = (label) => senseWith(word, label.key)?.sense_id ?? null;
   const labels = word.senses.length ? [...new Map([...word.given, ...word.own]).values()] : [];
+  // An expression's label is its sentence's too, so a label of that sentence must come after it.
   return labels
     .filter((label) => !onlyNew || label.givenAs !== idOf(label))
+    .toSorted((a, b) => !a.holds_for - !b.holds_for)
     .map((label) => ({
-      concept: word.concept,
-      sense_id: idOf(label),
-      ...label.mention,
+      ...exampleRow(word, label, idOf(label)),
       ...(!onlyNew && label.labelled_by && { labelled_by: label.labelled_by }),
     }));
+}
+
+const exampleRow = ({ concept }, { mention, holds_for }, sense_id) => ({
+  concept,
+  sense_id,
+  ...mention,
+  ...(holds_for && { holds_for }),
+});
+
+/** The user's labels under the ids that the stored tags have, less those of one group. */
+export function decisionRows(word, { except } = {}) {
+  return [...word.own.values()]
+    .filter((label) => !except || label.group !== except)
+    .map((label) => exampleRow(word, label, label.key));
 }
 
 /** A file may know a sense by its labelled mentions alone, but a request's row must say something. */

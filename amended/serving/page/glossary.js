@@ -52,12 +52,14 @@ export function withWordings(senses) {
   );
 }
 
-/** Give the undefined senses of some tags the labels that the glossary has for them. */
+/**
+ * Give the senses of some tags the labels that the glossary has for them. Their words are then at
+ * hand, so correcting a tag needs no server.
+ */
 export async function addLabels(tags) {
   await Promise.all(
     tags
       .flatMap((tag) => tag.senses)
-      .filter((sense) => !sense.definition)
       .map(async (sense) => {
         const known = (await lookUp(sense.concept)).senses.find(
           (each) => each.sense_id === sense.sense_id,

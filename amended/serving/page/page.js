@@ -2,13 +2,14 @@
 //
 // A view is `async (root, parameters, signal)`. It fills `root`; `signal` is aborted when it is left.
 
-import { address, here, rewrite } from "./address.js";
+import { address, here, note, rewrite } from "./address.js";
 import { newest, pause } from "./answer.js";
 import { connect, server } from "./api.js";
 import { changesView } from "./changes-view.js";
-import { $, assign, element, link, redraw } from "./dom.js";
+import { $, assign, element, ignoreSecondClicks, link, redraw } from "./dom.js";
 import { findView } from "./find-view.js";
 import { glossaryView } from "./glossary-view.js";
+import { groupsView } from "./groups-view.js";
 import { openHeader } from "./header.js";
 import { explain, notice } from "./parts.js";
 import { reviewView } from "./review-view.js";
@@ -25,6 +26,7 @@ const RETRY_MILLISECONDS = 2000;
 
 // Those with a title are in the menu, if the server has what they need. The others are of one word.
 const VIEWS = new Map([
+  ["groups", { show: groupsView, title: "Review", needs: "groups" }],
   ["tag", { show: tagView, title: "Tag a text", needs: "space" }],
   ["glossary", { show: glossaryView, title: "Glossary", needs: "space" }],
   ["discovered", { show: discoveredView, title: "New senses", needs: "discovered" }],
@@ -45,6 +47,7 @@ function home() {
   const has = (what) => server.has.includes(what);
   if (has("changes")) return address("changes");
   if (has("discovered")) return address("discovered");
+  if (has("groups")) return address("groups");
   if (has("glossary")) return address("tag");
   if (server.concept) return address("word", { name: server.concept });
   return address(has("space") ? "verify" : "teach");
@@ -84,13 +87,13 @@ async function show() {
   for (const each of $("header nav").children)
     assign(each, { "aria-current": each.hash === address(name) ? "page" : null });
   try {
-    await view.show(root, { ...parameters, ...(word && { name: word }) }, signal);
+    await view.show(root, { ...parameters, name: word || undefined }, signal);
   } catch (error) {
     root.append(explain(error, show));
   }
   root.ariaBusy = "false";
   if (signal.aborted) return;
-  if (history.state?.scrollY) scrollTo(0, history.state.scrollY);
+  if (history.state?.scrollY && !history.state.place) scrollTo(0, history.state.scrollY);
   if (chosen && name === "word" && document.activeElement === main)
     $(`[data-focus="${CSS.escape(chosen)}"]`, root)?.focus();
 }
@@ -112,7 +115,8 @@ async function start() {
   openMenu();
   addEventListener("hashchange", show);
   // A view is drawn too late for the browser itself to bring Back to the same place.
-  $("main").onclick = ({ target }) => target.closest("a") && history.replaceState({ scrollY }, "");
+  $("main").onclick = ({ target }) => target.closest("a") && note({ scrollY });
+  ignoreSecondClicks($("main"));
   await show();
 }
 

@@ -15,6 +15,18 @@ export function asLine({ text, start, end, ...line }, word) {
   return { ...line, ...bare, concept: word.concept, mention: { text, start, end } };
 }
 
+/** A mention on one line, with its word in the middle. */
+export function context(mention) {
+  const [before, word, after] = around(mention);
+  return element(
+    "span.context",
+    ownText(),
+    element("span.before", element("span", before)),
+    element("mark", word),
+    element("span.after", after),
+  );
+}
+
 export function paintLine(item) {
   const verdict = verdictOn(item.line);
   const certainty = verdict.isOwn
@@ -22,18 +34,8 @@ export function paintLine(item) {
     : item.line.senses.length > 0 && chance(verdict.probability);
   const hasMoved = item.was != null && !verdict.isOwn;
   if (!item.verdict) {
-    const [before, word, after] = around(item.line.mention);
     item.verdict = element("span.verdict");
-    item.node.append(
-      item.verdict,
-      element(
-        "span.context",
-        ownText(),
-        element("span.before", element("span", before)),
-        element("mark", word),
-        element("span.after", after),
-      ),
-    );
+    item.node.append(item.verdict, context(item.line.mention));
   }
   const meaning = `${describe(verdict)}${verdict.isOwn ? ", your choice" : ""}`;
   assign(item.node, {

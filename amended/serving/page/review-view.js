@@ -1,14 +1,14 @@
 // Review a word: its lines in the corpus, least certain first, scored again after each correction.
 
-import { address } from "./address.js";
-import { newest } from "./answer.js";
+import { address, keepPlace, keptPlace } from "./address.js";
+import { tasks } from "./answer.js";
 import { post } from "./api.js";
 import { corrector } from "./corrector.js";
 import { button, element, redraw } from "./dom.js";
 import { asRequest } from "./edits.js";
 import { addLabels, lookUp } from "./glossary.js";
 import { verdictOn } from "./labels.js";
-import { explain, notice, tab } from "./parts.js";
+import { notice, tab } from "./parts.js";
 import { asLine, extent, filters, lesson, paintLine } from "./review-parts.js";
 import { checkSpelling, wordHeading } from "./word-heading.js";
 import { onChange, wordOf } from "./work.js";
@@ -21,6 +21,9 @@ const ORDERS = {
   corpus: "As in the corpus",
 };
 
+const idOf = (item) => item.line.id;
+const itemOf = (line) => ({ line, node: element("div.line", { role: "option" }) });
+
 export async function reviewView(root, parameters, view) {
   const { entry } = await lookUp(parameters.name);
   const name = entry.concept;
@@ -30,8 +33,11 @@ export async function reviewView(root, parameters, view) {
   const [report, problem] = [element("p.report", { role: "status" }), element("div")];
   const more = button("", "Show more lines", () => run(fetchMore));
   const result = element("div.answer", problem, list, more);
-  const { panel, update } = corrector(list, { movesOn: true });
-  const start = newest(view);
+  const { panel, update, focus } = corrector(list, view, {
+    movesOn: true,
+    onselect: (item) => keepPlace({ ids: items.slice(0, LARGEST_PAGE).map(idOf), current: idOf(item) }),
+  });
+  const run = tasks(view, result, problem);
   let items = [];
   let latest;
 
@@ -55,28 +61,22 @@ export async function reviewView(root, parameters, view) {
   }
 
   /** Corrections change the order, so the next lines are the first that are not yet shown. */
-  async function fetchMore(signal, shown = items) {
-    const ids = new Set(shown.map((item) => item.line.id));
+  async function fetchMore(signal, shown = items, count = LINES_AT_ONCE) {
+    const ids = new Set(shown.map(idOf));
     const page_size = Math.min(LARGEST_PAGE, shown.length + LINES_AT_ONCE);
     const lines = await ask({ order, sense_id: parameters.sense, page_size }, signal);
-    const added = lines
-      .filter((line) => !ids.has(line.id))
-      .slice(0, LINES_AT_ONCE)
-      .map((line) => ({ line, node: element("div.line", { role: "option" }) }));
-    // On a phone the alternatives would cover the top of the view before any line is in sight.
-    const isBeside = getComputedStyle(panel).position !== "fixed";
-    const takesFocus =
-      document.activeElement === more ||
-      (isBeside && document.activeElement.matches("main, body, .again"));
+    const unseen = lines.filter((line) => !ids.has(line.id));
+    const added = unseen.slice(0, count).map(itemOf);
+    const isAtEnd = document.activeElement === more;
     items = [...shown, ...added];
     redraw(
       list,
       items.map((item) => item.node),
     );
-    more.hidden = items.length >= latest.total || !added.length;
+    more.hidden = added.length === unseen.length && lines.length === latest.total;
     report.textContent = extent(items.length, latest);
     paint();
-    if (takesFocus) added[0]?.node.focus({ preventScroll: !shown.length });
+    if (added.length) focus(added[0], { onlyIfIdle: !isAtEnd });
     if (!items.length)
       redraw(
         problem,
@@ -87,7 +87,7 @@ export async function reviewView(root, parameters, view) {
   async function scoreAgain(signal) {
     if (!items.length) return fetchMore(signal);
     const lines = new Map(
-      (await ask({ ids: items.map((item) => item.line.id) }, signal)).map((line) => [
+      (await ask({ ids: items.map(idOf) }, signal)).map((line) => [
         line.id,
         line,
       ]),
@@ -108,19 +108,13 @@ export async function reviewView(root, parameters, view) {
     paint();
   }
 
-  async function run(task) {
-    const signal = start();
-    result.ariaBusy = "true";
-    problem.replaceChildren();
-    await task(signal).catch(
-      (error) =>
-        signal.aborted ||
-        redraw(
-          problem,
-          explain(error, () => run(task)),
-        ),
-    );
-    if (!signal.aborted) result.ariaBusy = "false";
+  /** Back shows the lines that were there, in their order, whatever has been corrected since. */
+  async function begin(signal) {
+    const place = keptPlace();
+    const shown = place?.ids?.length ? (await ask({ ids: place.ids }, signal)).map(itemOf) : [];
+    await fetchMore(signal, shown, shown.length ? 0 : LINES_AT_ONCE);
+    const current = shown.find((item) => idOf(item) === place.current);
+    if (current) focus(current, { block: "center" });
   }
 
   onChange(() => {
@@ -144,5 +138,5 @@ export async function reviewView(root, parameters, view) {
       panel,
     ),
   );
-  run(fetchMore);
+  await run(begin);
 }

@@ -47,26 +47,48 @@ export function senseEditor(entry, view) {
 
 function card(entry, key) {
   const [title, evidence, problem] = [element("div"), element("div.evidence"), element("div")];
+  const [refusals, unsaved] = [new Map(), new Set()];
   const lines = element("a", { hidden: !server.has.includes("mentions") }, "Review its lines");
 
-  /** Apply one of the changes in senses.js to this sense. If it cannot be, say why and give false. */
-  function act(change, ...details) {
+  /** Apply one of the changes in senses.js to this sense. Gives the reason if it cannot be. */
+  function attempt(change, ...details) {
     const [word, last] = [wordOf(entry), steps().done.at(-1)];
-    problem.replaceChildren();
     try {
       if (senseWith(word, key)) change(word, senseWith(word, key), ...details);
     } catch (error) {
-      problem.append(explain(error));
-      return false;
+      return error.message;
     }
     if (steps().done.at(-1) !== last) announce(`${steps().done.at(-1).summary}.`);
-    return true;
   }
 
-  /** A field that is saved when it is left. Text that was refused stays, and stays marked. */
+  /** A field's refusal stays for as long as its text does, whatever is done in the other fields. */
+  function refuse(source, message) {
+    if (refusals.get(source) === message) return;
+    if (message) refusals.set(source, message);
+    else refusals.delete(source);
+    if (source) assign(source, { "aria-invalid": Boolean(message) });
+    redraw(
+      problem,
+      [...refusals.values()].map((each) => explain({ message: each })),
+    );
+  }
+
+  const act = (change, ...details) => refuse(null, attempt(change, ...details));
+
+  /** A field that is saved when it is left. */
   function control(tag, change, properties, ...children) {
     const node = element(tag, { ...ownText(), autocomplete: "off", ...properties }, children);
-    node.onchange = () => assign(node, { "aria-invalid": !act(change, node.value) });
+    node.onchange = () => {
+      unsaved.delete(node);
+      const reason = attempt(change, node.value);
+      const message = reason && `Not saved. ${reason}`;
+      refuse(node, message);
+      // The click that leaves a field may leave the view too.
+      if (message) announce(message);
+    };
+    // Text that was saved with Enter and then typed back as it was is no change to the browser.
+    node.oninput = () => unsaved.add(node);
+    node.onblur = () => (unsaved.has(node) || refusals.has(node)) && node.onchange();
     return node;
   }
 
@@ -135,7 +157,9 @@ function card(entry, key) {
       evidence: JSON.stringify([sense.examples, sense.origins]),
     };
     for (const [part, each] of Object.entries({ name, definition, aliases, pos })) {
-      if (now[part] !== drawn[part]) assign(each, { value: now[part], "aria-invalid": false });
+      if (now[part] === drawn[part]) continue;
+      if (each.value !== now[part]) each.value = now[part];
+      refuse(each, undefined);
     }
     if (now.evidence !== drawn.evidence) {
       const hadFocus = evidence.contains(document.activeElement);
@@ -146,6 +170,7 @@ function card(entry, key) {
       if (hadFocus) ($(".example button", evidence) ?? definition).focus();
     }
     drawn = now;
+    refuse(null, undefined);
     const chosen = target.value;
     redraw(
       target,

@@ -7,12 +7,14 @@ import { lookUp } from "./glossary.js";
 import { heading, notice, ownText, pager } from "./parts.js";
 import { senseEditor } from "./sense-editor.js";
 import { checkSpelling, wordAddress, wordHeading } from "./word-heading.js";
+import { onChange, wordOf } from "./work.js";
 
 const WORDS_A_PAGE = 5;
 
 export async function sensesView(root, { name }, view) {
   const { entry, senses } = await lookUp(name);
   const doubt = !senses.length && !entry.senses.length && (await checkSpelling(name, view));
+  if (doubt) onChange(() => (doubt.hidden = wordOf(entry).senses.length > 0), view);
   root.append(wordHeading(entry.concept), element("div.card", doubt, senseEditor(entry, view)));
 }
 

@@ -1,10 +1,11 @@
 // Changes to a word's senses. One that would give a glossary that `tag` refuses is thrown back.
 
-import { quoted, tidy } from "./text.js";
+import { counted, quoted, tidy } from "./text.js";
 import { edit } from "./work.js";
 
 export const MAX_ID_CHARACTERS = 256;
 export const MAX_DEFINITION_CHARACTERS = 8192;
+const MAX_WORD_CHARACTERS = 1000;
 const MAX_ALIASES = 64;
 
 function refuseTwin(word, sense) {
@@ -29,6 +30,8 @@ function change(word, sense, summary, fields) {
 export function addition(word, text) {
   const definition = tidy(text);
   if (!definition) throw new Error("Write a definition first.");
+  if ([...word.concept].length > MAX_WORD_CHARACTERS)
+    throw new Error(`A word has at most ${counted(MAX_WORD_CHARACTERS, "character")}.`);
   refuseTwin(word, { definition });
   const taken = new Set(
     [...word.entry.senses, ...word.senses].flatMap((sense) => [sense.sense_id, sense.key]),

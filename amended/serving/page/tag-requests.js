@@ -36,8 +36,10 @@ export async function tagsOf(text, replies, signal) {
     const body = { text, ...asRequest(words) };
     if (!body.amendments && !server.has.includes("glossary")) return [];
     const key = JSON.stringify(body);
-    if (!replies.has(key))
-      replies.set(key, await addLabels((await post("v1/tag", body, signal)).tags));
+    if (!replies.has(key)) {
+      const { tags } = await post("v1/tag", body, signal);
+      replies.set(key, await addLabels(tags.map((tag) => ({ ...tag, isTyped: true }))));
+    }
     return replies.get(key);
   }
   const spellings = (senses) => String(senses.length && senses.flatMap((sense) => sense.aliases));

@@ -4,6 +4,7 @@ import { address, drafted, draftOf } from "./address.js";
 import { newest, pause } from "./answer.js";
 import { corrector } from "./corrector.js";
 import { assign, element, field, link, redraw } from "./dom.js";
+import { followEdits } from "./follow-text.js";
 import { describe } from "./glossary.js";
 import { verdictOn } from "./labels.js";
 import { badge, chance, colour, explain, heading, notice, ownText } from "./parts.js";
@@ -30,10 +31,11 @@ export async function tagView(root, parameters, view) {
     "aria-label": "The tagged text",
   });
   const result = element("div.answer", message, tagged, legend);
-  const { panel, update } = corrector(tagged);
+  const { panel, update } = corrector(tagged, view);
   const start = newest(view);
   const replies = new Map();
   let parts = [];
+  let lastTagged = [];
 
   const allItems = () => parts.flatMap((part) => part.items);
 
@@ -46,6 +48,7 @@ export async function tagView(root, parameters, view) {
     result.ariaBusy = "true";
     message.replaceChildren();
     paint();
+    let isWhole = false;
     try {
       // The part that is being corrected comes first.
       for (const part of parts.toSorted((a, b) => hasFocus(b) - hasFocus(a))) {
@@ -54,6 +57,7 @@ export async function tagView(root, parameters, view) {
         if (mark(part, tags)) paint(part.items);
       }
       redraw(message, advice(input.value, parts));
+      isWhole = parts.length > 0;
     } catch (error) {
       if (signal.aborted) return;
       redraw(
@@ -63,6 +67,11 @@ export async function tagView(root, parameters, view) {
     }
     redraw(legend, legendRows(allItems()));
     result.ariaBusy = "false";
+    if (isWhole) {
+      const before = lastTagged;
+      lastTagged = allItems().map((item) => item.line);
+      followEdits(before, lastTagged, input.value);
+    }
   }
 
   async function read(wait) {

@@ -3,11 +3,12 @@
 import { address, here } from "./address.js";
 import { get, server } from "./api.js";
 import { element, link } from "./dom.js";
+import { addedWords } from "./glossary.js";
 import { notice, ownText, tab } from "./parts.js";
 import { quoted } from "./text.js";
 
-const TABS = { word: "Explore", senses: "Senses", review: "Review" };
-const NEEDS = { word: "concepts", senses: "space", review: "mentions" };
+const TABS = { word: "Explore", senses: "Senses", groups: "Groups", review: "Review" };
+const NEEDS = { word: "concepts", senses: "space", groups: "groups", review: "mentions" };
 
 const tabs = () => Object.keys(TABS).filter((view) => server.has.includes(NEEDS[view]));
 
@@ -29,6 +30,13 @@ export function wordHeading(name) {
 }
 
 export function didYouMean(name, suggestions) {
+  if (addedWords().some((word) => word.concept.toLowerCase() === name.toLowerCase())) {
+    return notice(
+      `You added ${quoted(name)} after this run was made. To see its uses in the corpus, `,
+      link(address("work"), "download the glossary"),
+      " and run the command again.",
+    );
+  }
   const links = suggestions.map((each, index) => [
     index > 0 && ", ",
     element("bdi", link(wordAddress(each), each)),

@@ -17,13 +17,15 @@ export async function wordView(root, { name, sense: asked, by }, view) {
   const { node, ask } = answer(view, async (signal) => {
     const whole = await get("v1/concepts", { name }, signal);
     if (!whole.concept && by !== "name") {
+      const { senses } = await lookUp(name);
+      const verb = senses.length ? "see" : "define";
       const guess = link(
         address("word", { name, by: "name" }),
         "Guess its neighbours from its name alone",
       );
       return [
         didYouMean(name, whole.suggestions),
-        element("p", guess, ", or ", link(address("senses", { name }), "define its senses"), "."),
+        element("p", guess, ", or ", link(address("senses", { name }), `${verb} its senses`), "."),
       ];
     }
     const word = await lookUp(whole.concept ?? name);

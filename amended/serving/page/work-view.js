@@ -1,11 +1,14 @@
 // Take the work away: the files to download, and the steps that led to them.
 
+import { here, pageNumber } from "./address.js";
 import { answer } from "./answer.js";
 import { FILES, save } from "./csv.js";
 import { button, element, link, redraw } from "./dom.js";
-import { allWords } from "./glossary.js";
-import { heading, notice, quiet } from "./parts.js";
-import { counted } from "./text.js";
+import { senseWith } from "./edits.js";
+import { allWords, describe } from "./glossary.js";
+import { remove } from "./labels.js";
+import { heading, notice, ownText, pager, quiet, quotation } from "./parts.js";
+import { counted, quoted } from "./text.js";
 import { wordAddress } from "./word-heading.js";
 import { earlierWork, editedWords, onChange, redo, steps, undo } from "./work.js";
 
@@ -16,6 +19,7 @@ const STEPS_SHOWN = 200;
 export function workView(root, parameters, view) {
   const onlyEdited = element("input", { type: "checkbox" });
   const list = element("section", { tabIndex: -1 });
+  const labels = element("section.card.corrections", { tabIndex: -1 });
   let wanted;
 
   const { node, ask, clear } = answer(view, async (signal) => {
@@ -36,6 +40,9 @@ export function workView(root, parameters, view) {
     const hadFocus = list.contains(document.activeElement);
     redraw(list, history());
     if (hadFocus && !list.contains(document.activeElement)) list.focus();
+    const wasInLabels = labels.contains(document.activeElement);
+    redraw(labels, corrections());
+    if (wasInLabels) labels.focus({ preventScroll: true });
     clear();
   }
 
@@ -53,7 +60,7 @@ export function workView(root, parameters, view) {
         element("h2", "Download"),
         element(
           "p",
-          "The glossary has every sense as you have left it. The examples are the sentences that you tagged.",
+          "The glossary has every sense as you have left it. The examples are the sentences and groups that you tagged.",
         ),
         element("div.actions", Object.keys(FILES).map(download)),
         element("label.check", onlyEdited, "Only the words that I edited"),
@@ -62,6 +69,7 @@ export function workView(root, parameters, view) {
       ),
       list,
     ),
+    labels,
     ...earlierWork().map(earlier),
   );
   draw();
@@ -85,6 +93,35 @@ function earlier({ count, time, words }) {
       ),
     ),
   );
+}
+
+/** Each can be removed alone, although its sentence may be in no text on the page any more. */
+function corrections() {
+  const all = editedWords().flatMap((word) => [...word.own.values()].map((label) => [word, label]));
+  const page = pageNumber(here().parameters);
+  return [
+    element("h2", "Corrections"),
+    quiet(all.length ? `${counted(all.length, "example")} of yours.` : "You have made none."),
+    all.slice((page - 1) * STEPS_SHOWN, page * STEPS_SHOWN).map(([word, label]) => {
+      const sense = senseWith(word, label.key);
+      return element(
+        "div.example",
+        element(
+          "div",
+          quotation(label.mention),
+          element(
+            "p.quiet",
+            label.holds_for && `Every ${quoted(label.holds_for)}: `,
+            sense ? element("bdi", ownText(), describe(sense)) : "No sense fits",
+          ),
+        ),
+        button(".plain", "Remove", () => remove(word, label), {
+          "aria-label": `Remove the correction: ${label.holds_for ?? label.mention.text}`,
+        }),
+      );
+    }),
+    pager(all.length, STEPS_SHOWN),
+  ];
 }
 
 function history() {

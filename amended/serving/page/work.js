@@ -1,7 +1,7 @@
 // The user's edits, as steps that can be undone. They live in this browser, apart for each run.
 
 import { server } from "./api.js";
-import { applyEdits } from "./edits.js";
+import { applyEdits, place } from "./edits.js";
 import { keyOf, namesFrom, read, write } from "./storage.js";
 
 const FORMAT = "work 1";
@@ -39,11 +39,16 @@ function load() {
   [state, words] = stored(name());
 }
 
-function commit(changes) {
+/** `change` gives the new parts of the state, and perhaps the step that is `undone` or `redone`. */
+function commit(change) {
+  if (isSaved) load(); // A tab that was asleep has not heard what the others did.
+  const { detail, ...changes } = change() ?? {};
+  if (!Object.keys(changes).length) return;
   state = { ...state, ...changes, time: Date.now() };
   words = wordsIn(state);
   isSaved = write(name(), state);
-  events.dispatchEvent(new Event("change"));
+  events.dispatchEvent(new CustomEvent("change", { detail }));
+  return detail;
 }
 
 /** Read this run's work, and follow what other tabs do to it. */
@@ -77,23 +82,37 @@ export const wordOf = (entry) => words.get(entry.concept) ?? applyEdits(entry, [
 
 /** Take one step. Each of `changes` is [word, edit]. */
 export function edit(summary, ...changes) {
-  const entries = new Map(
-    [...editedWords(), ...changes.map(([word]) => word)].map((word) => [word.concept, word.entry]),
-  );
   const edits = changes.map(([{ concept }, each]) => ({ concept, ...each }));
-  commit({ entries: [...entries.values()], done: [...state.done, { summary, edits }], undone: [] });
+  commit(() => {
+    const touched = [...editedWords(), ...changes.map(([word]) => word)];
+    const entries = [...new Map(touched.map((word) => [word.concept, word.entry])).values()];
+    return { entries, done: [...state.done, { summary, edits }], undone: [] };
+  });
+}
+
+/** Put a mention's labels on another. It is no step, since typing is not undone here. */
+export function moveLabels(from, mention) {
+  const isMoved = (each) => each.mention && !each.group && place(each.mention) === place(from);
+  const moved = (step) => ({
+    ...step,
+    edits: step.edits.map((each) => (isMoved(each) ? { ...each, mention } : each)),
+  });
+  commit(() => ({ done: state.done.map(moved), undone: state.undone.map(moved) }));
 }
 
 /** Take back the last steps, and give the earliest of them. */
 export function undo(count = 1) {
-  const taken = state.done.slice(-count);
-  if (taken.length)
-    commit({ done: state.done.slice(0, -count), undone: [...taken, ...state.undone] });
-  return taken[0];
+  return commit(() => {
+    const taken = state.done.slice(-count);
+    const [done, undone] = [state.done.slice(0, -count), [...taken, ...state.undone]];
+    return taken[0] && { done, undone, detail: { undone: taken[0] } };
+  })?.undone;
 }
 
 export function redo(count = 1) {
-  const taken = state.undone.slice(0, count);
-  if (taken.length) commit({ done: [...state.done, ...taken], undone: state.undone.slice(count) });
-  return taken[0];
+  return commit(() => {
+    const taken = state.undone.slice(0, count);
+    const [done, undone] = [[...state.done, ...taken], state.undone.slice(count)];
+    return taken[0] && { done, undone, detail: { redone: taken[0] } };
+  })?.redone;
 }

@@ -62,3 +62,22 @@ def expect_colours(nodes, *numbers):
     expect(nodes).to_have_count(len(numbers))
     for node, number in zip(nodes.all(), numbers, strict=True):
         expect(node).to_have_attribute("data-colour", str(number))
+
+
+def twice(page, target, pointer="mouse"):
+    """A double click or tap, whose halves are 0.1 s apart however slow the machine."""
+    target.scroll_into_view_if_needed()
+    box, session = target.bounding_box(), page.context.new_cdp_session(page)
+    point = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
+    now = page.evaluate("Date.now() / 1000")
+    for count in (1, 2):
+        when = {"timestamp": now + count / 10}
+        if pointer == "touch":
+            for kind, points in [("touchStart", [point]), ("touchEnd", [])]:
+                event = {"type": kind, "touchPoints": points}
+                session.send("Input.dispatchTouchEvent", event | when)
+        else:
+            for kind in ("mousePressed", "mouseReleased"):
+                event = {"type": kind, "button": "left", "clickCount": count}
+                session.send("Input.dispatchMouseEvent", event | point | when)
+        settle(page)

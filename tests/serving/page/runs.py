@@ -8,10 +8,13 @@ import pytest
 from pyarrow import parquet
 
 from amended import Mention, Tagger
+from amended.cli.main import main
 from amended.concepts.settings import ConceptSettings
 from amended.concepts.vectors import concept_vectors
 from amended.discovery import results
+from amended.encoders import models
 from amended.encoders.layout import Calibration
+from amended.encoders.space import ConceptSpace
 from amended.senses import summary
 from amended.senses.glossary import read
 from amended.senses.settings import GLOSSARY_USED
@@ -20,6 +23,7 @@ from amended.serving.contents import Contents, resolve
 from amended.storage.manifest import MANIFEST
 from amended.storage.parquet import to_column
 from tests.bag_of_words import BagOfWords
+from tests.discovery import topics
 from tests.tiny_run import MARKUP
 from tests.toy import write_stage
 
@@ -52,6 +56,7 @@ CELLS = {
     "cell.new2": ["The jail cell had iron bars."],
     "cell.new3": ["See cell B7."],
 }
+PIPES, TERMS = 1050, 1050
 WORDNET = "a room where a prisoner is kept"
 
 
@@ -70,10 +75,10 @@ class Model(BagOfWords):
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
-def service(model, run=None, **contents):
+def service(model, run=None, load=Model, **contents):
     contents = resolve(Contents(model=model, run=run and str(run), **contents))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(concept_space, "load", Model)
+        patch.setattr(concept_space, "load", load)
         return concept_space.ConceptSpaceService(contents.model, contents.run, contents)
 
 
@@ -128,6 +133,45 @@ def write_compared(folder, model):
     (folder / "changes" / results.CHANGES).write_text(changes.model_dump_json())
     _rename_stage(folder / "changes", "compare")
     return folder
+
+
+def write_manual(folder, model):
+    """`tag`'s CSV of a manual, with over a thousand lines of `pipe` and as many words."""
+    from tests.reviewing import manual
+
+    pages = manual.PAGES | {"pipes.txt": [f"Use {n} named pipes." for n in range(PIPES)]}
+    terms = "".join(f"term{n:04d},t{n},a term\n" for n in range(TERMS))
+    manual.write(folder, pages, f"{manual.GLOSSARY}pipe,pipe.1,use of a tube\n{terms}")
+    return manual.tag(folder, model)
+
+
+def topical(model):
+    """A real model whose vectors follow the topics of `topics.py`."""
+    space = models.load(model)
+    space.encode_mentions = lambda rows: topics.vectors_of(list(rows))
+    space.encode_definitions = lambda texts, *_: topics.vectors_of(texts)
+    return space
+
+
+def write_over_time(folder, model):
+    """What `compare` makes of three decades, in which `bank` gains a sense and `drone` appears."""
+    texts = {
+        year: topics.sentences("bank", year, river=12 - money, money=money)
+        for year, money in [(1990, 0), (2000, 6), (2010, 12)]
+    }
+    texts[2010] += topics.sentences("drone", flight=24)
+    rows = ({"year": year, "text": text} for year, each in texts.items() for text in each)
+    (folder / "texts.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in rows))
+    (folder / "glossary.json").write_text(json.dumps({"bank": ["a shore"], "drone": ["a glider"]}))
+    given = [folder / "texts.jsonl", "--by", "year", "--glossary", folder / "glossary.json"]
+    given += ["--model", model, "--out", folder / "run"]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ConceptSpace, "encode_mentions", lambda _, rows: topics.vectors_of(rows))
+        patch.setattr(
+            ConceptSpace, "encode_definitions", lambda _, texts, *__: topics.vectors_of(texts)
+        )
+        assert main(["compare", *map(str, given)]) == 0
+    return folder / "run"
 
 
 def _mention(word, text):

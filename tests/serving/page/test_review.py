@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.serving.page.driving import click, expect_colours, press, reload, visit
+from tests.serving.page.driving import click, expect_colours, press, reload, twice, visit
 from tests.serving.page.runs import HERONS, ODD, REEDS, RIVER
 
 pytestmark = pytest.mark.slow
@@ -29,7 +29,7 @@ def test_a_word_is_reviewed_by_keyboard_and_the_other_lines_learn(page, tagged):
 
     press(page, "Enter", "0")
     expect(page.locator(".verdict").filter(has_text="✓")).to_have_text(["2✓", "2✓", "–✓"])
-    press(page, "u", "k", "k", "Delete")
+    press(page, "u", "k", "Delete")
     expect(page.locator(".verdict").filter(has_text="✓")).to_have_text(["2✓"])
 
     click(page, "Sort again")
@@ -87,3 +87,33 @@ def test_what_comes_first_in_right_to_left_text_is_on_the_right(page, tagged):
     visit(page, tagged, "review?name=عين")
     before, word, after = (each.bounding_box()["x"] for each in page.locator(".context > *").all())
     assert after < word < before
+
+
+def test_after_an_undo_the_next_key_is_for_the_line_that_was_put_back(page, tagged):
+    visit(page, tagged, "review?name=bank")
+    press(page, "1", "u", "2", "1")
+    click(page, "Undo")
+    press(page, "0")
+    expect(page.locator(".verdict").filter(has_text="✓")).to_have_text(["2✓", "–✓"])
+    expect(page.locator(".line").nth(2)).to_be_focused()
+
+
+def test_a_double_tap_on_a_phone_tags_one_line(browser, tagged):
+    phone = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
+    with browser.new_context(**phone) as context:
+        visit(page := context.new_page(), tagged, "review?name=bank")
+        page.locator(".line").first.tap()
+        twice(page, page.locator(".choice").first, "touch")
+        expect(page.locator(".verdict").filter(has_text="✓")).to_have_count(1)
+
+
+def test_back_returns_to_the_same_lines_and_the_same_place(page, tagged):
+    visit(page, tagged, "review?name=cat")
+    click(page, "Show more lines")
+    press(page, "Enter", "ArrowDown")
+    texts = page.locator(".context").all_text_contents()
+    click(page, "Glossary", "link")
+    page.go_back()
+    expect(page.locator(".line").nth(52)).to_be_focused()
+    expect(page.locator(".line").nth(52)).to_be_in_viewport()
+    assert page.locator(".context").all_text_contents() == texts

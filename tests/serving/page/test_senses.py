@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.serving.page.driving import click, expect_colours, press, reload, visit, write
+from tests.serving.page.driving import click, expect_colours, press, reload, twice, visit, write
 from tests.serving.page.runs import CELLS, MONEY, WORDNET
 
 pytestmark = pytest.mark.slow
@@ -70,6 +70,7 @@ def test_merged_senses_are_one_in_what_changed_and_marked_in_explore(page, compa
     visit(page, compared, "changes")
     expect(page.locator("summary .number")).to_have_text(["100% → 50%", "0% → 50%"])
     expect(page.locator("summary .flag")).to_have_count(0)
+    expect(page.locator(".change-title").first).to_have_text("celledited sincechange 0.90")
     visit(page, compared, "word?name=cell")
     expect(page.locator(".senses .flag")).to_have_text(["merged"])
 
@@ -96,7 +97,7 @@ def test_an_edit_that_tag_would_refuse_is_refused_at_once(page, tagged):
         ("Definition", f"{MONEY} ", "has this definition already"),
     ]:
         enter(river, label, text)
-        expect(river.locator(".error")).to_contain_text(message)
+        expect(river.locator(".error").last).to_contain_text(message)
         expect(river.get_by_label(label)).to_have_attribute("aria-invalid", "true")
     expect(page.locator("#undo")).to_be_disabled()
 
@@ -134,3 +135,70 @@ def test_the_click_that_leaves_a_field_saves_it_and_still_counts(page, tagged):
     page.get_by_label("Definition").fill("a small tiger")
     page.get_by_role("link", name="Your work").click()
     expect(page.locator(".steps li")).to_have_count(2)
+
+
+def test_what_is_saved_is_what_a_field_shows(page, tagged):
+    visit(page, tagged, "senses?name=cat")
+    definition = page.get_by_label("Definition")
+    definition.focus()
+    press(page, "End", "s", "Enter", "Control+z", "Tab")
+    reload(page)
+    expect(definition).to_have_value("a pet that purrs")
+
+    enter(page, "Name", " ")
+    enter(page, "Definition", "a small tiger")
+    expect(page.locator("main .error")).to_have_text("Not saved. A sense needs a name.")
+    enter(page, "Name", "cat.pet")
+    expect(page.locator("main .error, [aria-invalid=true]")).to_have_count(0)
+
+
+def test_a_merge_keeps_the_part_of_speech_and_a_double_click_rejects_one_sense(page, compared):
+    visit(page, compared, "senses?name=bank")
+    page.get_by_label("Part of speech").first.select_option("noun")
+    page.get_by_label("merge it into").last.select_option("bank.money")
+    page.get_by_role("button", name="Merge").last.click()
+    expect(page.get_by_label("Part of speech")).to_have_value("noun")
+    visit(page, compared, "senses?name=cell")
+    twice(page, page.get_by_role("button", name="Reject").nth(1))
+    expect(page.locator(".sense-card")).to_have_count(2)
+
+
+def test_an_added_word_is_not_missing_however_long_it_is(page, tagged):
+    word = "x" * 256
+    visit(page, tagged, f"senses?name={word}")
+    enter(page, "New sense", "a long word")
+    expect(page.locator("main .notice")).to_be_hidden()
+    for view in ("word", "review"):
+        visit(page, tagged, f"{view}?name={word}")
+        expect(page.locator("main")).to_contain_text("You added")
+        expect(page.locator("main")).not_to_contain_text("does not have")
+    visit(page, tagged, "tag")
+    write(page, "Text", f"A cat and a {word}.")
+    expect(page.locator(".tagged mark")).to_have_text(["cat", word])
+
+
+def test_a_comparison_over_time_leads_to_the_sentences_of_a_gained_sense(page, over_time):
+    visit(page, over_time)
+    bank = page.locator(".change", has=page.get_by_role("link", name="bank", exact=True))
+    expect(bank.locator(".sides bdi")).to_have_text(["1990", "2000", "2010"])
+    gained = bank.locator("details", has=page.locator(".flag", has_text="gained"))
+    expect(gained.locator("summary .number")).to_have_text("0% → 50% → 100%")
+    drone = page.locator(".change", has=page.get_by_role("link", name="drone", exact=True))
+    expect(drone.locator("summary .number").first).to_have_text("no uses → no uses → 100%")
+    gained.get_by_role("link", name="See more of its sentences").click()
+    expect(page.locator(".line")).to_have_count(18)
+
+
+def test_the_report_says_what_was_tested_and_what_is_new_and_fits_a_phone(page, over_time):
+    page.set_viewport_size({"width": 320, "height": 640})
+    page.set_content((over_time.folder / "run" / "report.html").read_text(encoding="utf-8"))
+    expect(page.locator("#changes .lede")).to_contain_text("Of 2 words, 1 had enough mentions")
+    expect(page.locator("#discovered .lede")).to_contain_text("Found 1 new sense, of bank.")
+    page.get_by_text("The ranking").click()
+    lines = """(cell) => {
+        const range = new Range();
+        range.selectNodeContents(cell);
+        return range.getClientRects().length;
+    }"""
+    assert page.get_by_role("rowheader", name="bank").evaluate(lines) == 1
+    assert page.evaluate("document.documentElement.scrollWidth") == 320

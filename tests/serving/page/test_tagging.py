@@ -92,3 +92,39 @@ def test_right_to_left_and_unspaced_text(page, tagged):
     marks.first.focus()
     press(page, "ArrowLeft")
     expect(marks.nth(1)).to_be_focused()
+
+
+def test_a_correction_follows_its_sentence_and_can_be_removed_alone(page, tagged):
+    marks = tag(page, tagged, f"{REEDS} A cat purrs.")
+    marks.first.click()
+    press(page, "2", "ArrowRight", "0")
+    examples = page.locator(".corrections blockquote")
+    for text in ["Tall reeds line the bank!", "Tall reeds lined the old bank!"]:
+        write(page, "Text", f"{text} A dog purrs.")
+        expect(marks).to_have_attribute("data-sign", "2✓")
+    marks.click()
+    press(page, "1")
+    write(page, "Text", "Another bank.")
+    visit(page, tagged, "work")
+    expect(examples).to_have_text(["Tall reeds lined the old bank!"])
+    click(page, "Remove the correction")
+    expect(examples).to_have_count(0)
+
+
+def test_each_tab_keeps_its_own_text(page, tagged):
+    tag(page, tagged, REEDS)
+    tag(other := page.context.new_page(), tagged, HERONS)
+    for tab, text in [(page, REEDS), (other, HERONS)]:
+        reload(tab)
+        expect(tab.get_by_label("Text", exact=True)).to_have_value(text)
+
+
+def test_the_first_correction_is_kept_although_the_server_is_gone(page, tagged):
+    marks = tag(page, tagged, "The mouse.")
+    marks.click()
+    page.context.set_offline(True)
+    press(page, "1")
+    expect(marks).to_have_attribute("data-sign", "1✓")
+    page.context.set_offline(False)
+    reload(page)
+    expect(marks).to_have_attribute("data-sign", "1✓")
