@@ -319,7 +319,7 @@ def test_without_the_token_only_the_page_the_docs_and_health_answer(server, toke
         for path in [*PAGE_FILES, "/docs", "/healthz"]:
             assert stranger.get(path).status_code == 200
         routes = stranger.get("/openapi.json").json()["paths"]
-        assert len(routes) == 12
+        assert len(routes) == 13
         for path in {*routes, "/page/status", "//v1/models"} - {"/healthz"}:
             for method in ["GET", "POST"]:
                 assert "Bearer" in refusal(stranger.request(method, server.url + path), 401)
