@@ -53,10 +53,11 @@ export function ignoreSecondClicks(root) {
       event.preventDefault();
       event.stopPropagation();
     } else if (event.type === "click") {
-      first = event.detail > 0 && root.contains(event.target.closest("button")) && event;
+      first = event.detail > 0 && root.contains(event.target.closest("button:not(.pick *)")) && event;
     }
   }
   for (const type of ["mousedown", "click"]) addEventListener(type, drop, { capture: true });
+  for (const type of ["keydown", "input"]) addEventListener(type, () => (first = null));
 }
 
 export const link = (href, ...children) => element("a", { href }, ...children);
