@@ -30,6 +30,7 @@ def cluster_environment(folder):
     (folder / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
     return LOCAL_ENVIRONMENT | {
         "RAY_enable_metrics_collection": "0",
+        "RAY_health_check_period_ms": "1000",  # A killed node is missed sooner.
         "HOME": str(folder),
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
         "RAY_AUTH_MODE": "token",

@@ -76,7 +76,7 @@ def test_a_submitted_recipe_brings_its_workers_up_and_keeps_every_row(
         assert not any(secret in text for text in written)
 
 
-@pytest.mark.parametrize("head", [(CPUS_AND_GPUS, 0.2)], indirect=True)
+@pytest.mark.parametrize("head", [(CPUS_AND_GPUS, 0.4)], indirect=True)
 def test_tag_with_no_flags_grows_the_cluster_outlives_a_node_and_lets_it_shrink(
     head, mlflow_server, bucket, tmp_path
 ):

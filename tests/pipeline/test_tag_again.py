@@ -17,6 +17,7 @@ from amended.pipeline.stages import mine, tag_parts
 from amended.pipeline.stages.tag import TagCorpus
 from amended.senses.settings import TagSettings
 from amended.storage import uris
+from amended.storage.parquet import read_table
 from tests.bag_of_words import Reader
 
 GLOSSARY = """concept,sense_id,definition
@@ -125,6 +126,15 @@ def test_a_new_file_rewrites_no_part_of_another(tag):
         tag("--out", "out")
         assert before < (before := parts())
     assert pq.read_table("out").to_pylist() == tag()["tags"]
+
+
+def test_parts_stay_and_vectors_are_found_on_s3(tag, model, bucket):
+    for name in "ba":
+        write(f"texts/{name}.txt", " ".join(sentences(name, 3)))
+        assert tag("--out", f"{bucket}/out")["files_tagged"] == 1
+    tag("--out", f"{bucket}/out", "--threshold", 0, "--overwrite")
+    assert not model.read
+    assert read_table(f"{bucket}/out").to_pylist() == tag("--threshold", 0)["tags"]
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -13,6 +13,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, get_args
 
+import pyarrow.parquet as pq
+
 from amended.corpora.planning import group_shards, place_shards, reading_seconds
 from amended.corpora.shards import Format, Shard
 from amended.encoders.builtin import default_model
@@ -30,7 +32,6 @@ from amended.senses.settings import TagSettings
 from amended.senses.single_file import SingleFile
 from amended.storage import uris
 from amended.storage.manifest import WORK, Manifest, RowCounts, digest
-from amended.storage.parquet import StoredTable
 from amended.text.mentions import Mention
 
 logger = logging.getLogger(__name__)
@@ -262,8 +263,8 @@ def closing_line(tags: int, details: Mapping[str, Any]) -> str:
 
 
 def _labelled(parts: Iterable[str]) -> Iterator[Mention]:
-    for part in parts:
-        for batch in StoredTable(part).batches([*Mention._fields, "checked"]):
+    for file in map(uris.open_file, parts):
+        for batch in pq.ParquetFile(file).iter_batches(columns=[*Mention._fields, "checked"]):
             yield from mentions_in(batch.drop_null())
 
 
