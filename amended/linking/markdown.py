@@ -1,7 +1,7 @@
 """Where a link can go in Markdown, so that GitHub and every site generator show it as one."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from amended.corpora.dialects import FILLER, as_commonmark
@@ -21,6 +21,7 @@ _OTHER_MARKUP = re.compile(
     rf"^(?:#|\*\[[^\]\n]+\] ?:).*|(?<={FILLER})[^{FILLER}\n\"]+(?={FILLER})",
     re.MULTILINE,
 )
+_ITEM = re.compile(r" *(?:[-*+:]|\d+[.)]|\[\^[^\]]+\]:) ")
 # `![` is an image and `] [` a reference. Between a letter and a bracket, `*` is no emphasis.
 _BAD_BEFORE = re.compile(r"(?:[!\\^@#]|\]\s?|[^\W_][*_~=]+)\Z")
 _BAD_AFTER = re.compile(r"\{|[*_~=]+[^\W_]")
@@ -32,7 +33,7 @@ def layout(text: str, is_mdx: bool = False) -> Layout:
     reader = _Reader(text, source)
     others = [each.span() for each in _OTHER_MARKUP.finditer(source) if _is_markup(each, text)]
     found = reader.found
-    found.free = without(found.free, reader.holes + others)
+    found.free = without(found.free, [*reader.holes, *others, *_code_to_mkdocs(source)])
     found.headings.sort()
     found.links.sort()
     return found
@@ -53,6 +54,19 @@ def marks(_word: str, target: Target) -> tuple[str, str]:
     if title.count("(") != title.count(")") or re.search(r"' ?\)", title):  # It would end MkDocs's.
         title = title.replace("(", "&#40;").replace(")", "&#41;")
     return "[", f']({address} "{title}")' if title else f"]({address})"
+
+
+def _code_to_mkdocs(source: str) -> Iterator[Span]:
+    """To MkDocs each level of a list is four spaces deep, and a block that is deeper is code."""
+    depth = 0
+    for block in re.finditer(r"(?m)(?:^.*\S.*\n?)+", source):
+        lines = block[0].expandtabs(4).splitlines()
+        levels = [(len(line) - len(line.lstrip(" "))) // 4 for line in lines]
+        if levels[0] > depth:
+            yield block.span()
+        else:
+            items = [n + 1 for n, line in zip(levels, lines, strict=True) if _ITEM.match(line)]
+            depth = items[-1] if items else levels[0]
 
 
 def _is_markup(match: re.Match[str], text: str) -> bool:

@@ -146,7 +146,10 @@ def _use(tag: Tag, tagger: Tagger, targets: Targets, page: Page) -> Use:
         (sense.concept, sense.sense_id): targets.of(sense, page.name, page.markup.suffix)
         for sense in tagger.glossary.senses_of(tag.concept)
     }
-    return Use(tag.start, tag.end, entries, (tag.concept, tag.sense_id) if tag.sense_id else None)
+    # In prose, a term such as `...` is punctuation.
+    is_word = any(map(str.isalnum, page.document.text[tag.start : tag.end]))
+    sense = (tag.concept, tag.sense_id) if tag.sense_id and is_word else None
+    return Use(tag.start, tag.end, entries, sense)
 
 
 def _home(names: list[str]) -> str:

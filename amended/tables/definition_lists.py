@@ -38,7 +38,7 @@ _NOTICES = re.compile(r"\.\. +(?:note|warning|important|tip|caution|hint|attenti
 
 
 def read_definitions(content: bytes, form: str) -> list[Row]:
-    """A row for each definition. Its first paragraph defines, and any others are notes."""
+    """A row for each definition. Its first paragraph defines, and any others are details."""
     if form == HTML:
         return _read_page(turbohtml.parse(content, detect_encoding=True))
     text = re.sub(r"\r\n?", "\n", content.decode()).expandtabs(8 if form == RST else 4) + "\n"
@@ -53,11 +53,11 @@ def _rows(terms: list[str], definitions: list[list[str]], anchor: str | None = N
         return []
     rows = []
     for paragraphs in [each for each in definitions if each] or [[""]]:
-        definition, *notes = paragraphs
-        while notes and definition.endswith(":") and len(definition) <= LONGEST_OPENING:
-            definition += f" {notes.pop(0)}"
+        definition, *details = paragraphs
+        while details and definition.endswith(":") and len(definition) <= LONGEST_OPENING:
+            definition += f" {details.pop(0)}"
         row: Row = {"concept": terms[0], "definition": definition, "aliases": terms[1:]}
-        others = {"notes": "\n\n".join(notes), "anchor": anchor}
+        others = {"details": "\n\n".join(details), "anchor": anchor}
         rows.append(row | {name: cell for name, cell in others.items() if cell})
     return rows
 
@@ -125,8 +125,15 @@ def _paragraphs(nodes: Iterable[Any]) -> list[str]:
 def _text(node: Any) -> str:
     if not isinstance(node, turbohtml.Element):
         return node.text if isinstance(node, turbohtml.Text) else ""
+    if node.tag in ("ul", "ol"):
+        return _joined(map(_text, node.children))
     inner = "".join(map(_text, node.children))
     return f" {inner} " if node.tag in _SPACED else inner
+
+
+def _joined(items: Iterable[str]) -> str:
+    """A list on one line, with a semicolon where nothing else would part two items."""
+    return " " + re.sub(r"(?<![.,:;!?])\n", "; ", "\n".join(filter(None, map(_tidy, items)))) + " "
 
 
 def _tidy(text: str) -> str:
@@ -209,4 +216,6 @@ def _shown(node: Any) -> str:
         return title.rpartition(".")[2].lstrip("~") if title.startswith("~") else title
     if isinstance(node, nodes.Text):
         return node.astext()
+    if isinstance(node, nodes.bullet_list | nodes.enumerated_list):
+        return _joined(map(_shown, node.children))
     return ("" if isinstance(node, nodes.TextElement) else " ").join(map(_shown, node.children))

@@ -53,9 +53,11 @@ def read_sheets(uri: str, roles: Roles, language: str = "en") -> list[Sheet]:
     # Whatever its name, a text whose header has the columns is a table, as one in Markdown is.
     if other:
         head = list(itertools.islice(rows, HEADER_WITHIN_ROWS))
-        widths = [len(cells) for _, cells in head if roles.is_header(cells)]
-        # One cell that says "Terms" may be the title of a glossary.
-        if not widths or (max(widths) == 1 and definition_lists.read_definitions(content, other)):
+        has_header = any(roles.is_header(cells) for _, cells in head)
+        # Without bars, "Terms" or "terms, definitions" may be a glossary's title or its keywords.
+        lines = itertools.islice(_lines(content, uri), 5 * HEADER_WITHIN_ROWS)
+        is_drawn = any("|" in line and roles.is_header(line.split("|")) for line in lines)
+        if not has_header or (not is_drawn and definition_lists.read_definitions(content, other)):
             return [_published(content, other, uri, roles, language)]
         rows = itertools.chain(head, rows)
     return [from_rows(rows, uri, roles)]

@@ -107,12 +107,13 @@ def _ascii(name: str) -> str:
 
 
 def _sections(entries: Sequence[Entry]) -> Iterator[_Section]:
+    """Notes and other columns may be for the editors alone, and are left out."""
     senses, seen = Counter(entry.concept for entry in entries), Counter[str]()
     pairs = zip(entries, anchors_of(entries), strict=True)
     for entry, anchor in sorted(pairs, key=lambda pair: (slug(pair[0].concept), pair[0].concept)):
         seen[entry.concept] += 1
         number = f" ({seen[entry.concept]})" if senses[entry.concept] > 1 else ""
-        paragraphs = [entry.definition or "", *re.split(r"\n\s*\n", entry.cell("notes"))]
+        paragraphs = [entry.definition or "", *re.split(r"\n\s*\n", entry.cell("details"))]
         paragraphs += [f"Also: {'; '.join(entry.aliases)}"] if entry.aliases else []
         paragraphs += [f"Example: {example}" for example in entry.examples]
         yield _Section(anchor, entry.concept + number, list(filter(str.strip, paragraphs)))

@@ -86,7 +86,7 @@ class _Index:
 
 
 def _pointed_to(row: Row) -> str:
-    is_bare = row.get("concept") and not any(map(row.get, ("sense_id", "example", "notes")))
+    is_bare = row.get("concept") and not any(map(row.get, ("sense_id", "example", "details")))
     return see_target(to_text(row.get("definition"))) if is_bare else ""
 
 

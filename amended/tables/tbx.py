@@ -24,7 +24,9 @@ _CELLS = {
     "count": ("admin", "count"),
     "related": ("admin", "keyword"),
     "subject": ("descrip", "subjectField"),
+    "details": ("descrip", "explanation"),
 }
+_LONG_TEXTS = ("note", "explanation")
 _STATUSES = ("administrativeStatus", "normativeAuthorization", "usageStatus")
 _SHORT_FORMS = {"abbreviation", "acronym", "initialism", "shortForm", "variant"}
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -103,9 +105,11 @@ def _rows(entry: Any, language: str) -> list[Row]:
         return list(dict.fromkeys(texts))
 
     concept, *aliases = spellings = said("term")
-    definition, *notes = said("definition", "explanation") or [""]
+    definition, *notes = said("definition") or [""]
     row: Row = {"concept": concept, "definition": definition, "aliases": aliases}
     row |= {name: "\n".join(said(kind)) for name, (_, kind) in _CELLS.items() if said(kind)}
+    if not definition and "sense_id" not in row:
+        row["definition"] = row.pop("details", "")
     row["pos"] = next((pos for pos in terms[0]["partOfSpeech"] if pos != "other"), None)
     examples: list[str] = []
     for text in said("context", "example"):
@@ -131,7 +135,7 @@ def _facts(level: Any, language: str) -> Facts:
         text = "".join(element.itertext()).strip()
         category = element.get("type") or etree.QName(element).localname
         if text and _base(element.get(_LANGUAGE, language)) == language:
-            facts[category].append(text if category == "note" else " ".join(text.split()))
+            facts[category].append(text if category in _LONG_TEXTS else " ".join(text.split()))
     return facts
 
 

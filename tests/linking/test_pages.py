@@ -25,6 +25,7 @@ BLOCKS = {
         "> A «work\n> tree» here.",
         "- one «branch»\n    - two «branch»\n\n1. a «café»",
         "| a branch | b |\n|---|---|\n| the «branch» | `branch` \\| «café» |",
+        "- A «branch»\n\n   A «branch»\n\n    - a branch, which is code to MkDocs",
         "# A branch",
         "A branch\n--------",
         "#branch",

@@ -70,7 +70,7 @@ money &amp; more.<p>A second paragraph:<dl><dt>inner<dd>no entry</dl>
 """
 MARKDOWN = """\
 ---
-title: Terms
+keywords: docs, terms, definitions
 ---
 # Terms
 
@@ -198,11 +198,11 @@ def test_each_form_gives_the_same_glossary_however_it_is_saved(tmp_path, name):
         assert set(read(tmp_path, name, text, kind)["concept"].to_pylist()) == {"bank", "null"}
 
 
-def test_further_paragraphs_are_notes_unless_the_first_only_leads_to_them(tmp_path):
+def test_further_paragraphs_are_details_unless_the_first_only_leads_to_them(tmp_path):
     first = read(tmp_path, "a.html", PAGE).to_pylist()[0]
-    assert (first["notes"], first["anchor"]) == ("A second paragraph:\n\ninner no entry", "b")
+    assert (first["details"], first["anchor"]) == ("A second paragraph:\n\ninner no entry", "b")
     page = "<dl><dt>dots<dd><p>Can be:<ul><li>a prompt<li>a constant</ul><p>Rare.</dl>"
-    assert senses(read(tmp_path, "a.html", page)) == [("dots", "Can be: a prompt a constant", [])]
+    assert senses(read(tmp_path, "a.html", page)) == [("dots", "Can be: a prompt; a constant", [])]
 
 
 def test_a_glossary_may_have_a_heading_for_each_term(tmp_path):
@@ -281,6 +281,7 @@ def random_glossary(seed):
             "count": generator.choice([5.125, 1200, 0, 0.001, None]),
             "related": generator.choice(["a|b", None]),
             "Notes": generator.choice([f"{awkward_text(generator)}\n```\nsecond line", None]),
+            "details": generator.choice([f"{awkward_text(generator)}\n\nMore.", None]),
             "score": generator.choice(["0.93", "high"]),
             "Source": "=cmd()",
         }
@@ -290,7 +291,7 @@ def random_glossary(seed):
 
 
 def substance(table):
-    names = ("pos", "count", "related", "notes")
+    names = ("pos", "count", "related", "notes", "details")
     return [
         (
             e.concept,
@@ -332,6 +333,7 @@ def test_on_a_page_everything_stays_text_and_each_sense_has_an_anchor():
         anchors, sections = glossary_pages.anchors_of(entries), [*glossary_pages._sections(entries)]
         texts = [" ".join(text.split()) for _, title, rest in sections for text in (title, *rest)]
         assert len(set(anchors)) == len(entries)
+        assert "second line" not in " ".join(texts)  # Of the notes.
         markdown = pyromark.html(glossary_pages.markdown_page(entries))
         for source in (markdown, glossary_pages.html_page(entries)):
             page = turbohtml.parse(source)

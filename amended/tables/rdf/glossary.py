@@ -21,6 +21,7 @@ _CELLS = {
     "pos": OURS.partOfSpeech,
     "count": OURS["count"],
     "related": OURS.related,
+    "details": OURS.details,
     "notes": SKOS.editorialNote,
 }
 """What SKOS has no word for is said in ours, so that a glossary comes back as it was."""
