@@ -77,6 +77,34 @@ def test_the_guide_to_tagging(amended_command, tiny_space, monkeypatch):
     assert [span.text for span in names["doc"].spans["senses"]] == ["crane", "bank"]
 
 
+def test_the_guide_from_a_manual_to_linked_pages(amended_command, tiny_space):
+    shutil.copytree(EXAMPLE / "handbook", "manual")
+    terms, check, tag, page, link = commands("manual-to-links.md", tiny_space)
+    amended_command(*terms, "--model", tiny_space)
+    assert amended_command(*check)["terms"] == len(read_csv("terms.csv"))
+    assert amended_command(*tag)["rows"] == amended_command(*page)["rows"]
+
+    rows = read_csv("tags.csv")
+    for row in rows:  # Only the uses of the last term are right.
+        sense = row["sense_id"] or row["runner_up"]
+        row |= {"sense_id": sense * (row["concept"] == rows[-1]["concept"]), "checked": "x"}
+    with Path("tags.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([rows[0].keys(), *(row.values() for row in rows)])
+    assert amended_command(*link)["links"]
+    linked = "".join(path.read_text() for path in Path("linked").iterdir())
+    (anchor,) = set(re.findall(r"\(glossary\.md#([\w-]+)", linked))
+    assert f'<a id="{anchor}"></a>{rows[-1]["concept"]}\n' in linked
+
+
+def test_the_pages_on_glossaries_and_linking(amended_command, tiny_space):
+    shutil.copytree(EXAMPLE / "handbook", "manual")
+    shutil.copy(EXAMPLE / "terms.csv", "glossary.tsv")
+    replies = [amended_command(*command) for command in commands("glossaries.md")]
+    assert amended_command("glossary", "glossary.csv")["senses"] == replies[0]["senses"]
+    for command in commands("linking.md"):
+        assert amended_command(*command, "--model", tiny_space, "--threshold", 0)["links"]
+
+
 def test_the_guide_to_teaching(amended_command, tmp_path):
     shutil.copy(EXAMPLE / "dictionary.tsv", "words.tsv")
     backbone = make_causal_backbone(tmp_path / "backbone")

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-SURE = 0.7
+SURE = 0.8
 """docs/linking.md has what this probability keeps, and what it lets through."""
 
 
@@ -65,7 +65,8 @@ def run(arguments: argparse.Namespace) -> "Reply":
     root, language = arguments.data, arguments.language
     columns = options.columns(arguments)
     table = catalogue.load(arguments.glossary, "senses", root, columns, language).table
-    examples = arguments.examples and catalogue.load(arguments.examples, "examples", root).table
+    given = arguments.examples
+    examples = catalogue.load(given, "examples", root, language=language).table if given else None
     read = [file for uri in catalogue.locate(arguments.glossary, root) for file in data_files(uri)]
     sources = [uri for source in arguments.corpus for uri in catalogue.locate(source, root)]
     site = Site(sources, arguments.out, read, arguments.url, arguments.overwrite)

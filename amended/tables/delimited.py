@@ -49,7 +49,7 @@ def split_rows(text: Iterable[str], suffix: str, roles: Roles) -> Iterator[tuple
 
 
 def _delimiter(lines: list[str], suffix: str, roles: Roles) -> str:
-    sample = [line[:_SAMPLE_LINE_CHARACTERS] for line in lines if line.strip()]
+    sample = [line[:_SAMPLE_LINE_CHARACTERS].replace("\0", "") for line in lines if line.strip()]
     # A header that names the columns settles it, whatever a title above it holds.
     for line in sample[:HEADER_WITHIN_ROWS]:
         for delimiter in _DELIMITERS:

@@ -41,7 +41,7 @@ def read_tbx(content: bytes, uri: str, language: str) -> list[Row]:
     try:
         root = etree.fromstring(content.lstrip(), parser)
     except etree.XMLSyntaxError as error:
-        raise InputError(f"{uri} is not valid TBX: {error.msg}.") from error
+        raise InputError(f"{uri} is not valid TBX: {' '.join(error.msg.split())}.") from error
     present = sorted({_base(_language(section)) for section in root.iter(*_SECTIONS)})
     chosen = present[0] if len(present) == 1 else _base(language)
     if present and chosen not in present:

@@ -18,11 +18,16 @@ _MOST_GROWTH = 20
 def read_yaml(text: str, uri: str, roles: Roles, language: str) -> Any:
     """Every value is text, so `no`, `null` and `007` stay words. No tag is acted on."""
     entry = Roles("senses", roles.chosen)
+    text = (
+        re.sub(r"\A```\w*|```\s*\Z", "", text) if text.startswith("```") else text
+    )  # From a chat.
     try:
         builder = _Builder(uri, _MOST_GROWTH * (len(text) + 1000), entry)
         documents = [builder.value(node) for node in yaml.compose_all(text, yaml.BaseLoader)]
     except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"{uri} is not valid YAML: {' '.join(str(error).split())}.") from error
+        mark, cause = getattr(error, "problem_mark", None), getattr(error, "problem", error)
+        place = f", in line {mark.line + 1}" if mark else ""
+        raise InputError(f"{uri} is not valid YAML: {cause}{place}.") from error
     documents = [_unwrapped(each, entry) for each in documents if each]
     if len(documents) == 1 and isinstance(documents[0], dict):
         return documents[0]

@@ -239,6 +239,7 @@ def test_a_termbase_is_read_in_one_language(tmp_path):
     "content",
     [
         "no: [007, 1.10]",
+        "```yaml\nno: 007\nno: 1.10\n```\n",
         "terms:\n- no: 007\n- no: 1.10",
         "term: no\ndefinition: 007\n---\nterm: no\ndefinition: 1.10",
         "- {slug: n, en: {term: no, def: [007, 1.10]}, fr: {term: non, def: x}}",
@@ -261,6 +262,7 @@ def test_no_other_file_is_opened_and_bad_files_are_named(tmp_path):
         ("a.yaml", f"a0: &a0 x\n{nested}", "anchors"),
         ("a.yaml", "a: &a [*a]", "YAML|anchors"),
         ("a.yaml", "# Nothing yet.", "empty"),
+        ("a.rst", "Terms\n\nNone, as yet\0.\n", "no `glossary` directive"),
         ("a.html", "<p>Sign in", "no definition list"),
     ]:
         with pytest.raises(InputError, match=f"{name}.*(?:{message})"):

@@ -39,7 +39,7 @@ const SHOWN = {
   all: () => true,
   sense: (tag) => tag.sense.id !== null,
   none: (tag) => tag.sense.id === null,
-  doubtful: (tag) => tag.sureness < 70,
+  doubtful: (tag) => tag.sureness < 80,
   checked: (tag) => tag.sureness === 100,
 };
 const chosen = { term: null, sense: null };
