@@ -168,7 +168,7 @@ class Trials:
             for _ in range(HALVINGS):
                 sides = np.array(["a", "b"])[generator.permutation(len(names)) % 2][documents]
                 halved = rows.append_column(SIDE, [sides])
-                p_value = change.measure(halved, *given, ["a", "b"], ()).p_value
+                p_value = change.measure(halved, *given, change.Layout(["a", "b"])).p_value
                 flagged += [] if p_value is None else [p_value <= significance.LEVEL]
         return _mean(flagged)
 

@@ -1,6 +1,8 @@
-"""Words with labelled mentions, from three sources, for the benchmarks of discovery."""
+"""Words with labelled mentions, from several sources, for the benchmarks of discovery."""
 
 import csv
+import gzip
+import json
 import random
 from collections import defaultdict
 from dataclasses import dataclass, replace
@@ -8,6 +10,8 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 import amended
 from amended import catalogue
@@ -23,6 +27,8 @@ from amended.text.mentions import Mention
 
 FEWEST_OF_A_WORD, MOST_OF_A_SENSE = 15, 60
 NATURAL_WORDS, FEWEST_OF_A_PERIOD, MOST_OF_A_PERIOD = 50, 25, 40
+MASC_WORDS, FEWEST_OF_A_MASC_SENSE, MOST_OF_A_MASC_SENSE = 36, 10, 35
+MASC_SPACES = range(7, 45)
 
 
 @dataclass(frozen=True)
@@ -134,6 +140,58 @@ def from_wikipedia(data: str) -> tuple[list[Labelled], Glossary]:
         raise SystemExit(f"This Wikipedia has only {found} of {len(labels)} labelled mentions.")
     glossary = Glossary([sense for sense in senses if sense["sense_id"]])
     return [_labelled(word, own) for word, own in rows.items()], glossary
+
+
+def from_masc(file: str, data: str, glossary: str) -> tuple[list[Labelled], Glossary]:
+    """Nouns with two or more common senses of the New Oxford American Dictionary, tagged by people.
+
+    A sense is defined by the commonest of the WordNet senses that it maps to. The words of the
+    test `glossary` are left out.
+    """
+    tested = {sense.concept for sense in Glossary(f"{glossary}/glossary.tsv").senses}
+    rows, keys = defaultdict(lambda: defaultdict(dict)), {}
+    with gzip.open(file, "rt") as lines:
+        for row in map(json.loads, lines):
+            for tag in row["tags"] if row["text"].count(" ") in MASC_SPACES else ():
+                if tag["pos"] == "NOUN" and tag.get("keys"):
+                    mention = Mention(row["text"], tag["start"], tag["end"])
+                    own = rows[tag["concept"]][tag["noad"]]
+                    own[row["text"]] = mention, tag["noad"], row["file"]
+                    keys[tag["noad"]] = tag["keys"]
+    table = catalogue.load("wordnet-database", "senses", data).table
+    table = table.filter(pc.is_in(table["concept"], pa.array(list(rows))))
+    entries = {row["sense_id"]: row for row in table.to_pylist()}
+    words, senses = [], []
+    for word in sorted(rows.keys() - tested):
+        # One sense from each of WordNet's broad classes, or many would be shades of one another.
+        by_class = {}
+        for sense, own in sorted(rows[word].items(), key=lambda item: -len(item[1])):
+            mapped = [entries[key] for key in keys[sense] if key in entries]
+            if mapped and len(own) >= FEWEST_OF_A_MASC_SENSE:
+                entry = max(mapped, key=lambda each: each["count"])
+                by_class.setdefault(entry["sense_id"].split(":")[1], (sense, entry["definition"]))
+        if len(by_class) > 1:
+            kept = [row for sense, _ in by_class.values() for row in rows[word][sense].values()]
+            random.Random(word).shuffle(kept)
+            words.append(_labelled(word, kept).at_most(MOST_OF_A_MASC_SENSE))
+            senses += [
+                {"concept": word, "sense_id": sense, "definition": definition}
+                for sense, definition in by_class.values()
+            ]
+    return random.Random(0).sample(words, MASC_WORDS), Glossary(senses)
+
+
+def from_manual(folder: str) -> tuple[list[Labelled], Glossary]:
+    """The labelled matches of a publisher's glossary. Other uses of a term have the sense ""."""
+    glossary, rows = Glossary(f"{folder}/glossary.tsv"), defaultdict(list)
+    for label in map(json.loads, Path(folder, "labels.jsonl").read_text().splitlines()):
+        text = Path(folder, "docs", label["file"]).read_text()
+        start, end = label["document_start"], label["document_end"]
+        first = max((stop + text).rfind(stop, 0, start + len(stop)) for stop in ("\n", ". "))
+        last = min(f"{text}\n. ".index(stop, end) + 1 for stop in ("\n", ". "))
+        mention = Mention(text[first:last].rstrip(), start - first, end - first)
+        rows[label["concept"]].append((mention, label["sense_id"] or "", label["file"]))
+    return [_labelled(word, own) for word, own in rows.items() if len(own) >= 8], glossary
 
 
 def is_fiction(document: str) -> bool:

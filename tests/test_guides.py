@@ -134,6 +134,17 @@ def test_the_guide_to_suggestions(amended_command, tiny_space):
     assert list(Graph().parse("new-axioms.ttl").subject_objects(RDFS.subClassOf))
 
 
+def test_the_guide_to_terms(amended_command, tiny_space):
+    shutil.copytree(EXAMPLE / "handbook", "manual")
+    shutil.copy(EXAMPLE / "glossary.tsv", ".")
+    for command in commands("terms.md"):
+        amended_command(*command, "--model", tiny_space)
+
+    found, missing = ({row["concept"] for row in read_csv(n)} for n in ("terms.csv", "missing.csv"))
+    assert {row["concept"] for row in read_csv("tags.csv")} == found
+    assert missing.isdisjoint(found)
+
+
 def test_the_guide_to_discovery(amended_command, tiny_space):
     lines = (EXAMPLE / "corpus.txt").read_text().splitlines()
     for start, folder in enumerate(["wikipedia", "python-docs"]):

@@ -30,8 +30,8 @@ def add_parser(commands: options.Commands) -> None:
         commands,
         "compare",
         run,
-        "rank words by how their senses differ between corpora, or over time",
-        "amended compare news/ manuals/ --concepts words.txt --out runs/jargon\n"
+        "find the words that came, went or changed their senses between corpora, or over time",
+        "amended compare manual-1/ manual-2/ --out runs/versions\n"
         "  amended compare posts.jsonl --by date --concepts words.txt --out runs/drift",
     )
     compare.add_argument(

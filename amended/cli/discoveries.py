@@ -30,12 +30,6 @@ def discovery_blocks(results: "Results") -> list[Any]:
         blocks += _changes(changes)
     elif words := read_words(runs["senses"]):
         blocks += _senses(words)
-    if few := sampled.get("few_documents"):
-        blocks.append(
-            f"There are few documents in {', '.join(few[:SIDES_SHOWN])}"
-            f"{' and others' * (len(few) > SIDES_SHOWN)}, so each sentence there was counted as "
-            "independent. That can make p-values too small."
-        )
     if count := sampled["concepts_not_found"]:
         blocks.append(f"Words not found: {count:,}, listed in mentions/_not_found.txt.")
     return blocks + files
@@ -63,15 +57,20 @@ def _changes(changes: Changes) -> list[Any]:
     shown = shown if len(shown) <= SIDES_SHOWN else shown[:: len(shown) - 1]
     rows = [row for word in changes.words[:WORDS_SHOWN] for row in _change_rows(word, shown)]
     header = ["word", "change", "p", "status", *(changes.sides[side] for side in shown), "sense"]
-    count = sum(word.status == "changed" for word in changes.words)
-    title = f"Words: {len(changes.words):,}. Changed: {count:,}.{_more(len(changes.words))}"
+    title = f"Words: {len(changes.words):,}; {changes.tally()}.{_more(len(changes.words))}"
     return [table(title, header, rows)]
 
 
 def _change_rows(word: WordChange, sides: range) -> list[list[Any]]:
-    figures = ["", ""] if word.p_value is None else [f"{word.change:.2f}", f"{word.p_value:.2g}"]
-    counts = [word.mentions[side] for side in sides]
-    rows = [[word.concept, *figures, word.status, *counts, "mentions"]]
+    counted, p_value = word.frequency, word.p_value
+    if counted and counted.shift == word.status:
+        p_value = counted.p_value
+    figures = [word.change and f"{word.change:.2f}", p_value and f"{p_value:.2g}"]
+    counts = [(counted.uses if counted else word.mentions)[side] for side in sides]
+    also = f"; {counted.shift}" if counted and counted.shift not in (None, word.status) else ""
+    rows = [
+        [word.concept, *figures, word.status, *counts, f"uses{also}" if counted else "mentions"]
+    ]
     for number, sense in enumerate(word.senses if word.status == "changed" else []):
         if sense.trend or (sense.sense_id and number < SENSES_SHOWN):
             shares = [f"{sense.shares[side]:.0%}" for side in sides]

@@ -1,6 +1,6 @@
 """From embedded mentions to senses, each with the evidence that a person needs to name it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -9,8 +9,10 @@ import pyarrow as pa
 from amended.concepts.vectors import vector_table
 from amended.discovery import substitutes
 from amended.discovery.collocates import Collocates
+from amended.discovery.defining import assign, quotes_in
 from amended.discovery.examples import choose_examples
 from amended.discovery.induction import Induced, induce
+from amended.discovery.novelty import least_fit
 from amended.discovery.results import FoundSense, Suggestion, Unexplained, Word
 from amended.discovery.settings import DiscoverySettings
 from amended.discovery.yardstick import Yardstick
@@ -18,6 +20,7 @@ from amended.senses.glossary import Sense
 from amended.senses.summary import with_tags
 from amended.senses.vectors import encode_senses
 from amended.storage.embeddings import best_first, rows_by_concept, unit, vectors_of
+from amended.terms.survey import Quoted
 from amended.text import forms
 from amended.text.mentions import Mention
 
@@ -27,6 +30,7 @@ if TYPE_CHECKING:
 
 EXAMPLES, SUGGESTIONS, WORDS_IN_LABEL = 5, 3, 3
 LEAST_LIKELY = 0.1
+Quotes = Mapping[str, Sequence[Quoted]]
 
 
 class Discovery(NamedTuple):
@@ -55,8 +59,8 @@ class Discoverer:
         self.language, self.tagger, self.wordnet = language, tagger, wordnet
         self.yardstick = Yardstick.of(space)
 
-    def discover(self, table: pa.Table) -> Discovery:
-        """`table` holds every embedded mention of its words."""
+    def discover(self, table: pa.Table, quotes: Quotes | None = None) -> Discovery:
+        """`table` holds every embedded mention of its words. Without `quotes`, they are read."""
         vectors = vectors_of(table, self.space.dimension)
         details = table.select(["id", "source", *Mention._fields])
         labels = np.full((len(table), 2), None)
@@ -68,6 +72,8 @@ class Discoverer:
             senses, probabilities[rows] = induce(
                 word, mentions, vectors[rows], self.tagger, self.yardstick, self.settings
             )
+            given = quotes_in(own, self.language) if quotes is None else quotes.get(word, [])
+            senses = self._defined(senses, vectors[rows], given)
             for sense in senses:
                 labels[rows[sense.rows]] = sense.sense_id, sense.definition
                 members = vectors[rows[sense.rows]]
@@ -78,6 +84,23 @@ class Discoverer:
             words.append(self._describe(word, own, mentions, vectors[rows], senses))
         tagged = with_tags(table, labels[:, 0], labels[:, 1], probabilities)
         return Discovery(tagged, words, self._vectors(centres))
+
+    def _defined(
+        self, senses: list[Induced], vectors: np.ndarray, quotes: Sequence[Quoted]
+    ) -> list[Induced]:
+        """The new senses with the corpus's own definitions."""
+        if not (quotes and any(sense.is_new for sense in senses)):
+            return senses
+        view = self.yardstick.view
+        views = view(self.space.encode_mentions([each.mention for each in quotes]))
+        members = [view(vectors[sense.rows]) for sense in senses]
+        given = assign(quotes, views, members, self.yardstick.spread)
+        return [
+            sense._replace(definition=given[number].text, source=given[number].source)
+            if sense.is_new and number in given
+            else sense
+            for number, sense in enumerate(senses)
+        ]
 
     def _describe(
         self,
@@ -108,6 +131,7 @@ class Discoverer:
                 FoundSense(
                     sense_id=sense.sense_id,
                     definition=sense.definition,
+                    source=sense.source,
                     is_new=sense.is_new,
                     label=sense.definition or label or sense.sense_id,
                     count=len(own),
@@ -116,6 +140,7 @@ class Discoverer:
                     collocates=collocates,
                     substitutes=stand_ins,
                     closest=closest,
+                    is_ordinary=self._fits(word, closest, vectors[sense.rows]),
                 )
             )
         noise = len(rows) - sum(map(len, members))
@@ -136,6 +161,14 @@ class Discoverer:
             for s, score in ranked
             if score >= LEAST_LIKELY
         ]
+
+    def _fits(self, word: str, closest: list[Suggestion], vectors: np.ndarray) -> bool:
+        if not (closest and self.wordnet):
+            return False
+        ids = [sense.sense_id for sense in self.wordnet.glossary.senses_of(word)]
+        fits = self.wordnet.likeness(word, self.yardstick.toward_views(vectors)).to_definitions
+        by_id = dict(zip(ids, fits.mean(axis=0).tolist(), strict=True))
+        return by_id.get(closest[0].sense_id, -1) >= least_fit(self.yardstick)
 
     def _related(self, word: str, closest: list[Suggestion]) -> list[str]:
         """For a model that cannot fill a blank, WordNet's synonyms and broader terms must do."""

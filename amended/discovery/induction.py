@@ -26,6 +26,8 @@ class Induced(NamedTuple):
     is_new: bool
     rows: np.ndarray
     """Clearest first."""
+    source: str | None = None
+    """Where the corpus gives the definition of a new sense."""
 
 
 def induce(

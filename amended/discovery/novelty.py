@@ -15,6 +15,11 @@ EXAMPLES_REACH = 0.45
 """How far a group can be from a sense's examples, in units of the usual spread."""
 
 
+def least_fit(yardstick: Yardstick) -> float:
+    """The mean cosine that a group of mentions has to a definition of its sense."""
+    return yardstick.wrong_fit + LEAST_FIT * (yardstick.right_fit - yardstick.wrong_fit)
+
+
 def unexplained(
     view: np.ndarray, likeness: Likeness, yardstick: Yardstick, settings: DiscoverySettings
 ) -> np.ndarray:
@@ -25,12 +30,11 @@ def unexplained(
     """
     granularity = FINER * settings.granularity
     labels = groups.cluster(view, yardstick.spread, settings.min_mentions, granularity)
-    least_fit = yardstick.wrong_fit + LEAST_FIT * (yardstick.right_fit - yardstick.wrong_fit)
     fits = np.where(likeness.is_defined, likeness.to_definitions, -1).max(axis=1)
     least_likeness = 1 - EXAMPLES_REACH * yardstick.spread / settings.granularity
 
     def is_explained(rows: np.ndarray) -> bool:
-        if fits[rows].mean() >= least_fit:
+        if fits[rows].mean() >= least_fit(yardstick):
             return True
         # As if the examples were one more group, which clustering would merge with this one.
         to_examples = likeness.to_examples[rows][:, likeness.examples > 0].mean(axis=0)

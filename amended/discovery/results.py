@@ -1,14 +1,17 @@
 """What `discover` and `compare` store."""
 
+from collections import Counter
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, TypeAdapter
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CHANGES, STORED_DRAFT = "_changes.json", "_draft.tsv"
 DRAFT, CHANGES_CSV, TERMS_CSV = "glossary.tsv", "changes.csv", "terms.csv"
 
-Status = Literal["changed", "stable", "too few mentions"]
+Shift = Literal["new", "gone", "more common", "less common"]
+Status = Literal[Shift, "changed", "no verdict", "stable", "too few mentions"]
+DIFFERENT: tuple[Status, ...] = ("new", "gone", "changed", "more common", "less common")
 Trend = Literal["gained", "lost"]
 
 
@@ -36,6 +39,8 @@ class FoundSense(BaseModel):
 
     sense_id: str
     definition: str | None
+    source: str | None = None
+    """For a new sense that the corpus defines, the file and line of that sentence."""
     is_new: bool
     label: str
     """The definition, or else a few telling words."""
@@ -46,6 +51,8 @@ class FoundSense(BaseModel):
     collocates: list[str] = []
     substitutes: list[str] = []
     closest: list[Suggestion] = []
+    is_ordinary: bool = False
+    """Whether the first of those fits as a right definition does."""
 
 
 class Unexplained(BaseModel):
@@ -89,6 +96,19 @@ class SenseChange(BaseModel):
         return self.examples[self.shares.index(max(self.shares))][0]
 
 
+class Frequency(BaseModel):
+    """How common a word is on each side."""
+
+    uses: list[int]
+    """Every occurrence, sampled or not."""
+    factor: float
+    """Its rate on the later sides over that on the earlier, where they differ most surely."""
+    p_value: float
+    q_value: float | None = None
+    shift: Shift | None
+    """Provisional until `rank` has seen every word, and then None unless it is significant."""
+
+
 class WordChange(BaseModel):
     """How a word's senses differ between the sides. With too few mentions it has no figures."""
 
@@ -100,6 +120,8 @@ class WordChange(BaseModel):
     """The p-value, corrected for the number of words that were tested."""
     mentions: list[int]
     senses: list[SenseChange]
+    frequency: Frequency | None = None
+    """None for ready-made mentions, which may be a sample of any size."""
 
     @classmethod
     def unmentioned(cls, concept: str, sides: int) -> Self:
@@ -118,6 +140,11 @@ class Changes(BaseModel):
     is_ordered: bool
     """Whether the sides are years, dates or other numbers."""
     words: list[WordChange]
+
+    def tally(self) -> str:
+        """Such as "2 new, 1 changed"."""
+        counts = Counter(word.status for word in self.words)
+        return ", ".join(f"{counts[s]:,} {s}" for s in DIFFERENT if counts[s]) or "none changed"
 
 
 WORDS = TypeAdapter(list[Word])

@@ -13,7 +13,7 @@ from amended.errors import InputError
 SIDE = "side"
 """The column of the mentions that says which side each is from."""
 ENOUGH_DOCUMENTS = 10
-"""A side with fewer cannot be shuffled by document, so its sentences count one by one."""
+"""A side with fewer cannot be shuffled by document, so it is cut into long runs."""
 MOST_VALUES = 100_000
 
 _NO_VALUE = {"", "-", "?", "n/a", "#n/a", "nan", "nat", "none", "null", "unknown"}

@@ -12,9 +12,7 @@ SMALLEST_P = 1e-12
 
 def can_be_significant(sides: np.ndarray) -> bool:
     """Whether documents with these sides can be dealt in enough ways to reach the level."""
-    sizes = np.bincount(sides)
-    log_ways = special.gammaln(len(sides) + 1) - special.gammaln(sizes + 1).sum()
-    return bool(log_ways >= np.log(2 / LEVEL))
+    return _least_p(sides) <= LEVEL
 
 
 def permutation_p(counts: np.ndarray, sides: np.ndarray, seed: int) -> float:
@@ -39,12 +37,18 @@ def permutation_p(counts: np.ndarray, sides: np.ndarray, seed: int) -> float:
     # is read off a gamma distribution with the shuffles' mean and variance.
     scale = shuffled.var() / shuffled.mean()
     tail = stats.gamma.sf(observed, shuffled.mean() / scale, scale=scale)
-    return float(np.clip(tail, SMALLEST_P, p))
+    return float(np.clip(max(tail, _least_p(sides)), SMALLEST_P, p))
 
 
 def corrected(p_values: list[float]) -> list[float]:
     """Benjamini and Hochberg's q-values: the share of false alarms among the words up to each."""
     return stats.false_discovery_control(p_values).tolist() if p_values else []
+
+
+def _least_p(sides: np.ndarray) -> float:
+    """The chance of one deal or its mirror image, below which no p-value can lie."""
+    log_ways = special.gammaln(len(sides) + 1) - special.gammaln(np.bincount(sides) + 1).sum()
+    return float(2 * np.exp(-log_ways))
 
 
 def _likelihood_ratios(counts: np.ndarray, dealt: np.ndarray) -> np.ndarray:

@@ -23,6 +23,14 @@ def changes_table(changes: Changes) -> pa.Table:
     for number, side in enumerate(changes.sides):
         counts = [word.mentions[number] for word in words]
         columns[f"mentions in {side}"] = pa.array(counts, pa.int64())
+    counted = [word.frequency for word in words]
+    if any(counted):
+        columns["frequency"] = pa.array([each and each.shift for each in counted], pa.string())
+        q_values = [each and each.q_value for each in counted]
+        columns["frequency_q_value"] = pa.array(q_values, pa.float32())
+        for number, side in enumerate(changes.sides):
+            uses = [each and each.uses[number] for each in counted]
+            columns[f"uses in {side}"] = pa.array(uses, pa.int64())
     return pa.table(columns)
 
 

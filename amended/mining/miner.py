@@ -12,10 +12,11 @@ import pyarrow as pa
 from amended.corpora.reading import read_documents
 from amended.corpora.shards import Shard
 from amended.mining.filters import sentence_batches
-from amended.mining.sampling import CANDIDATES, Cutoffs, choose, hashes, mix, ranks
+from amended.mining.sampling import CANDIDATES, Cutoffs, choose, hashes, mix, pattern_of, ranks
 from amended.mining.settings import MiningSettings
 from amended.text.documents import Document
 from amended.text.matcher import Matches
+from amended.text.mentions import Mention
 from amended.text.occurrences import Finder
 
 BATCHES_BETWEEN_PRUNINGS = 16
@@ -126,7 +127,8 @@ class Miner:
             texts, starts, ends, sources, concepts = map(list, zip(*rows, strict=True))
             counts["read"] += len(rows)
             matches = Matches(np.arange(len(rows)), *map(np.array, (concepts, starts, ends)))
-            yield _Batch(texts, sources, matches, mix(hashes(texts), matches.start.astype("u8")))
+            patterns, places = zip(*map(pattern_of, map(Mention, texts, starts, ends)), strict=True)
+            yield _Batch(texts, sources, matches, mix(hashes(patterns), np.array(places, "u8")))
 
     def _candidates(self, batch: _Batch, first: int) -> np.ndarray:
         sentence, concept, start, end = batch.matches

@@ -5,6 +5,7 @@ mentions with the smallest keys. A duplicate has its original's key, and the sma
 corpus are among the smallest keys of its shards, so shards can be sampled alone and then merged.
 """
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,10 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
-from amended.text.mentions import MENTIONS
+from amended.text.mentions import MENTIONS, Mention
 
 CANDIDATES = MENTIONS.append(pa.field("key", pa.uint64()))
 
+_NUMBER = re.compile(r"\d+")
 _HALF = np.uint64(32)
 _LOW_HALF = np.uint64(2**32 - 1)
 
@@ -23,6 +25,12 @@ _LOW_HALF = np.uint64(2**32 - 1)
 def hashes(texts: Sequence[str]) -> np.ndarray:
     """A 64-bit hash of each text, the same in every process."""
     return np.array([xxhash.xxh3_64_intdigest(text.encode()) for text in texts], np.uint64)
+
+
+def pattern_of(mention: Mention) -> tuple[str, int]:
+    """A sentence and a place in it, less its numbers: a footer is the same on every page."""
+    text, start, _ = mention
+    return _NUMBER.sub("0", text), len(_NUMBER.sub("0", text[:start]))
 
 
 def mix(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -10,11 +10,27 @@ from typing import Any, NamedTuple
 from amended.corpora.planning import group_shards, place_shards
 from amended.corpora.reading import read_documents
 from amended.corpora.shards import Shard
+from amended.pipeline.inputs import Corpus, Inputs
+from amended.pipeline.runtime.stage import MEGABYTE, Stage
 from amended.pipeline.runtime.work import Work
 from amended.storage import uris
+from amended.storage.manifest import digest
 from amended.text.documents import Document
 
 ADDED_AT_ONCE = 16
+
+
+class Passing(Stage):
+    """A stage that reads a whole corpus, and names its files in what it writes."""
+
+    small_size = 32 * MEGABYTE
+    inputs: Inputs
+    corpus: Corpus
+
+    def settings(self) -> dict[str, Any]:
+        # The address of a file on the hub holds its commit, and so stands for its content.
+        names = [each.name if self.corpus.uris else each.uri for each in self.corpus.shards()]
+        return self.inputs.settings() | {"files": digest(names)}
 
 
 class Part(NamedTuple):
@@ -64,7 +80,7 @@ def pass_over(
     return Passed(files[0], counts, {name for each in results for name in each["read"]})
 
 
-def placed(work: Work, step: str, shards: Sequence[Shard]) -> list[Shard]:
+def placed(work: Work, step: str, corpus: Corpus, shards: Sequence[Shard]) -> list[Shard]:
     """The shards with their lines. A worker counts through each file that was divided."""
     files = {
         str(n): [*own] for n, (_, own) in enumerate(itertools.groupby(shards, lambda s: s.uri))

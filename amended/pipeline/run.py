@@ -23,7 +23,9 @@ from amended.pipeline.stages.evaluate import Evaluate
 from amended.pipeline.stages.mine import Mine
 from amended.pipeline.stages.properties import Properties
 from amended.pipeline.stages.senses import Senses
+from amended.pipeline.stages.side_terms import SideTerms
 from amended.pipeline.stages.sides import GivenMentions, MineSides
+from amended.pipeline.stages.survey import SurveyCorpus
 from amended.pipeline.stages.tag import TagCorpus
 from amended.pipeline.stages.teach import Teach
 from amended.pipeline.stages.terms import FindTerms
@@ -47,10 +49,8 @@ def visit_stages(
     """The recipe's plan. `visit` takes a name and a stage, and gives the folder's URI."""
     sources, mined, model = recipe.inputs, [], recipe.model or ""
     inputs = inputs.with_columns(sources.columns, sources.language)
-    words = recipe.words
-    if recipe.terms:
-        terms = visit("terms", _terms_stage(recipe, recipe.terms, inputs))
-        words = words or terms
+    terms = visit("terms", _terms_stage(recipe, recipe.terms, inputs)) if recipe.terms else None
+    words = recipe.words or terms
     if recipe.mine and words:
         mining = (inputs, sources.corpus, words, recipe.mine, sources.glossary)
         miner = (
@@ -86,14 +86,18 @@ def visit_stages(
         visit("concepts", Concepts(inputs, embeddings, strategy, *vocabulary, tagging))
     if recipe.discover:
         tables, tagging = (sources.glossary, sources.examples), recipe.senses or TagSettings()
-        sides = mined[0] if recipe.compare else None
+        sides, survey = mined[0] if recipe.compare else None, None
+        if recipe.mine and words:
+            read = (sources.corpus, words, sources.glossary, mined[0], recipe.compare)
+            survey = visit("survey", SurveyCorpus(inputs, *read))
         found = visit(
-            "senses", Discover(inputs, embeddings, *tables, tagging, recipe.discover, sides)
+            "senses", Discover(inputs, embeddings, *tables, tagging, recipe.discover, sides, survey)
         )
         if not recipe.concepts:
             visit("concepts", SenseVectors(inputs, embeddings, found))
         if sides:
-            visit("changes", Compare(inputs, sides, found))
+            chosen = None if recipe.words else terms
+            visit("changes", Compare(inputs, sides, found, survey, chosen))
     elif recipe.senses and sources.glossary:
         senses = Senses(inputs, embeddings, sources.glossary, sources.examples, recipe.senses)
         visit("senses", senses)
@@ -107,10 +111,12 @@ def visit_stages(
 
 
 def _terms_stage(recipe: Recipe, terms: TermSettings, inputs: Inputs) -> Stage:
-    feeds_discovery = bool(recipe.discover and not recipe.words)
-    if feeds_discovery:
-        terms = TermSettings(top=terms.top or TERMS_TO_DISCOVER)
     sources = recipe.inputs
+    if recipe.discover and not recipe.words:
+        top = terms.top or TERMS_TO_DISCOVER
+        if recipe.compare:
+            return SideTerms(inputs, sources.corpus, top, recipe.compare)
+        terms = TermSettings(top=top)
     return FindTerms(inputs, sources.corpus, sources.glossary, recipe.model, terms)
 
 

@@ -91,6 +91,19 @@ def other_columns(table: pa.Table) -> list[str]:
     return [name for name in others if name != "votes" or table[name].null_count < len(table)]
 
 
+def with_known_aliases(
+    listed: dict[str, list[str]], known: dict[str, list[str]]
+) -> dict[str, list[str]]:
+    """The words of a list and those of a glossary, each with the aliases of both."""
+    # The glossary's "Bank" is the list's "bank", unless it has that very spelling too.
+    spelt = {word.casefold(): word for word in listed if word not in known}
+    aliases = {word: list(each) for word, each in listed.items()}
+    for word, each in known.items():
+        name = word if word in listed else spelt.get(word.casefold(), word)
+        aliases.setdefault(name, []).extend(each)
+    return aliases
+
+
 def _count_votes(sheet: Sheet, are_used: bool) -> None:
     if "votes" not in sheet.positions:
         sheet.put("votes", pa.nulls(len(sheet.table), "int64"))

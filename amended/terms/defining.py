@@ -106,7 +106,7 @@ _FRAMES = [
     _frame(rf"{_LEAD}an? ", _IS_A, 3),
     _frame(_LEAD, _IS_A, 2.2),
     _frame(rf"{_LEAD}the ", _IS_A, 1.2),
-    _frame(_LEAD, _ARE, 2.2),
+    _frame(_LEAD, "(?<!examples)" + _ARE, 2.2),
     _frame(rf"{_LEAD}(?:{_ARTICLE} )?", _MEANS, 3),
     _frame(rf"{_LEAD}(?:an? )?", _REFERS, 1.8),
     _frame(r"\bthe (?:term|word) ", r" (?:\w+ ){0,3}(?:refers?|means|denotes|describes?|for)\b", 3),
@@ -138,7 +138,7 @@ _POINTS_BACK = re.compile(r"(?:this|these|that|it|they|such)\b(?: \w+){0,2} (?:i
 _POINTS_ON = re.compile(r"\b(?:following|below|above|as follows|like this|figure|example)\b", re.I)
 _END = re.compile(r"[.!][\"'”’)\]]*$")
 _NOUN_PHRASE = re.compile(
-    rf"(?:An?|The) (?:(?!(?:is|are|was|has|have|can|may|will|must|\w+s {_ARTICLE})\b)"
+    rf"An? (?:(?!(?:is|are|was|has|have|can|may|will|must|\w+s {_ARTICLE})\b)"
     rf"[\w-]+,? ){{1,6}}?"
     rf"(?:{_WHO}|used|containing|consisting)\b"
 )

@@ -3,7 +3,7 @@ import pyarrow as pa
 import pytest
 from scipy.stats import fisher_exact
 
-from amended.discovery.change import divergence, measure, rank
+from amended.discovery.change import Layout, divergence, measure, rank
 from amended.discovery.significance import permutation_p
 from amended.discovery.yardstick import Yardstick
 from tests.discovery.topics import TOPICS, sentences, topic_of, vectors_of
@@ -21,20 +21,27 @@ def change_of(*sides, few_documents=()):
     vectors, names = vectors_of(row["text"] for row in rows), list(map(str, range(len(sides))))
     labels = {topic: topic for topic in TOPICS}
     return measure(
-        pa.Table.from_pylist(rows), vectors, Yardstick(0.3), labels, names, few_documents
+        pa.Table.from_pylist(rows), vectors, Yardstick(0.3), labels, Layout(names, few_documents)
     )
 
 
 def test_one_long_document_is_not_taken_for_a_change():
     sides = [{"money": 3}] * 12, [{"money": 3}] * 11 + [{"river": 40}]
     assert change_of(*sides).p_value > 0.5
-    assert change_of(*sides, few_documents=["0", "1"]).p_value < 0.001
+    assert change_of(*sides, few_documents=["0", "1"]).p_value is None
 
 
-def test_too_few_mentions_or_documents_give_no_figures():
-    for sides in [([{"money": 1}] * 9, [{"river": 1}] * 50), ([{"money": 30}] * 2,) * 2]:
-        word = change_of(*sides)
-        assert (word.status, word.change, word.p_value) == ("too few mentions", None, None)
+def test_where_no_test_is_valid_there_is_no_verdict():
+    thin = change_of([{"money": 1}] * 9, [{"river": 1}] * 50)
+    lumped = change_of([{"money": 30}] * 2, [{"river": 30}] * 2)
+    assert [(word.status, word.p_value) for word in rank([thin, lumped])] == [
+        ("no verdict", None),
+        ("too few mentions", None),
+    ]
+
+
+def test_a_change_throughout_one_long_file_is_found():
+    assert change_of([{"money": 60}], [{"river": 60}], few_documents=["0", "1"]).p_value < 1e-6
 
 
 def test_a_thin_side_is_left_out_and_a_sense_that_only_shrinks_is_not_lost():

@@ -62,6 +62,40 @@ def test_senses_are_found_and_the_draft_tags_them(amended_command, model, texts)
     assert amended_command("run", "run/recipe.yaml", "--out", "run")["stages"]["senses"]["skipped"]
 
 
+def test_each_sense_gets_the_corpuss_own_definition(amended_command, model):
+    lender, edge = "A bank is a firm that gives a loan for interest.", "A bank is a shore of mud."
+    write_texts("texts", sentences("bank", money=30, river=30, pets=30))
+    Path("texts/about.txt").write_text(f"{edge}\n\n{lender}\n")
+    Path("words.txt").write_text("bank\n")
+    flags = ("--concepts", "words.txt", "--per-concept", 40, "--model", model, "--out", "run")
+    amended_command("discover", "texts", *flags)
+    firsts = [row for row in read_rows("run/glossary.tsv", "\t") if row["share"]]
+    defined = {topic_of(row["example"]): (row["definition"], row["source"]) for row in firsts}
+    assert defined.pop("money") == (lender, "about.txt:3")
+    assert defined.pop("river") == (edge, "about.txt:1")
+    assert defined["pets"][1] in ("", "WordNet (closest sense)")
+
+
+@pytest.mark.parametrize("words", [("--concepts", "words.txt"), ("--top", 40)])
+def test_words_that_came_or_went_between_versions_come_first(amended_command, model, words):
+    both = sentences("bank", money=60) + sentences("cat", pets=20)
+    footers = [f"Printed for the river bank by the shore, page {number}" for number in range(300)]
+    write_texts("old", both + sentences("yak", pets=30), 3)
+    write_texts("new", both + sentences("cat", 1, pets=200) + footers, 3)
+    Path("new/chapter.txt").write_text("\n\n".join(sentences("annotation", flight=50)))
+    Path("words.txt").write_text("bank\ncat\nyak\nannotation\n")
+    flags = ("--per-concept", 30, "--model", model, "--out", "run")
+    amended_command("compare", "old", "new", *words, *flags)
+    rows = {row["concept"]: row for row in read_rows("run/changes.csv")}
+    assert (rows["annotation"]["status"], rows["yak"]["status"]) == ("new", "gone")
+    assert (rows["annotation"]["uses in old"], rows["annotation"]["uses in new"]) == ("0", "50")
+    assert next(iter(rows.values()))["status"] in ("new", "gone")
+    if "--concepts" in words:
+        assert rows["cat"]["status"] == "more common"
+        assert rows["bank"]["uses in new"] == "360"
+        assert rows["bank"]["status"] not in ("changed", "more common")
+
+
 def test_only_what_a_glossary_lacks_is_new_and_an_edited_draft_is_kept(
     amended_command, model, texts
 ):
@@ -78,11 +112,17 @@ def test_only_what_a_glossary_lacks_is_new_and_an_edited_draft_is_kept(
         ("unused", False, 0),
     ]
     draft = read_rows("run/glossary.tsv", "\t")
-    assert [(row["sense_id"], row["definition"], row["ID of owner"]) for row in draft] == [
+    # The known senses get examples too, or the new one would take their uses.
+    examples = [(row["sense_id"], topic_of(row["example"])) for row in draft if row["example"]]
+    assert (
+        examples
+        == [("bank.new1", "money")] * 5 + [("edge", "river")] * 5 + [("bank.new2", "flight")] * 5
+    )
+    given = [row for row in draft if not row["example"]]
+    assert [(row["sense_id"], row["definition"], row["ID of owner"]) for row in given] == [
         ("bank.new1", "a loan office", "'=7"),
         ("edge", "the shore", "8"),
         ("unused", "a bench for whiskers", "9"),
-        *[("bank.new2", "", "")] * 5,
         ("yak", "a hairy ox", "1"),
     ]
 
@@ -106,7 +146,7 @@ def test_two_corpora_are_sampled_apart_and_their_changes_named(amended_command, 
     bank, cat, unicorn, yak = read_rows("run/changes.csv")
     assert [(row["concept"], row["status"]) for row in (bank, cat, unicorn, yak)] == [
         ("bank", "changed"),
-        ("cat", "stable"),
+        ("cat", "more common"),
         ("unicorn", "too few mentions"),
         ("yak", "too few mentions"),
     ]

@@ -30,7 +30,7 @@ def test_a_run_that_only_tagged_has_no_discoveries():
 def test_a_later_version_and_a_damaged_file_are_refused(tmp_path):
     assert read_words(store(tmp_path, [])) == []
     with pytest.raises(InputError, match="Upgrade amended"):
-        read_words(store(tmp_path, [], format_version=2))
+        read_words(store(tmp_path, [], format_version=3))
     with pytest.raises(InputError, match="damaged"):
         read_words(store(tmp_path, [{"concept": "bank"}]))
 

@@ -17,8 +17,11 @@ DIMENSION = 32
 def sentences(word, seed=0, **counts):
     """`sentences("bank", money=20, river=5)`."""
     chance = random.Random(seed)
+    # In letters, because sentences that differ only in their numbers count as one.
+    spelt = str.maketrans("0123456789", "bcdfghjklm")
     return [
-        f"The {word} had {' and '.join(chance.sample(TOPICS[topic], 3))} on day {seed}x{number}."
+        f"The {word} had {' and '.join(chance.sample(TOPICS[topic], 3))} on day "
+        + f"{seed}x{number}.".translate(spelt)
         for topic, count in counts.items()
         for number in range(count)
     ]

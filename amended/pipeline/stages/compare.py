@@ -10,6 +10,7 @@ from amended.pipeline.runtime.stage import Outcome, Stage
 from amended.pipeline.runtime.work import Work
 from amended.pipeline.stages.discover import MEASURED, files_beside
 from amended.pipeline.stages.mine import NOT_FOUND
+from amended.pipeline.stages.survey import Surveyed
 from amended.storage import uris
 from amended.storage.manifest import RowCounts, read_manifest
 from amended.storage.parquet import part_uri, write_table
@@ -21,7 +22,11 @@ class Compare(Stage):
     name = "compare"
     small_size = float("inf")  # It sees a few figures for each word, and no mention.
 
-    def __init__(self, inputs: Inputs, mentions: str, senses: str) -> None:
+    def __init__(
+        self, inputs: Inputs, mentions: str, senses: str, survey: str | None, terms: str | None
+    ) -> None:
+        """`terms` is the folder of the words, if they were found and not given."""
+        self.survey, self.terms = Input(inputs, survey), Input(inputs, terms)
         self.mentions = Input(inputs, mentions)
         self.senses = Input(inputs, senses)
 
@@ -31,7 +36,12 @@ class Compare(Stage):
         files = files_beside(self.senses.uris[0], MEASURED)
         words = [word for uri in files for word in read(uris.read_bytes(uri))]
         words += [WordChange.unmentioned(word, len(sides)) for word in self._not_found()]
-        changes = Changes(sides=sides, is_ordered=sampled.details["is_ordered"], words=rank(words))
+        frequencies = Surveyed.read(self.survey).frequencies
+        for word in words:
+            word.frequency = frequencies.get(word.concept)
+        pool = read_manifest(self.terms.uris[0]).details["chosen_from"] if self.terms else 0
+        ranked = rank(words, pool)
+        changes = Changes(sides=sides, is_ordered=sampled.details["is_ordered"], words=ranked)
         uris.write_bytes(uris.join(work.staging, CHANGES), changes.model_dump_json().encode())
         write_table(part_uri(work.staging, 0), changes_table(changes))
         changed = sum(word.status == "changed" for word in words)

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from amended import catalogue
-from amended.discovery.change import measure_all
+from amended.discovery.change import Layout, measure_all
 from amended.discovery.collocates import BACKGROUND_SENTENCES, Collocates
-from amended.discovery.discoverer import Discoverer
+from amended.discovery.discoverer import Discoverer, Quotes
 from amended.discovery.draft import write_draft
 from amended.discovery.results import FORMAT_VERSION, STORED_DRAFT, WORDS
 from amended.discovery.settings import DiscoverySettings
@@ -19,7 +19,9 @@ from amended.encoders.models import ModelReference
 from amended.pipeline.inputs import Input, Inputs, ModelBehind, Table
 from amended.pipeline.runtime.stage import MEGABYTE, Outcome, Stage
 from amended.pipeline.runtime.work import Work, load_space
+from amended.pipeline.stages.survey import Surveyed
 from amended.pipeline.tagger_inputs import TaggerStage, make_tagger
+from amended.senses import dictionary
 from amended.senses.settings import GLOSSARY_USED, TagSettings
 from amended.senses.summary import SUMMARY
 from amended.senses.tagger import Tagger
@@ -36,24 +38,29 @@ BACKGROUND_PIECES = 40
 
 
 class WordNet(Table):
-    """WordNet, if the text is English and `--data` has it. Only `senses_of` parses it."""
+    """WordNet, if the text is English. The copy under `--data`, if any, has synonyms too."""
 
     def __init__(self, inputs: Inputs) -> None:
         is_there = inputs.language == "en" and inputs.root and catalogue.find(WORDNET, inputs.root)
         super().__init__(inputs, WORDNET if is_there else None, "senses")
 
     def read(self, source: str) -> Any:
-        return None
+        """Only `senses_of` parses it."""
 
     def size(self) -> float:
         return 0
 
     def senses_of(self, words: pa.Array) -> pa.Table | None:
         """Without their examples, which would take longer to encode than the mentions did."""
-        table = super().read(WORDNET).table if self else None
-        if table is not None:
+        if self:
+            table = super().read(WORDNET).table
             table = table.filter(pc.is_in(pc.utf8_lower(table["concept"]), pc.utf8_lower(words)))
-        return table.drop_columns("example") if table else None
+            return table.drop_columns("example") or None
+        listed = set(pc.utf8_lower(words).to_pylist())
+        listed = listed if self.inputs.language == dictionary.LANGUAGE else set()
+        senses = (sense for word in sorted(listed) for sense in dictionary.senses_of(word))
+        rows = [each.row() | {"pos": each.pos, "count": each.count} for each in senses]
+        return pa.Table.from_pylist(rows) or None
 
 
 class Discover(TaggerStage):
@@ -71,10 +78,12 @@ class Discover(TaggerStage):
         tagging: TagSettings,
         discovery: DiscoverySettings,
         sides: str | None = None,
+        survey: str | None = None,
     ) -> None:
         """`sides` is the folder of the mentions, if they come from sides that are compared."""
         self.model = ModelBehind(inputs, embeddings)
         self.sides = Input(inputs, sides)
+        self.survey = Input(inputs, survey)
         self.embeddings = Input(inputs, embeddings)
         self.wordnet = WordNet(inputs)
         super().__init__(inputs, glossary, examples, tagging)
@@ -86,8 +95,12 @@ class Discover(TaggerStage):
     def build(self, work: Work) -> Outcome:
         stored = StoredTable(self.embeddings.uris[0])
         language = self.inputs.language
-        compared = read_manifest(self.sides.uris[0]).details if self.sides else None
-        worker = functools.partial(SenseFinder, self._maker(work, stored), compared, work.staging)
+        surveyed, layout = Surveyed.read(self.survey), None
+        if self.sides:
+            compared = read_manifest(self.sides.uris[0]).details
+            layout = Layout(compared["sides"], compared["few_documents"], surveyed.positions)
+        given_to_all = (surveyed.quotes if self.survey else None, layout, work.staging)
+        worker = functools.partial(SenseFinder, self._maker(work, stored), *given_to_all)
         buckets = work.map_by_concept("discover", worker, stored.pieces())
         found = sorted((word for each in buckets for word in each), key=lambda w: w["concept"])
         uris.write_bytes(uris.join(work.staging, SUMMARY), json.dumps(found).encode())
@@ -95,10 +108,12 @@ class Discover(TaggerStage):
         words, dropped = WORDS.validate_python(found), self.keep_glossary(work)
         given = self.glossary.combined() if self.glossary else None
         draft = uris.join(work.staging, STORED_DRAFT)
-        uris.write_bytes(draft, write_draft(words, given, language))
         if words or given:  # So that `serve` tags with the new senses too.
+            # The page offers the dictionary's definitions itself, for a person to accept.
+            uris.write_bytes(draft, write_draft(words, given, language, offers=False))
             whole = read_table(draft, "senses", language=language).table
             write_table(uris.join(work.staging, GLOSSARY_USED), whole)
+        uris.write_bytes(draft, write_draft(words, given, language))
         count = sum(word.mentions for word in words)
         details = {
             "format_version": FORMAT_VERSION,
@@ -122,19 +137,21 @@ class SenseFinder:
     """Writes one bucket's mentions with their senses, and gives each word's summary."""
 
     def __init__(
-        self, make: Callable[[], Discoverer], compared: dict[str, Any] | None, folder: str
+        self,
+        make: Callable[[], Discoverer],
+        quotes: Quotes | None,
+        layout: Layout | None,
+        folder: str,
     ) -> None:
-        self.discoverer, self.compared, self.folder = make(), compared, folder
+        self.discoverer, self.quotes, self.layout, self.folder = make(), quotes, layout, folder
 
     def __call__(self, bucket: int, mentions: pa.Table) -> list[dict[str, Any]]:
-        found = self.discoverer.discover(mentions)
+        found = self.discoverer.discover(mentions, self.quotes)
         write_table(part_uri(self.folder, bucket), found.mentions.drop_columns("embedding"))
         write_table(uris.join(self.folder, VECTORS.format(bucket)), found.vectors)
-        if self.compared:
-            sides = (self.compared["sides"], self.compared["few_documents"])
-            measured = [
-                each.model_dump() for each in measure_all(found, self.discoverer.yardstick, *sides)
-            ]
+        if self.layout:
+            changes = measure_all(found, self.discoverer.yardstick, self.layout)
+            measured = [each.model_dump() for each in changes]
             uri = uris.join(self.folder, MEASURED.format(bucket))
             uris.write_bytes(uri, json.dumps(measured).encode())
         return WORDS.dump_python(found.words)

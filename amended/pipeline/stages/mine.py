@@ -24,7 +24,7 @@ from amended.pipeline.tagger_inputs import GlossaryTable
 from amended.storage import hub, uris
 from amended.storage.manifest import Manifest, RowCounts, digest
 from amended.storage.parquet import part_uri, write_table
-from amended.tables.glossaries import aliases_in
+from amended.tables.glossaries import aliases_in, with_known_aliases
 from amended.text.documents import Document
 from amended.text.mentions import MENTIONS
 
@@ -76,13 +76,9 @@ class Mine(Stage):
         """Call it on a worker. A word has the aliases of its list, and those of the glossary."""
         listed = aliases_in(self.concepts.combined())
         known = aliases_in(self.glossary.combined()) if self.glossary else {}
-        # The glossary's "Bank" is the list's "bank", unless it has that very spelling too.
-        spelt = {word.casefold(): word for word in listed if word not in known}
-        aliases = {word: list(each) for word, each in listed.items()}
-        for word, each in known.items():
-            name = word if word in listed else spelt.get(word.casefold(), word)
-            aliases.setdefault(name, []).extend(each)
-        return partial(Miner, list(listed), self.mining, aliases, self.as_tagged)
+        return partial(
+            Miner, list(listed), self.mining, with_known_aliases(listed, known), self.as_tagged
+        )
 
     def is_small(self) -> bool:
         return corpus_steps.is_quick_to_read(self.corpus)

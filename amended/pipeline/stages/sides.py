@@ -81,7 +81,7 @@ class MineSides(Mine):
             self.corpus = Corpora(inputs, corpus, mining.language)
 
     def settings(self) -> dict[str, Any]:
-        return super().settings() | _describe(self.comparison, self.corpus.sources)
+        return super().settings() | describe_sides(self.comparison, self.corpus.sources)
 
     def check(self, planned: Container[str] = ()) -> list[str]:
         locations = super().check(planned)
@@ -91,7 +91,7 @@ class MineSides(Mine):
         return locations
 
     def build(self, work: Work) -> Outcome:
-        division, by_side = self._divide(work)
+        division, by_side = divide_corpus(work, self.corpus, self.comparison)
         sampler = functools.partial(SideSampler, self.miner_maker(), self.mining, division)
         mined = self.mine(work, sampler, by_side, digest([division.sides, division.side_of]))
         self._refuse_unread_side(work, by_side, mined)
@@ -120,11 +120,9 @@ class MineSides(Mine):
                 corpus = Corpus(self.inputs, source, self.mining.language)
                 take_account(corpus, sum(counts, Counter()), [], work)
 
-    def _labelled_shards(self) -> list[Shard]:
-        return [replace(each, label_column=self.comparison.by) for each in self.corpus.shards()]
-
     def _check_column(self) -> None:
-        everything, column = self._labelled_shards(), self.comparison.by
+        column = self.comparison.by
+        everything = _labelled_shards(self.corpus, column)
         if not (shards := [each for each in everything if each.format in _FORMATS_WITH_ROWS]):
             raise InputError(
                 f"{everything[0].uri} has no columns, so it has no {column!r} to compare by. Give "
@@ -135,18 +133,24 @@ class MineSides(Mine):
         if shards[0].format == "json-lines" and not any(each.label for each in first):
             raise InputError(f"{shards[0].uri}: its first rows have no value for {column!r}.")
 
-    def _divide(self, work: Work) -> tuple[Division, dict[str | None, list[Shard]]]:
-        """The sides and the shards of each, which are under None if rows have their own sides."""
-        if not (column := self.comparison.by):
-            names = sides.name_sides(self.corpus.sources)
-            shards = zip(names, map(self.corpus.read, self.corpus.sources), strict=True)
-            return _by_source(names), dict(shards)
-        labelled = self._labelled_shards()
-        tasks = {str(number): group for number, group in enumerate(group_shards(labelled))}
-        rows: Counter[str] = Counter()
-        for found in work.map("survey", Surveyor, tasks, "core").values():
-            _add_values(rows, found, column)
-        return sides.divide(rows, column, self.comparison.periods), {None: labelled}
+
+def divide_corpus(
+    work: Work, corpus: Corpus, comparison: ComparisonSettings
+) -> tuple[Division, dict[str | None, list[Shard]]]:
+    """The sides and the shards of each, which are under None if rows have their own sides."""
+    if not (column := comparison.by):
+        names = sides.name_sides(corpus.sources)
+        return _by_source(names), dict(zip(names, map(corpus.read, corpus.sources), strict=True))
+    labelled = _labelled_shards(corpus, column)
+    tasks = {str(number): group for number, group in enumerate(group_shards(labelled))}
+    rows: Counter[str] = Counter()
+    for found in work.map("survey", Surveyor, tasks, "core").values():
+        _add_values(rows, found, column)
+    return sides.divide(rows, column, comparison.periods), {None: labelled}
+
+
+def _labelled_shards(corpus: Corpus, column: str | None) -> list[Shard]:
+    return [replace(each, label_column=column) for each in corpus.shards()]
 
 
 class Surveyor:
@@ -175,7 +179,7 @@ class SideSampler:
     ) -> list[Any]:
         candidates: dict[str, pa.Table] = {}
         sources: dict[str, set[str]] = defaultdict(set)
-        for side, some in self._by_side(map(_titled, documents), own_side, counts):
+        for side, some in self._by_side(map(titled, documents), own_side, counts):
             found = [self.miners[side].mine_documents(some, counts)]
             found += [candidates[side]] if side in candidates else []
             candidates[side] = sample(pa.concat_tables(found), self.per_concept)
@@ -237,7 +241,7 @@ class GivenMentions(Stage):
         self.inputs, self.comparison = inputs, comparison
 
     def settings(self) -> dict[str, Any]:
-        compared = _describe(self.comparison, self.mentions.sources) if self.comparison else {}
+        compared = describe_sides(self.comparison, self.mentions.sources) if self.comparison else {}
         return self.inputs.settings() | compared
 
     def build(self, work: Work) -> Outcome:
@@ -295,7 +299,8 @@ class GivenMentions(Stage):
         return sides.divide(rows, column, self.comparison.periods)
 
 
-def _describe(comparison: ComparisonSettings, sources: Sequence[str]) -> dict[str, Any]:
+def describe_sides(comparison: ComparisonSettings, sources: Sequence[str]) -> dict[str, Any]:
+    """What a stage's fingerprint must hold of the sides."""
     return comparison.model_dump() if comparison.by else {"sides": sides.name_sides(sources)}
 
 
@@ -309,7 +314,7 @@ def _add_values(rows: Counter[str], found: Mapping[str, int], column: str) -> No
         raise sides.too_many_values(column, rows)
 
 
-def _titled(document: Document) -> Document:
+def titled(document: Document) -> Document:
     """A row with no title is still a document of its own."""
     if document.is_row and document.source == document.file:
         return document._replace(source=f"{document.file}#{digest(document.text)[:12]}")

@@ -14,14 +14,14 @@ from amended.evaluation import terms as evaluation
 from amended.evaluation.scores import Scores
 from amended.pipeline import unreadable
 from amended.pipeline.inputs import Corpus, Inputs, Model, Table
-from amended.pipeline.passes import Part, pass_over, placed
-from amended.pipeline.runtime.stage import MEGABYTE, Outcome, Stage
+from amended.pipeline.passes import Part, Passing, pass_over, placed
+from amended.pipeline.runtime.stage import Outcome
 from amended.pipeline.runtime.work import Work, load_space
 from amended.pipeline.stages.evaluate import record_scores
 from amended.senses import dictionary
 from amended.senses.vectors import SenseVectors
 from amended.storage import uris
-from amended.storage.manifest import Manifest, RowCounts, digest
+from amended.storage.manifest import Manifest, RowCounts
 from amended.storage.parquet import part_uri, write_table
 from amended.tables.glossaries import aliases_in
 from amended.terms import counting, drafting, language, ranking
@@ -33,11 +33,10 @@ from amended.text.occurrences import Finder
 Vocabulary = Mapping[str, Sequence[str]]
 
 
-class FindTerms(Stage):
+class FindTerms(Passing):
     """A glossary of the corpus's terms, best first, less those that a given one has."""
 
     name = "terms"
-    small_size = 32 * MEGABYTE
 
     def __init__(
         self,
@@ -55,10 +54,7 @@ class FindTerms(Stage):
         self.inputs, self.terms = inputs, terms
 
     def settings(self) -> dict[str, Any]:
-        # The files' names are in the output, and the address of one on the hub holds its commit.
-        shards = self.corpus.shards()
-        names = digest([each.name if self.corpus.uris else each.uri for each in shards])
-        return self.inputs.settings() | self.terms.model_dump() | {"files": names}
+        return super().settings() | self.terms.model_dump()
 
     def check(self, planned: Container[str] = ()) -> list[str]:
         language.check(self.inputs.language)
@@ -94,7 +90,7 @@ class FindTerms(Stage):
         vocabulary = known | {term.concept: term.aliases for term in terms}
         surveyor = partial(Surveyor, vocabulary, code)
         surveyed = pass_over(
-            work, "find", {None: placed(work, "lines", shards)}, surveyor, add_surveys
+            work, "find", {None: placed(work, "lines", self.corpus, shards)}, surveyor, add_surveys
         )
         model = self.model.reference if self.model else None
         define = partial(_draft, terms, surveyed.total, model, code, top)
