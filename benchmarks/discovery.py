@@ -1,11 +1,13 @@
 """The table of docs/discovery.md: on the development sets, or on the test sets.
 
+    python benchmarks/discovery.py quick --data data --masc FILE --manual FOLDER --model MODEL
     python benchmarks/discovery.py develop --data data --glossary FOLDER --dwug ARCHIVE
     python benchmarks/discovery.py develop ... --genres --sweep
     python benchmarks/discovery.py test ...
 
 FOLDER holds a `glossary.tsv`, `examples.jsonl` and `test.jsonl`. Vectors are cached, so that only
-the first run takes minutes. `--sweep` moves each setting down and up, one at a time.
+the first run takes minutes. `quick` embeds about 1,200 mentions, and 1,800 more with `--masc`.
+`--sweep` moves each setting down and up, one at a time.
 """
 
 import argparse
@@ -20,6 +22,8 @@ from discovery_words import (
     Encoder,
     Labelled,
     from_glossary,
+    from_manual,
+    from_masc,
     from_semcor,
     from_wikipedia,
     is_fiction,
@@ -52,6 +56,8 @@ SWEPT = [
     (groups, "GROUP_BONUS", 2),
     (novelty, "FINER", 1.25),
     (novelty, "LEAST_FIT", 1.12),
+    (novelty, "RIVAL_SHARE", 1.3),
+    (novelty, "DOUBT", 1.4),
     (change, "BANDWIDTH", 1.5),
     (change, "OWN_WEIGHT", 3),
 ]
@@ -83,6 +89,7 @@ class Trials:
             "ari": self.ari(words),
             "one_sense": self.one_sense(clean),
             "missing_sense": self.missing_sense(clean),
+            "missing_at_own_share": self.missing_sense(clean, is_rare=False),
             "only_sense": self.only_sense(clean),
             "false_sense": self.false_sense(clean),
             "false_with_draft": self.false_with_draft(clean),
@@ -105,10 +112,10 @@ class Trials:
                     found.append(self.senses(alone, others)[0].is_new)
         return _mean(found)
 
-    def missing_sense(self, words: list[Labelled]) -> float:
+    def missing_sense(self, words: list[Labelled], is_rare: bool = True) -> float:
         """A new sense must hold most of the removed one's mentions, and be mostly made of them."""
         found = []
-        for word, removed in itertools.chain.from_iterable(map(_thinned, words)):
+        for word, removed in itertools.chain(*map(_thinned if is_rare else _as_they_are, words)):
             senses = self.senses(word, tuple(sorted(set(word.senses) - {removed})))
             is_removed = word.senses == removed
             hits = ((is_removed[s.rows].sum(), len(s.rows)) for s in senses if s.is_new)
@@ -218,11 +225,35 @@ def develop(encoder: Encoder, options: argparse.Namespace) -> None:
                 measure(f", {name} {value:.3g}")
 
 
+def quick(encoder: Encoder, options: argparse.Namespace) -> None:
+    """Missing and false senses on the development sets, with more and less doubt."""
+    sets = {"Wikipedia": from_wikipedia(options.data)}
+    if options.masc:
+        sets["MASC"] = from_masc(options.masc, options.data, options.glossary)
+    sets |= {folder: from_manual(folder) for folder in options.manual}
+    for name, (words, glossary) in sets.items():
+        words, trials = encoder.embed(words), Trials(encoder, glossary)
+        clean = [each for word in words if (each := word.labelled()).mentions]
+        has_several = name not in options.manual
+        if has_several:
+            _show(name, ari=trials.ari(words), k_means=k_means(words))
+        for doubt in np.multiply(novelty.DOUBT, [1, 0.6, 1.5] if options.sweep else [1]):
+            with mock.patch.object(novelty, "DOUBT", doubt):
+                figures = {"false_sense": trials.false_sense(clean)}
+                if has_several:
+                    figures["missing_sense"] = trials.missing_sense(clean)
+                    figures["missing_at_own_share"] = trials.missing_sense(clean, is_rare=False)
+                    figures["only_sense"] = trials.only_sense(clean)
+                _show(f"{name}, DOUBT {doubt:.2f}", **figures)
+
+
 def test(encoder: Encoder, options: argparse.Namespace) -> None:
     """The user's glossary, and DWUG."""
     words, glossary = from_glossary(options.glossary)
     words, trials = encoder.embed(words), Trials(encoder, glossary)
     _show("glossary", **trials.of_senses(words), ari_of_k_means=k_means(words))
+    if not options.dwug:
+        return
     graphs = dwug.read(options.dwug)
     scores = dwug.evaluate(encoder.space, graphs)
     _show("DWUG", **scores.metrics)
@@ -237,6 +268,11 @@ def test(encoder: Encoder, options: argparse.Namespace) -> None:
 def _alone(word: Labelled) -> list[Labelled]:
     senses = (np.flatnonzero(word.senses == sense) for sense in np.unique(word.senses))
     return [word.take(rows) for rows in senses if len(rows) >= FEWEST_OF_ONE_SENSE]
+
+
+def _as_they_are(word: Labelled) -> Iterator[tuple[Labelled, str]]:
+    senses, counts = np.unique(word.senses, return_counts=True)
+    return ((word, sense) for sense in senses[counts >= DEFAULTS.min_mentions] if senses[1:].size)
 
 
 def _thinned(word: Labelled) -> Iterator[tuple[Labelled, str]]:
@@ -264,12 +300,16 @@ def _show(name: str, **figures: float) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("part", choices=["develop", "test"])
+    parser.add_argument("part", choices=["quick", "develop", "test"])
     parser.add_argument("--model", default="builtin:tagger")
     parser.add_argument("--data", default="data")
     parser.add_argument("--glossary", default="data/senses/coarse")
-    parser.add_argument("--dwug", default="data/senses/dwug_en.tar.xz")
+    parser.add_argument(
+        "--dwug", default="data/senses/dwug_en.tar.xz", help="or '' to leave it out"
+    )
+    parser.add_argument("--masc", help="MASC's sentences.jsonl.gz")
+    parser.add_argument("--manual", nargs="+", default=[], help="folders that manuals.py writes")
     parser.add_argument("--genres", action="store_true", help="also SemCor's stand-in for DWUG")
     parser.add_argument("--sweep", action="store_true")
     given = parser.parse_args()
-    {"develop": develop, "test": test}[given.part](Encoder(given.model), given)
+    {"quick": quick, "develop": develop, "test": test}[given.part](Encoder(given.model), given)

@@ -136,12 +136,22 @@ def fit(options: argparse.Namespace) -> None:
         for name, rows in examples.items()
     }
     fitted["entry"] = {name: w for name, w in fitted["entry"].items() if name not in PAGES}
+    save(fitted | {"sentence": fit_sentences(options.data)})
 
-    rows = sentences(options.data / "deft" / "train.jsonl")
+
+def fit_sentences(data: Path) -> dict[str, float]:
+    """Weights whose sum is above 0 where that gives the best F1."""
+    rows = sentences(data / "deft" / "train.jsonl")
     cues, labels = [defining.cues(r["text"]) for r in rows], [r["has_definition"] for r in rows]
-    fitted["sentence"] = own = regression(cues, labels, 1)
+    own = regression(cues, labels, 1)
     odds = np.array([sum(own[name] * value for name, value in each.items()) for each in cues])
-    own["always"] -= max(np.arange(-2, 1, 0.1), key=lambda least: f1_score(labels, odds > least))
+    best = max(np.arange(-2, 1, 0.1), key=lambda least: f1_score(labels, odds > least))
+    print(f"DEFT train: f1 {100 * f1_score(labels, odds > best):.1f}")
+    return own | {"always": own["always"] - best}
+
+
+def save(fitted: dict[str, dict[str, float]]) -> None:
+    """Replace the package's weights."""
     rounded = {q: {name: round(w, 2) for name, w in sorted(f.items())} for q, f in fitted.items()}
     weights.FILE.write_text(json.dumps(rounded, indent=1) + "\n")
 

@@ -12,7 +12,7 @@ from amended.discovery.collocates import Collocates
 from amended.discovery.defining import assign, quotes_in
 from amended.discovery.examples import choose_examples
 from amended.discovery.induction import Induced, induce
-from amended.discovery.novelty import least_fit
+from amended.discovery.novelty import LEAST_FIT
 from amended.discovery.results import FoundSense, Suggestion, Unexplained, Word
 from amended.discovery.settings import DiscoverySettings
 from amended.discovery.yardstick import Yardstick
@@ -167,8 +167,8 @@ class Discoverer:
             return False
         ids = [sense.sense_id for sense in self.wordnet.glossary.senses_of(word)]
         fits = self.wordnet.likeness(word, self.yardstick.toward_views(vectors)).to_definitions
-        by_id = dict(zip(ids, fits.mean(axis=0).tolist(), strict=True))
-        return by_id.get(closest[0].sense_id, -1) >= least_fit(self.yardstick)
+        by_id = dict(zip(ids, self.yardstick.fit(fits.mean(axis=0)).tolist(), strict=True))
+        return by_id.get(closest[0].sense_id, -1) >= LEAST_FIT
 
     def _related(self, word: str, closest: list[Suggestion]) -> list[str]:
         """For a model that cannot fill a blank, WordNet's synonyms and broader terms must do."""

@@ -45,8 +45,7 @@ def induce(
     view, known = yardstick.view(vectors), tagger.glossary.senses_of(word) if tagger else []
     is_open = np.ones(len(mentions), bool)
     if tagger and known:
-        likeness = tagger.likeness(word, yardstick.toward_views(vectors))
-        is_open = unexplained(view, likeness, yardstick, settings)
+        is_open = unexplained(word, mentions, vectors, tagger, yardstick, settings)
         is_open &= [not tagger.knows(word, mention) for mention in mentions]
         is_open &= len(set(itertools.compress(mentions, is_open))) >= settings.min_mentions
 

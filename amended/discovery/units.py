@@ -29,4 +29,5 @@ def runs_to_join(runs: np.ndarray, senses: np.ndarray) -> int:
     totals = np.sum(counts, axis=0)
     # With few mentions, the empty runs between them would hide how a sense carries over.
     shares = [each[totals > 0] / totals[totals > 0] for each in counts]
-    return round(max(map(dependence, [*counts, totals, *shares])))
+    # So few runs understate it, and a test needs them all but independent.
+    return round(2 * max(map(dependence, [*counts, totals, *shares])) - 1)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 TOPIC_SHARE, MASKED_SHARE = 0.15, 0.35
 """More of the hidden word than in tagging: seeing a word draws all its senses together."""
+_NARROWEST = 0.05
 
 # Model-written. Each word has one sense in its sentences, which are about different things.
 _SENTENCES = {
@@ -116,6 +117,10 @@ class Yardstick:
     def view(self, vectors: np.ndarray) -> np.ndarray:
         """Unit vectors whose parts have the shares that tell senses apart best."""
         return unit(vectors * self.weights)
+
+    def fit(self, cosines: np.ndarray) -> np.ndarray:
+        """Cosines of views to definitions, from 0 for an unrelated one to 1 for a right one."""
+        return (cosines - self.wrong_fit) / max(self.right_fit - self.wrong_fit, _NARROWEST)
 
     def toward_views(self, vectors: np.ndarray) -> np.ndarray:
         """Their dot product with any other vector of the model is the cosine of the two views."""

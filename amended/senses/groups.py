@@ -13,7 +13,7 @@ MOST_CLUSTERED = 1500
 MOST_GROUPS = 12
 SEPARATION, OUTLIER = 0.1, 1
 """How far apart two groups stay, and how far noise is from all, in units of the usual spread."""
-SMALL_GROUP_PENALTY, LARGE_GROUP = 20, 20
+SMALL_GROUP_PENALTY, LATER_PENALTY, LARGE_GROUP = 20, 10, 20
 """Beyond this size a group gains nothing, or senses would multiply as the sample grows."""
 GROUP_BONUS = 0.02
 """What one more group is worth in silhouette, for each doubling of the granularity."""
@@ -34,11 +34,16 @@ def cluster(
     if len(sample) < 2 * smallest:
         return np.zeros(len(vectors), int)
     cosines = (sample @ sample.T).astype(float)
-    labels = max(
-        _clear_cuts(sample, cosines, smallest, SEPARATION * spread / granularity, granularity),
-        key=functools.partial(_merit, _centred_distances(sample), granularity),
-        default=np.zeros(len(sample), int),
-    )
+    cuts = [*_cuts(sample, cosines, smallest, granularity)]
+
+    def are_apart(penalty: float, labels: np.ndarray) -> bool:
+        return _separations(cosines, labels, penalty).min() >= SEPARATION * spread / granularity
+
+    labels = np.zeros(len(sample), int)
+    # A word that surely has two senses is likely to have a third, so that needs less proof.
+    if any(are_apart(SMALL_GROUP_PENALTY, each) for each in cuts):
+        clear = (each for each in cuts if are_apart(LATER_PENALTY, each))
+        labels = max(clear, key=functools.partial(_merit, _centred_distances(sample), granularity))
 
     # A mention is measured against a group's other sentences, or it would vouch for itself.
     to_sample, members = vectors @ sample.T, np.eye(labels.max() + 1, dtype=np.float32)[labels]
@@ -72,13 +77,13 @@ def find_groups(vectors: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
     ]
 
 
-def _clear_cuts(
-    sample: np.ndarray, cosines: np.ndarray, smallest: int, least_apart: float, granularity: float
+def _cuts(
+    sample: np.ndarray, cosines: np.ndarray, smallest: int, granularity: float
 ) -> Iterator[np.ndarray]:
     tree, most = linkage(sample, "ward"), round(MOST_GROUPS * max(granularity, 1))
     for count in range(2, min(most, len(sample) // 2) + 1):
         labels = _settled(cosines, fcluster(tree, count, "maxclust"), smallest)
-        if labels.max() and _separations(cosines, labels).min() >= least_apart:
+        if labels.max():
             yield labels
 
 
@@ -89,13 +94,15 @@ def _centred_distances(sample: np.ndarray) -> np.ndarray:
 
 
 def _merit(distances: np.ndarray, granularity: float, labels: np.ndarray) -> float:
-    from sklearn.metrics import silhouette_score  # Slow to import, and few commands need it.
+    """The mean silhouette, and a bonus for each group where finer senses are wanted."""
+    members = np.eye(labels.max() + 1)[labels]
+    means = distances @ members / (members.sum(axis=0) - members).clip(min=1)
+    own, nearest = means[members > 0], np.where(members, np.inf, means).min(axis=1)
+    silhouettes = (nearest - own) / np.maximum(own, nearest).clip(min=_SLIGHT)
+    return silhouettes.mean() + GROUP_BONUS * np.log2(granularity) * labels.max()
 
-    bonus = GROUP_BONUS * np.log2(granularity) * labels.max()
-    return silhouette_score(distances, labels, metric="precomputed") + bonus
 
-
-def _separations(cosines: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def _separations(cosines: np.ndarray, labels: np.ndarray, penalty: float) -> np.ndarray:
     """The cosine distance between each two groups' centres, were they known exactly.
 
     Dividing by the likeness within the groups takes out the scatter of single sentences, as in
@@ -106,7 +113,7 @@ def _separations(cosines: np.ndarray, labels: np.ndarray) -> np.ndarray:
     lengths = np.sqrt(within.clip(min=_SLIGHT))
     apart = 1 - across / np.outer(lengths, lengths)
     sizes = sizes.clip(max=LARGE_GROUP)
-    apart /= 1 + SMALL_GROUP_PENALTY * (1 / sizes[:, None] + 1 / sizes)
+    apart /= 1 + penalty * (1 / sizes[:, None] + 1 / sizes)
     np.fill_diagonal(apart, np.inf)
     return apart
 

@@ -63,12 +63,22 @@ def gather(tally: pa.Table, code: str) -> tuple[list[Candidate], int]:
     spelt_out = tally.filter(pc.field("long_form") != "")
     for row in spelt_out.sort_by([("count", "descending"), ("long_form", "ascending")]).to_pylist():
         short = found.get(row["key"].replace(" ", ""))
+        if not _is_a_name(row["long_form"], row["written"], code):
+            continue
         # "ALL" may be spelt out once, among a thousand uses of the word.
         if short and not short.long_form and 2 * _capitalised(short, row["written"]) > short.count:
             short.long_form = row["long_form"]
             if long := found.get(key_of(short.long_form, code).replace(" ", "")):
                 long.short_form = long.short_form or row["written"]
     return sorted(found.values(), key=lambda each: (-each.count, each.key)), total
+
+
+def _is_a_name(long_form: str, short: str, code: str) -> bool:
+    """Letters can be found in a clause that merely mentions them."""
+    words = long_form.lower().replace("-", " ").split()
+    is_clean = all(word.replace("'", "").replace("’", "").isalnum() for word in words)
+    is_other = short.lower() not in words and len(words) <= len(short) + 2
+    return is_clean and is_other and not language(code).word(words[0]).is_function
 
 
 def _capitalised(candidate: Candidate, short: str) -> int:

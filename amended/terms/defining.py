@@ -1,5 +1,6 @@
 """Whether a sentence defines something, and whether that is the word which is mentioned in it."""
 
+import math
 import re
 from typing import NamedTuple
 
@@ -21,7 +22,21 @@ _CUES = {
     "known_as": r"\b(?:known|referred to|refer to (?:\w+ ){1,3}?|described) ?"
     r"(?:\w+ly )?as\b|\btermed\b",
     "calls": r"\b(?:we|\w+s|what \w+) (?:\w+ )?calls?\b|\bnamed\b|\bdubbed\b|\bcoined\b",
-    "defined": r"\bdefined (?:as|to be|by)\b|\bdefines?\b|\bdefinition\b",
+    "defined": r"\bdefined\b|\bdefines?\b",
+    "said_to": r"\bsaid to\b|\b(?:is|are) considered\b",
+    "is_called": r"\b(?:is|are|also) (?:\w+ly )?(?:called|known as)\b",
+    "purpose": r"\b(?:designed to|used to|located|right to|focuses on|involves|describes)\b",
+    "contrast": r"\b(?:contrast|whereas|on the other hand|conversely)\b",
+    "indefinite": r"\ban? ",
+    "second_indefinite": r"\ban? .*\ban? ",
+    "comma_indefinite": r", an? ",
+    "choice": r" or |\bwithout\b",
+    "such_as": r"\bsuch as\b",
+    "after_aside": r"\),|, (?:is|are) ",
+    "pointing": r" (?:this|these)\b",
+    "there": r"\bthere (?:is|are)\b|\bis that\b|\bbeen\b|\btypes of\b",
+    "address": r"://|www\.|[{}]|^\W",
+    "names": r"(?-i:[a-z] [A-Z][a-z]+ [A-Z][a-z])|\b(?:he|she|his|her)\b",
     "refers": r"\brefers? to\b",
     "means": r"\b(?:means|meaning|stands for|denotes?)\b(?! of\b)",
     "term": r"\b(?:the terms?|a term|the word|concept of)\b",
@@ -53,11 +68,11 @@ _CUES = {
     "brackets": r"[a-z] \( ?[a-z]+(?: [a-z-]+)+",
     "bracket_gloss": rf"\( ?(?:{_ARTICLE}|or|i\.e\.?|meaning|also) ",
     "abbreviation": r"(?-i:\( ?[A-Z]{2,6}s? ?\))",
-    "that_is": r"\b(?:that is ?,|i\.e\.|in other words)",
+    "that_is": r"\b(?:that is ?,|i\.e\.)",
     "quoted": r"[\"“] ?\w+(?: \w+){0,2} ?[\"”]",
     "pronoun": r"^(?:this|these|it|they|that|there|he|she|those|its|their|his|such)\b",
     "person": r"\b(?:you|your|we|our|i|us)\b",
-    "example": r"\b(?:for example|for instance|examples?|such as)\b",
+    "example": r"\b(?:for example|for instance|examples?)\b",
     "opener": r"^(?:however|but|thus|therefore|because|although|while|if|when|as|since|after|so)\b",
     "modal": r"\b(?:would|will|could|might|may|should|must|had|did)\b",
     "negation": r"\b(?:not|no|also|still|even|only)\b",
@@ -75,11 +90,14 @@ class _Frame(NamedTuple):
     before: re.Pattern[str]
     after: re.Pattern[str]
     strength: float
+    fewest_words: int
 
 
-def _frame(before: str, after: str, strength: float) -> _Frame:
+def _frame(before: str, after: str, strength: float, fewest_words: int = 1) -> _Frame:
     left, right = rf"(?:{before})[\"'“‘„«*_]*$", rf"[\"'”’»*_]*(?:{after})"
-    return _Frame(re.compile(left, re.IGNORECASE), re.compile(right, re.IGNORECASE), strength)
+    return _Frame(
+        re.compile(left, re.IGNORECASE), re.compile(right, re.IGNORECASE), strength, fewest_words
+    )
 
 
 _LEAD = r"^(?:(?:in|within|for) [^,]{1,50}, |\w+ly, )?"
@@ -105,14 +123,15 @@ _ENDS = r"\s*(?:$|[.,;:()]|(?:and|or|that|which|because|if|when|in|of|is|are)\b)
 _FRAMES = [
     _frame(rf"{_LEAD}an? ", _IS_A, 3),
     _frame(_LEAD, _IS_A, 2.2),
-    _frame(rf"{_LEAD}the ", _IS_A, 1.2),
+    # "The default is a list" speaks of one default, and "The spool directory is a" may not.
+    _frame(rf"{_LEAD}the ", _IS_A, 1.2, fewest_words=2),
     _frame(_LEAD, "(?<!examples)" + _ARE, 2.2),
     _frame(rf"{_LEAD}(?:{_ARTICLE} )?", _MEANS, 3),
     _frame(rf"{_LEAD}(?:an? )?", _REFERS, 1.8),
     _frame(r"\bthe (?:term|word) ", r" (?:\w+ ){0,3}(?:refers?|means|denotes|describes?|for)\b", 3),
     _frame(rf"{_LEAD}an? ", _DOES, 1.7),
     _frame(rf"\b(?:is|are|be) (?:\w+ )?{_CALLED} (?:{_ARTICLE} )?", _ENDS, 2),
-    _frame(rf"(?:[,(]|s\b) ?(?:\w+ )?{_CALLED} (?:{_ARTICLE} )?", _ENDS, 1.2),
+    _frame(rf"(?:[,(] ?(?:\w+ )?|s ){_CALLED} (?:{_ARTICLE} )?", _ENDS, 1.2),
     _frame(r"\b(?:is|are) (?:said to be|considered(?: to be)?) (?:an? )?", r" (?:if|when)\b", 2.5),
     _frame(rf"\bwe (?:call (?:\w+ ){{1,4}}|define )(?:{_ARTICLE} )?", _ENDS + "| as ", 1.5),
     _frame(r"^(?:[-*•] )?", rf"{_ASIDE}(?::| [–—-]-?) {_ARTICLE} {_REMARK}", 2.2),
@@ -156,7 +175,8 @@ class Quote(NamedTuple):
 def cues(sentence: str) -> dict[str, float]:
     """The signs that an English sentence has."""
     found = {name: 1.0 for name, pattern in _PATTERNS.items() if pattern.search(sentence)}
-    return found | {"always": 1, "short": float(sentence.count(" ") < 10)}
+    spaces = sentence.count(" ")
+    return found | {"always": 1, "short": float(spaces < 10), "length": math.log1p(spaces) - 3}
 
 
 def defines(sentence: str) -> float:
@@ -174,15 +194,17 @@ def quote(mention: Mention, language: str, before: str = "", after: str = "") ->
         return None
     left = text[max(0, start - 80) : start].rjust(min(start, 81), "…")
     frames = _FRAMES if language == "en" else _OTHER_FRAMES
+    frames = [each for each in frames if each.fewest_words <= len(text[start:end].split())]
     fitting = [f.strength for f in frames if f.after.match(text, end) and f.before.search(left)]
     if not fitting or not _is_whole(text):
         return None
     strength = max(fitting) - bool(_POINTS_ON.search(text))
-    if language == "en":
-        strength += SENTENCE_SHARE * min(defines(text), 2)
-    found = Quote(strength, text)
-    if language == "en" and _POINTS_BACK.match(text):  # "This is called a merge."
-        found = Quote(strength - 0.5 if _is_whole(before) else 0, f"{before} {text}", -1)
+    if language != "en":
+        found = Quote(strength, text)
+    elif _POINTS_BACK.match(text):  # "This is called a merge."
+        found = Quote(strength - 0.4 if _is_whole(before) else 0, f"{before} {text}", -1)
+    else:
+        found = Quote(strength + SENTENCE_SHARE * min(defines(text), 2), text)
     return found if found.strength >= LEAST_STRENGTH else None
 
 

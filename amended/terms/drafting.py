@@ -56,8 +56,12 @@ def draft(
         uses = {word: [use for _, use in found[word].uses[:count]] for word in words}
         read.update(meanings.read(load(), uses) if load and uses else {})
 
-    examine([each.concept for each in terms if each.is_everyday])
-    strangeness = meanings.strangeness(read)
+    examine(
+        [each.concept for each in terms if each.is_everyday and meanings.senses_of(each.concept)]
+    )
+    usual = {word: each.usual_fit for word, each in read.items()}
+    strangeness = meanings.shortfalls(usual, list(usual.values()))
+    scale = [each.fit for each in read.values()]
     terms = [_reconsidered(each, strangeness.get(each.concept, 0)) for each in terms]
     terms = sorted((each for each in terms if top or each.is_likely), key=lambda each: -each.score)
     terms = terms[: top or MOST_TERMS]
@@ -66,6 +70,9 @@ def draft(
     senses = {word: own for word in unquoted if (own := meanings.senses_of(word))}
     examine([word for word, own in senses.items() if own[1:] and word not in read], USES_TO_CHOOSE)
     offered = {word: read[word].closest if word in read else own[0] for word, own in senses.items()}
+    # A definition of plainly another sense would have `tag` reject the term's uses.
+    misfits = meanings.shortfalls({word: each.fit for word, each in read.items()}, scale)
+    offered = {word: sense for word, sense in offered.items() if misfits.get(word, 0) < SPECIAL}
     rows = [_row(each, found[each.concept], offered.get(each.concept)) for each in terms]
     return pa.Table.from_pylist(rows, TERMS)
 

@@ -12,6 +12,7 @@ from amended.senses import dictionary
 from amended.senses.glossary import Sense
 from amended.senses.vectors import SenseVectors
 from amended.senses.wording import lemma
+from amended.text.forms import is_abbreviation
 from amended.text.mentions import Mention
 
 MOST_SENSES = 8
@@ -30,11 +31,12 @@ class Meaning(NamedTuple):
 
 
 def senses_of(term: str) -> list[Sense]:
-    """The dictionary's, commonest first. Nouns come first, since terms mostly are."""
+    """The dictionary's, commonest first. A term that can be a noun is taken for one."""
+    if is_abbreviation(term):  # It would share a word's letters by chance.
+        return []
     senses = dictionary.senses_of(term) or dictionary.senses_of(term.replace("-", " "))
     senses = senses or dictionary.senses_of(lemma(term, dictionary.LANGUAGE))
-    nouns = [each for each in senses if each.pos == "noun"][: MOST_SENSES - 2]
-    return [*nouns, *(each for each in senses if each not in nouns)][:MOST_SENSES]
+    return ([each for each in senses if each.pos == "noun"] or list(senses))[:MOST_SENSES]
 
 
 def read(known: SenseVectors, uses: Mapping[str, Sequence[Mention]]) -> dict[str, Meaning]:
@@ -46,25 +48,23 @@ def read(known: SenseVectors, uses: Mapping[str, Sequence[Mention]]) -> dict[str
     vectors = known.space.encode_mentions([each for own in uses.values() for each in own])
     parts = np.split(vectors, np.cumsum([len(own) for own in uses.values()])[:-1])
     return {
-        word: meaning_of(part, senses[word], known) for word, part in zip(uses, parts, strict=True)
+        word: _meaning(part, senses[word], known) for word, part in zip(uses, parts, strict=True)
     }
 
 
-def meaning_of(vectors: np.ndarray, senses: Sequence[Sense], known: SenseVectors) -> Meaning:
-    """From the vectors of some uses of one word."""
-    known.encode(senses)
+def _meaning(vectors: np.ndarray, senses: Sequence[Sense], known: SenseVectors) -> Meaning:
     fits = known.definitions(senses) @ vectors.mean(axis=0)
     counts = np.array([(each.count or 0) + 0.5 for each in senses])
     best = int(fits.argmax())
     return Meaning(senses[best], float(fits[best]), float(fits @ counts / counts.sum()))
 
 
-def strangeness(meanings: Mapping[str, Meaning]) -> dict[str, float]:
-    """How much worse each word's usual senses fit than most words' do, in standard deviations.
+def shortfalls(fits: Mapping[str, float], scale: Sequence[float]) -> dict[str, float]:
+    """How much worse each fit is than most of those in `scale`, in standard deviations.
 
-    The corpus's other everyday words set the scale, so it is the same for any model.
+    The corpus's everyday words set the scale, so it is the same for any model.
     """
-    fits = np.array([each.usual_fit for each in meanings.values()])
-    if len(fits) < FEWEST_TO_COMPARE or not fits.std():
-        return dict.fromkeys(meanings, 0.0)
-    return dict(zip(meanings, ((np.median(fits) - fits) / fits.std()).tolist(), strict=True))
+    middle, deviation = (np.median(scale), np.std(scale)) if scale else (0, 0)
+    if len(scale) < FEWEST_TO_COMPARE or not deviation:
+        return dict.fromkeys(fits, 0.0)
+    return {word: float((middle - fit) / deviation) for word, fit in fits.items()}

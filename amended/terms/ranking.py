@@ -110,7 +110,10 @@ def _names(candidate: Candidate, code: str) -> list[str]:
         return any(len(o) < len(name) and _is_inflection(name, o, code) for o in names)
 
     first = max(range(len(names)), key=lambda n: (not is_plural(names[n]), counts[n]))
-    return [names.pop(first), *names]
+    concept = names.pop(first)
+    # "DBMS" and "ldaps" are no plurals.
+    plural = f"{concept}s" if concept.isupper() else ""
+    return [concept, *(name for name in names if name == plural or name.lower() != plural.lower())]
 
 
 def _is_inflection(name: str, other: str, code: str) -> bool:
@@ -139,16 +142,20 @@ def _is_everyday(candidate: Candidate, concept: str, code: str) -> bool:
 
 
 def _join_names(terms: dict[str, Term], candidates: dict[str, Candidate], code: str) -> None:
-    """An abbreviation becomes an alias of its long form, and *merged* one of *merge*."""
+    """The rarer of an abbreviation and its long form becomes an alias, as *merged* does."""
     for key, term in list(terms.items()):
         if long_form := candidates[key].long_form:
             long_key = key_of(long_form, code)
             if long_key == key or key not in terms:
                 continue
-            name = _names(candidates[long_key], code)[0] if long_key in candidates else long_form
-            _absorb(terms.setdefault(long_key, Term(name, [], term.score, False)), terms.pop(key))
-            if long_key not in candidates:
-                candidates[long_key] = Candidate(long_key)
+            long = candidates.get(long_key)
+            name = _names(long, code)[0] if long else long_form
+            other = terms.pop(long_key, None) or Term(name, [], term.score, False)
+            if long and long.count >= candidates[key].count:
+                _absorb(other, terms.pop(key))
+                terms[long_key] = other
+            else:
+                _absorb(term, other)
     for key, term in list(terms.items()):
         candidate = candidates[key]
         term.aliases = distinct_aliases([*term.aliases, candidate.short_form], term.concept)

@@ -43,6 +43,25 @@ def test_one_sentence_makes_no_new_sense_however_often_it_is_repeated(senses_of)
     assert senses_of(sentences("bank", flight=1) * 30, [LOAN]).keys() == {"loan"}
 
 
+def test_a_rare_sense_is_found_among_known_ones(senses_of):
+    texts = sentences("bank", money=60, flight=4)
+    assert senses_of(texts, [LOAN]) == {"loan": 60, "bank.new1": 4}
+
+
+def test_an_expression_that_fits_worse_than_the_other_uses_is_new(model):
+    texts = sentences("bank", money=40)
+    texts += [text.replace("bank", "bank holiday") for text in sentences("bank", 1, money=12)]
+    vectors = vectors_of(texts)
+    vectors[40:, 10] += 1.2  # Half way to another subject.
+    tagger, given = (
+        amended.Tagger([LOAN], amended.load(model)),
+        (Yardstick(0.3, 0.7), DiscoverySettings()),
+    )
+    mentions = [amended.Mention(text, 4, 8) for text in texts]
+    senses = induce("bank", mentions, unit(vectors), tagger, *given)[0]
+    assert [sorted(each.rows) for each in senses if each.is_new] == [list(range(40, 52))]
+
+
 def test_the_view_gives_a_taggers_parts_their_own_shares():
     spans = SpanLayout(layers=[], hidden_size=1, topic_share=0.15, masked_share=0.15)
     space = SimpleNamespace(layout=SimpleNamespace(spans=spans), dimension=12)

@@ -28,9 +28,9 @@ def test_terms_are_found_with_their_other_names_and_defined(terms, amended_comma
     scores = [int(row["score"]) for row in rows.values()]
     assert scores == sorted(scores, reverse=True)
     assert set(rows["gearbox"]["aliases"].split("|")) == {"gear box", "gear-box"}
-    unit = rows["pitch control unit"]
-    assert (unit["aliases"], unit["count"], unit["documents"]) == ("PCU", "4", "1")
-    assert "PCU" not in rows
+    unit = rows["PCU"]
+    assert (unit["aliases"], unit["count"], unit["documents"]) == ("pitch control unit", "4", "1")
+    assert "pitch control unit" not in rows
 
     def defined(term):
         return rows[term]["definition"], rows[term]["source"]
@@ -52,7 +52,7 @@ def test_a_glossarys_terms_are_left_out_and_an_edited_file_is_kept(terms):
     Path("known.csv").write_text("term,aliases\nFlux Valves,\nblade turner,PCU\n")
     terms("--glossary", "known.csv", "--top", 4, "--out", "terms.csv")
     assert len(rows := read_terms()) == 4
-    assert rows.keys().isdisjoint(["flux valve", "pitch control unit", "valve"])
+    assert rows.keys().isdisjoint(["flux valve", "PCU", "valve"])
     Path("terms.csv").write_text("mine")
     assert "--glossary" in terms("--out", "terms.csv", exit_code=2)
     assert Path("terms.csv").read_text() == "mine"

@@ -31,6 +31,8 @@ def test_definitions_are_quoted_whole(sentence):
     [
         "A domain is a user-defined [data type] that is based on another type.",
         "The name of a [domain] is a string of letters.",
+        "The [string] is a command which is run in a separate process.",
+        'A hints database called "[callout]" is used for the cache.',
         "A [backup] is a good idea before you upgrade.",
         "This hook is called [once] per file when you commit.",
         "A rope that raises a sail is called a [main] halyard.",

@@ -27,6 +27,7 @@ def test_an_everyday_word_in_a_sense_of_its_own_joins_the_list():
     terms = [Term(word, is_likely=False, is_everyday=True) for word in words]
     table = drafting.draft(terms, survey, lambda: SenseVectors(space), None)
     assert table["concept"].to_pylist() == ["vacuum"]
+    assert table["definition"].to_pylist() == [None]  # The dictionary's are of other senses.
 
 
 def test_a_footer_counts_once_and_addresses_not_at_all():
@@ -34,6 +35,12 @@ def test_a_footer_counts_once_and_addresses_not_at_all():
     lines += ["The widget is sold at https://example.org/sprocket/list today."]
     counts = counting.totals(counting.tally([Document("\n\n".join(lines))], "en"))
     assert (counts["handbook"], counts["widget"], counts["sprocket"]) == (1, 2, 0)
+
+
+def test_a_clause_that_mentions_an_abbreviation_is_not_its_long_form():
+    text = "Use either the lmtp transport (LMTP) or a pipe. LMTP is quick. We like LMTP a lot."
+    terms = ranking.rank(counting.tally([Document(text)], "en"), "en")
+    assert [term.aliases for term in terms if term.concept.upper() == "LMTP"] == [[]]
 
 
 def test_a_french_term_may_hold_a_preposition_and_an_elision():
