@@ -1,47 +1,50 @@
-"""One pass over a corpus, in which each group of shards leaves a file, and the files add up."""
+"""One pass over a corpus, in which each part leaves a file, and the files add up."""
 
 import itertools
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
-from amended.corpora.planning import group_shards, place_shards
-from amended.corpora.reading import read_documents
+from amended.corpora.planning import group_shards
 from amended.corpora.shards import Shard
+from amended.pipeline import corpus_steps
 from amended.pipeline.inputs import Corpus, Inputs
-from amended.pipeline.runtime.stage import MEGABYTE, Stage
+from amended.pipeline.runtime.stage import Stage
 from amended.pipeline.runtime.work import Work
-from amended.storage import uris
+from amended.storage import hub, uris
 from amended.storage.manifest import digest
 from amended.text.documents import Document
 
 ADDED_AT_ONCE = 16
+_RUNS_OF_A_GROUP = 2**16
 
 
 class Passing(Stage):
     """A stage that reads a whole corpus, and names its files in what it writes."""
 
-    small_size = 32 * MEGABYTE
     inputs: Inputs
     corpus: Corpus
 
     def settings(self) -> dict[str, Any]:
         # The address of a file on the hub holds its commit, and so stands for its content.
-        names = [each.name if self.corpus.uris else each.uri for each in self.corpus.shards()]
+        names = [f.uri if hub.is_on_hub(f.uri) else name for name, f in self.corpus.named().items()]
         return self.inputs.settings() | {"files": digest(names)}
+
+    def is_small(self) -> bool:
+        return corpus_steps.is_quick_to_read(self.corpus)
 
 
 class Part(NamedTuple):
-    """What one task reads."""
+    """Consecutive documents."""
 
     number: int
+    """It grows through the corpus."""
     side: str | None
     """None if there are no sides, or if each row has its own."""
-    documents: Iterator[Document]
+    documents: list[Document]
     divided: set[str]
-    """The names of the files that other tasks may have more of."""
+    """The names of the files that other parts may have more of."""
 
 
 class Passed(NamedTuple):
@@ -63,11 +66,15 @@ def pass_over(
     add: Callable[[Iterator[bytes]], bytes],
 ) -> Passed:
     """Workers add up the files too, a few at a time, so the driver holds none of them."""
-    groups = [(side, group) for side, shards in by_side.items() for group in group_shards(shards)]
+    pairs = [(side, group) for side, shards in by_side.items() for group in group_shards(shards)]
+    groups = {str(number): group for number, (_, group) in enumerate(pairs)}
+    notes = {str(number): (number, side) for number, (side, _) in enumerate(pairs)}
     folder = uris.join(work.scratch, step)
-    tasks = {str(n): (uris.join(folder, f"0-{n}"), n, *each) for n, each in enumerate(groups)}
-    results = work.map(step, partial(_Reader, make_worker), tasks, "core").values()
-    files = [task[0] for task in tasks.values()]
+    reading = corpus_steps.over_documents(
+        step, partial(_Reader, make_worker, folder), groups, notes
+    )
+    results = [*itertools.chain(*work.stream(reading).values())]
+    files = [each["file"] for each in results]
     for level in itertools.count(1):
         if len(files) == 1:
             break
@@ -77,39 +84,21 @@ def pass_over(
         work.map(f"{step} sum {level}", partial(_Adder, add), additions, "core")
         files = list(sums)
     counts = sum((Counter[str](each["counts"]) for each in results), Counter[str]())
-    return Passed(files[0], counts, {name for each in results for name in each["read"]})
-
-
-def placed(work: Work, step: str, corpus: Corpus, shards: Sequence[Shard]) -> list[Shard]:
-    """The shards with their lines. A worker counts through each file that was divided."""
-    files = {
-        str(n): [*own] for n, (_, own) in enumerate(itertools.groupby(shards, lambda s: s.uri))
-    }
-    divided = {name: own for name, own in files.items() if own[1:]}
-    for name, places in (work.map(step, _Placer, divided, "core") if divided else {}).items():
-        pairs = zip(files[name], places, strict=True)
-        files[name] = [replace(shard, line=line, offset=offset) for shard, (line, offset) in pairs]
-    return [*itertools.chain(*files.values())]
+    names = {shard.uri: shard.name for shards in by_side.values() for shard in shards}
+    return Passed(files[0], counts, {names[uri] for each in results for uri in each["read"]})
 
 
 class _Reader:
-    def __init__(self, make_worker: Callable[[], Callable[[Part], bytes]]) -> None:
-        self.worker = make_worker()
+    def __init__(self, make_worker: Callable[[], Callable[[Part], bytes]], folder: str) -> None:
+        self.worker, self.folder = make_worker(), folder
 
-    def __call__(self, task: tuple[str, int, str | None, list[Shard]]) -> dict[str, Any]:
-        uri, number, side, shards = task
-        counts: Counter[str] = Counter()
-        read: set[str] = set()
-
-        def documents() -> Iterator[Document]:
-            for shard in shards:
-                for document in read_documents(shard, counts):
-                    read.add(shard.name)
-                    yield document
-
-        divided = {shard.name for shard in shards if shard.start or shard.end is not None}
-        uris.write_bytes(uri, self.worker(Part(number, side, documents(), divided)))
-        return {"counts": +counts, "read": sorted(read)}
+    def __call__(self, run: corpus_steps.Run) -> dict[str, Any]:
+        group, side = run.note
+        number, documents = group * _RUNS_OF_A_GROUP + run.number, run.documents
+        divided = {each.file for each in documents[:1] + documents[-1:]}
+        uri = uris.join(self.folder, f"0-{number}")
+        uris.write_bytes(uri, self.worker(Part(number, side, documents, divided)))
+        return {"file": uri, "counts": +run.counts, "read": run.read}
 
 
 class _Adder:
@@ -118,8 +107,3 @@ class _Adder:
 
     def __call__(self, task: tuple[str, list[str]]) -> None:
         uris.write_bytes(task[0], self.add(map(uris.read_bytes, task[1])))
-
-
-class _Placer:
-    def __call__(self, shards: list[Shard]) -> list[tuple[int, int]]:
-        return [(shard.line, shard.offset) for shard in place_shards(shards)]

@@ -6,13 +6,14 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from amended.corpora.planning import place_shards
 from amended.discovery import census, sides
 from amended.discovery.frequency import measure_frequencies
 from amended.discovery.results import Frequency
 from amended.discovery.settings import ComparisonSettings
 from amended.discovery.sides import SIDE
 from amended.pipeline.inputs import Corpus, Input, Inputs, Table
-from amended.pipeline.passes import Part, Passing, pass_over, placed
+from amended.pipeline.passes import Part, Passing, pass_over
 from amended.pipeline.runtime.stage import Outcome
 from amended.pipeline.runtime.work import Work
 from amended.pipeline.stages.sides import Corpora, divide_corpus, titled
@@ -78,9 +79,9 @@ class SurveyCorpus(Passing):
         by_side: dict[str | None, Any] = {None: self.corpus.shards()}
         if self.comparison:
             division, by_side = divide_corpus(work, self.corpus, self.comparison)
-            plan = self._plan()
+            plan = self._plan(min(sum(each.size for each in own) for own in by_side.values()))
         by_side = {
-            side: placed(work, f"lines {number}", self.corpus, shards)
+            side: place_shards(shards, work.spread(f"lines {number}", self.corpus))
             for number, (side, shards) in enumerate(by_side.items())
         }
         vocabulary = with_known_aliases(listed, known)
@@ -90,14 +91,13 @@ class SurveyCorpus(Passing):
         count = work.call("test", write, "core")
         return Outcome(RowCounts(read=count), details={"uses": count})
 
-    def _plan(self) -> census.Plan:
+    def _plan(self, smallest: int) -> census.Plan:
         folder = self.mentions.uris[0]
         cut = read_manifest(folder).details["few_documents"]
         pieces = StoredTable(folder).pieces() if cut else []
         rows = (row for each in pieces for row in each.read([SIDE, *Mention._fields]).to_pylist())
         keys = {census.place_key(s, Mention(**row)) for row in rows if (s := row.pop(SIDE)) in cut}
-        sizes = [sum(each.size for each in self.corpus.read(s)) for s in self.corpus.sources]
-        block = max(min(sizes) // census.BLOCKS_OF_A_SIDE, census.SHORTEST_BLOCK)
+        block = max(smallest // census.BLOCKS_OF_A_SIDE, census.SHORTEST_BLOCK)
         return census.Plan(cut, block, keys)
 
 

@@ -8,13 +8,14 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from amended.corpora.planning import place_shards
 from amended.encoders.models import ModelReference
 from amended.errors import InputError
 from amended.evaluation import terms as evaluation
 from amended.evaluation.scores import Scores
 from amended.pipeline import unreadable
 from amended.pipeline.inputs import Corpus, Inputs, Model, Table
-from amended.pipeline.passes import Part, Passing, pass_over, placed
+from amended.pipeline.passes import Part, Passing, pass_over
 from amended.pipeline.runtime.stage import Outcome
 from amended.pipeline.runtime.work import Work, load_space
 from amended.pipeline.stages.evaluate import record_scores
@@ -89,9 +90,8 @@ class FindTerms(Passing):
         # The glossary's "working tree" holds no use of a new term "tree".
         vocabulary = known | {term.concept: term.aliases for term in terms}
         surveyor = partial(Surveyor, vocabulary, code)
-        surveyed = pass_over(
-            work, "find", {None: placed(work, "lines", self.corpus, shards)}, surveyor, add_surveys
-        )
+        placed = place_shards(shards, work.spread("lines", self.corpus))
+        surveyed = pass_over(work, "find", {None: placed}, surveyor, add_surveys)
         model = self.model.reference if self.model else None
         define = partial(_draft, terms, surveyed.total, model, code, top)
         table = work.call("define", define, "model" if model else "core")
