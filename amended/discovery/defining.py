@@ -17,8 +17,9 @@ def quotes_in(rows: Sequence[dict[str, Any]], language: str) -> list[Quoted]:
     for row in rows:
         mention = Mention(row["text"], row["start"], row["end"])
         if quote := defining.quote(mention, language):
-            place = {"source": row["source"] or f"mention {row['id']}", "mention": mention}
-            findings.keep([Quoted(strength=quote.strength, text=quote.text, **place)], [])
+            source = row["source"] or f"mention {row['id']}"
+            given = Quoted(strength=quote.strength, text=quote.text, source=source, mention=mention)
+            findings.keep([given], [])
     return findings.quotes
 
 

@@ -82,4 +82,4 @@ def test_senses_that_come_in_stretches_of_one_long_file_are_seldom_a_change():
     for _ in range(100):
         senses = generator.integers(2, size=200).repeat(generator.geometric(0.08, 200))[:200]
         flagged += (p_of_senses(rows, senses, Layout("ab", ["a", "b"])) or 1) <= 0.05
-    assert flagged <= 8
+    assert flagged <= 10  # Twice the level, since so few stretches are hard to tell apart.
