@@ -14,7 +14,7 @@ import { onChange } from "./work.js";
 const WORDS_A_PAGE = 20;
 const SENTENCES_A_SIDE = 2;
 const OF_SENSES = ["changed", "stable"];
-const UNREMARKABLE = ["stable", "too few mentions", "edited since"];
+const UNREMARKABLE = ["stable", "no verdict", "too few mentions", "edited since"];
 
 export async function changesView(root, parameters, view) {
   const { node, ask } = answer(view, async (signal) => {
@@ -57,6 +57,7 @@ function card(change, word, sides) {
     change.p_value != null && (senses.length < found.length || found.some((e) => e.isRejected));
   const status = isOutdated && OF_SENSES.includes(change.status) ? "edited since" : change.status;
   const figures = [
+    change.frequency?.shift && `uses ${change.frequency.uses.join(" → ")}`,
     change.change != null && `change ${change.change.toFixed(2)}`,
     !isOutdated && [odds("p", change.p_value), odds("q", change.q_value)],
   ].flat();
