@@ -1,9 +1,10 @@
 """The report's sections on discovered senses and on change."""
 
 from collections import Counter
-from typing import Any
+from typing import Any, get_args
 
 from amended.discovery.change import FEWEST_MENTIONS
+from amended.discovery.results import Shift
 from amended.runs.discoveries import read_changes, read_words
 
 WORDS_SHOWN, CHANGES_SHOWN, ROWS_SHOWN = 200, 100, 5000
@@ -14,6 +15,7 @@ def variables(run: str) -> dict[str, Any]:
     """What `report_discovery.html` shows. A run that discovered nothing has neither section."""
     words, changes = read_words(run) or [], read_changes(run)
     ranked = changes.words if changes else []
+    statuses = Counter(word.status for word in ranked)
     new = {word.concept: sum(sense.is_new for sense in word.senses) for word in words}
     shown = sorted(words, key=lambda word: (not new[word.concept], word.interest()))[:WORDS_SHOWN]
     return {
@@ -25,6 +27,8 @@ def variables(run: str) -> dict[str, Any]:
         "ranked": ranked[:ROWS_SHOWN],
         "pictured": [word for word in ranked if word.status != UNTESTED][:CHANGES_SHOWN],
         "tested": sum(word.p_value is not None for word in ranked),
-        "statuses": Counter(word.status for word in ranked),
+        "changed": statuses["changed"],
+        "shifts": {status: statuses[status] for status in get_args(Shift) if statuses[status]},
+        "uses": lambda word: word.frequency.uses if word.frequency else word.mentions,
         "fewest_mentions": FEWEST_MENTIONS,
     }

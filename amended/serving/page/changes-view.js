@@ -34,7 +34,7 @@ export async function changesView(root, parameters, view) {
       "What changed",
       "Change, from 0 to 1, is how far a word's uses differ. p is how often its senses' shares would " +
         "differ this much if its documents were dealt to the sides at random, and q is p corrected " +
-        "for the number of words tested.",
+        "for the number of tests. How common the word is has a test of its own.",
     ),
     node,
   );
@@ -56,8 +56,8 @@ function card(change, word, sides) {
   const isOutdated =
     change.p_value != null && (senses.length < found.length || found.some((e) => e.isRejected));
   const status = isOutdated && OF_SENSES.includes(change.status) ? "edited since" : change.status;
+  const { shift, uses = change.mentions } = change.frequency ?? {};
   const figures = [
-    change.frequency?.shift && `uses ${change.frequency.uses.join(" → ")}`,
     change.change != null && `change ${change.change.toFixed(2)}`,
     !isOutdated && [odds("p", change.p_value), odds("q", change.q_value)],
   ].flat();
@@ -69,6 +69,8 @@ function card(change, word, sides) {
       element(UNREMARKABLE.includes(status) ? "span.quiet" : "span.flag", status),
       element("span.quiet", figures.filter(Boolean).join(" · ")),
     ),
+    shift && quiet(`${howCommon(change.frequency)} (${odds("q", change.frequency.q_value)}).`),
+    status === "no verdict" && quiet("Its uses lie in too few documents to rule out chance."),
     isOutdated &&
       quiet("You merged or rejected senses. To test these, compare again with your glossary."),
     element(
@@ -78,7 +80,7 @@ function card(change, word, sides) {
           "span",
           element("bdi", side),
           " ",
-          element("small", counted(change.mentions[index], "use")),
+          element("small", counted(uses[index], "use")),
         ),
         element(
           "div.shares",
@@ -89,6 +91,13 @@ function card(change, word, sides) {
     ),
     senses.map((sense) => evidence(sense, sides, change, word)),
   );
+}
+
+function howCommon({ shift, factor }) {
+  if (shift === "new") return "It is all but absent at first";
+  if (shift === "gone") return "It is all but absent at the end";
+  const times = Math.max(factor, 1 / factor).toFixed(1);
+  return `For the amount of text, it is ${times} times ${shift} later`;
 }
 
 /** Two senses that the user made one. It was gained or lost only if both were. */
@@ -113,12 +122,13 @@ function share(sense, side) {
   return node;
 }
 
-function evidence(sense, sides, { mentions }, word) {
+function evidence(sense, sides, { mentions, status }, word) {
   const shares = sense.shares.map((each, side) => (mentions[side] ? percent(each) : "no uses"));
+  const isMain = ["new", "gone"].includes(status) && Math.max(...sense.shares) >= 0.5;
   const lines = { name: word.concept, sense: word.senses[sense.number - 1]?.sense_id ?? "" };
   return element(
     "details",
-    { open: Boolean(sense.trend) && !sense.isRejected },
+    { open: (Boolean(sense.trend) || isMain) && !sense.isRejected },
     element(
       "summary",
       element(

@@ -185,6 +185,8 @@ def test_a_comparison_over_time_leads_to_the_sentences_of_a_gained_sense(page, o
     expect(gained.locator("summary .number")).to_have_text("0% → 50% → 100%")
     drone = page.locator(".change", has=page.get_by_role("link", name="drone", exact=True))
     expect(drone.locator("summary .number").first).to_have_text("no uses → no uses → 100%")
+    expect(drone.locator(".change-title .flag")).to_have_text("new")
+    expect(drone.locator("blockquote").first).to_be_visible()
     gained.get_by_role("link", name="See more of its sentences").click()
     expect(page.locator(".line")).to_have_count(18)
 
