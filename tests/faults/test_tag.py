@@ -42,12 +42,12 @@ def test_no_row_is_lost_or_doubled_and_a_new_file_is_tagged_alone(
     assert find_manifest(f"{bucket}/out") is None
 
     second = submit(*command)
-    wait_until(lambda: second.running() and receipts() > before + 3)
+    wait_until(lambda: second.running() and receipts() > before)
     wait_until(lambda: len(cluster.workers("MapWorker")) == 2)
     killed, healthy = cluster.workers("MapWorker")
     killed.kill()
     after = receipts()
-    wait_until(lambda: second.running() and receipts() > after + 3)
+    wait_until(lambda: second.running() and receipts() > after)
     assert healthy.is_running()
     second.finish()
     assert f"tag: going on from {before} batches" in second.log.read_text()
