@@ -1,13 +1,13 @@
-"""The table of docs/tagger-models.md: accuracy on the test sets, and speed against builtin:small.
+"""The table of docs/tagger-models.md: accuracy on the test sets.
 
-python benchmarks/tagger.py builtin:tagger builtin:fast --data data --glossary FOLDER
+python benchmarks/tagger.py builtin:tagger --data data --glossary FOLDER --acronyms SCIAD
 
-FOLDER holds a user's `glossary.tsv`, `examples.jsonl` and `test.jsonl`.
+FOLDER holds a user's `glossary.tsv`, `examples.jsonl` and `test.jsonl`, and SCIAD a
+`glossary.tsv` and `dev.jsonl`.
 """
 
 import argparse
-import itertools
-import time
+import random
 from collections import Counter
 
 import amended
@@ -17,9 +17,8 @@ from amended.evaluation.scores import Scores
 from amended.senses.glossary import Glossary
 from amended.senses.labels import read_labels
 
-PARTS = ("all-words", "glossary", "wic-tsv", "speed")
+PARTS = ("all-words", "glossary", "wic-tsv", "acronyms")
 EXAMPLES_PER_SENSE = 3
-TIMED_SENTENCES = 25
 
 
 def show(model: str, benchmark: str, scores: Scores) -> None:
@@ -41,23 +40,12 @@ def users_glossary(model: str, folder: str) -> None:
     show(model, "glossary with examples", tags.evaluate(tagger.with_examples(examples), labels))
 
 
-def speed(models: list[str], wordnet: Glossary, instances: list[wsd.Instance]) -> None:
-    """Tags a core-second on evenly spread sentences, once their senses are encoded."""
-    sentences = [list(each) for _, each in itertools.groupby(instances, lambda i: i.mention.text)]
-    sample = [each for some in sentences[:: len(sentences) // TIMED_SENTENCES] for each in some]
-    mentions, choices = [each.mention for each in sample], wsd.choices(wordnet, sample)
-    rates = {}
-    for model in dict.fromkeys(["builtin:small", *models]):
-        tagger = amended.Tagger(wordnet, model)
-        tagger.weigh_among(mentions, choices)
-        started = time.process_time()
-        list(map(tagger.decide, mentions, tagger.weigh_among(mentions, choices)))
-        rates[model] = len(sample) / (time.process_time() - started)
-        ratio = rates[model] / rates["builtin:small"]
-        print(
-            f"| speed, {len(sample)} tags | {model} | {rates[model]:.1f} | {ratio:.2f}x |",
-            flush=True,
-        )
+def acronyms(model: str, folder: str, rows: int | None) -> None:
+    """SciAD's development set, or a seeded sample of it."""
+    tagger = amended.Tagger(f"{folder}/glossary.tsv", model)
+    labels = read_labels(f"{folder}/dev.jsonl", tagger.glossary)
+    some = random.Random(0).sample(labels, rows or len(labels))
+    show(model, "acronyms", tags.evaluate(tagger, some))
 
 
 def main() -> None:
@@ -66,9 +54,11 @@ def main() -> None:
     parser.add_argument("models", nargs="+")
     parser.add_argument("--data", default="data")
     parser.add_argument("--glossary", default="data/senses/coarse")
+    parser.add_argument("--acronyms", default="data/sciad")
+    parser.add_argument("--acronym-rows", type=int)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     options = parser.parse_args()
-    if {"all-words", "speed"} & set(options.only):
+    if "all-words" in options.only:
         wordnet = Glossary(catalogue.load("wordnet-database", "senses", options.data).table)
         instances = wsd.read(catalogue.locate("all-words", options.data)[0])
     for model in options.models:
@@ -79,8 +69,8 @@ def main() -> None:
             show(model, "wic-tsv", wic_tsv.evaluate(amended.load(model), {"dev": development}))
         if "all-words" in options.only:
             show(model, "all words", wsd.evaluate(amended.Tagger(wordnet, model), instances))
-    if "speed" in options.only:
-        speed(options.models, wordnet, instances)
+        if "acronyms" in options.only:
+            acronyms(model, options.acronyms, options.acronym_rows)
 
 
 if __name__ == "__main__":
