@@ -109,10 +109,8 @@ def main() -> None:
             some = sentences[:1] if name == "command" else sentences
             one = statistics.median(timed(tag, [each])[0] for each in some)
             seconds, count = timed(tag, texts)
-        print(
-            f"| {name} | {1000 * one:,.0f} ms | {megabytes:.0f} MB, {count:,} tags | {seconds:.1f} s |",
-            flush=True,
-        )
+        large = f"{megabytes:.0f} MB, {count:,} tags | {seconds:.1f} s"
+        print(f"| {name} | {1000 * one:,.0f} ms | {large} |", flush=True)
 
 
 if __name__ == "__main__":
