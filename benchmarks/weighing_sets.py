@@ -1,15 +1,17 @@
 """Rebuild the labelled sets that the recipes `*-weights` fit on, besides the manuals.
 
-    python benchmarks/weighing_sets.py WIKIPEDIA semeval2007.data.xml COARSE OUT --data data
+    python benchmarks/weighing_sets.py WIKIPEDIA semeval2007.data.xml COARSE SDU OUT --data data
 
 Run manuals.py into the same OUT first. WIKIPEDIA is the folder that encyclopedia/README.md names,
-and COARSE holds a `glossary.tsv` and `examples.jsonl` from CoarseWSD-20's training split.
+and COARSE holds a `glossary.tsv` and `examples.jsonl` from CoarseWSD-20's training split. SDU is
+the scientific English part of SDU@AAAI-22's acronyms, with a `glossary.tsv` and `train.jsonl`.
 """
 
 import argparse
 import csv
 import gzip
 import json
+import random
 import re
 import shutil
 from collections import defaultdict
@@ -20,6 +22,7 @@ from amended.evaluation import wsd
 
 LABELS = Path(__file__).with_name("encyclopedia")
 ARTICLE = re.compile(r'<doc id="(\d+)" url="[^"]*" title="([^\n]*)">\n(.*?)</doc>', re.S)
+ACRONYMS = 400
 COLUMNS = ("concept", "sense_id", "definition", "example", "pos", "count", "related")
 
 
@@ -62,15 +65,24 @@ def semeval(file: str, data: str, folder: Path) -> None:
     write_labels(folder, [a | e.mention._asdict() for a, e in zip(answers, instances, strict=True)])
 
 
+def acronyms(sdu: Path, folder: Path) -> None:
+    """A seeded sample of the mentions."""
+    folder.mkdir(exist_ok=True)
+    shutil.copyfile(sdu / "glossary.tsv", folder / "glossary.tsv")
+    lines = (sdu / "train.jsonl").read_text(encoding="utf-8").splitlines()
+    write_labels(folder, list(map(json.loads, random.Random(0).sample(lines, ACRONYMS))))
+
+
 def main() -> None:
     """Build every set."""
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    for name in ("wikipedia", "semeval", "coarse", "out"):
+    for name in ("wikipedia", "semeval", "coarse", "sdu", "out"):
         parser.add_argument(name, type=Path)
     parser.add_argument("--data", default="data")
     options = parser.parse_args()
     encyclopedia(options.wikipedia, options.out)
     semeval(str(options.semeval), options.data, options.out / "semeval")
+    acronyms(options.sdu, options.out / "acronyms")
     (coarse := options.out / "coarse").mkdir(exist_ok=True)
     shutil.copyfile(options.coarse / "glossary.tsv", coarse / "glossary.tsv")
     shutil.copyfile(options.coarse / "examples.jsonl", coarse / "labels.jsonl")

@@ -12,11 +12,18 @@ from amended.encoders.layout import Kind, Layout, Readout, Source, SpanLayout, V
 from amended.encoders.prompts import Text
 from amended.encoders.reference import reference
 from amended.encoders.space import ConceptSpace, inference_dtype
-from amended.encoders.substitutes import Substitutes, language_model_head, whole_words
+from amended.encoders.substitutes import (
+    MappedSubstitutes,
+    Substitutes,
+    language_model_head,
+    whole_words,
+)
 from amended.encoders.vector_cache import cached_vectors
 from amended.hardware import default_device
 
 MAX_TOKENS = 128
+BLANK_WINDOW = 32
+"""The words that could fill a blank depend on those nearest to it."""
 
 Encode = Callable[[list[str]], torch.Tensor]
 Spread = Callable[[Encode, Sequence[str]], torch.Tensor]
@@ -86,6 +93,33 @@ def span_space(sources: Sequence[Source], spans: SpanLayout) -> ConceptSpace:
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
         space = ConceptSpace(layout.model_copy(update=changes), backbones, "untrained")
+    _centre(space)
+    return space
+
+
+def with_blank(
+    space: ConceptSpace, language_models: Sequence[str], spans: SpanLayout
+) -> ConceptSpace:
+    """A space that sees the word, with a third part from what these models put in its place."""
+    encoder = space.backbones["sentence-encoder"]
+    backbones, sources = {"sentence-encoder": encoder}, dict(space.layout.backbones)
+    for number, name in enumerate(language_models, start=1):
+        backbone = Backbone.load(name, inference_dtype(), BLANK_WINDOW, with_head=True)
+        (count,) = _add_substitutes([backbone], encoder, None)
+        assert isinstance(backbone.substitutes, Substitutes)
+        backbone.substitutes = MappedSubstitutes.fitted(backbone.substitutes, backbone.embeddings)
+        key = f"language-model-{number}"
+        backbones[key] = backbone.requires_grad_(False)
+        sources[key] = Source(name=name, fillers=count, is_mapped=True, window=BLANK_WINDOW)
+    plain = [View(backbone="sentence-encoder", readouts={"sentence": 1})]
+    mention = [View(backbone=name, readouts={"substitutes": 1}) for name in list(backbones)[1:]]
+    changes = {
+        "backbones": sources,
+        "encoders": {"name": plain, "property": plain, "definition": plain, "mention": mention},
+        "dimension": 3 * encoder.width("sentence"),
+        "spans": spans,
+    }
+    space = space.with_layout(space.layout.model_copy(update=changes), backbones)
     _centre(space)
     return space
 

@@ -16,7 +16,7 @@ from amended.encoders.differences import add_differences
 from amended.encoders.layout import Readout
 from amended.encoders.prompts import Prompter, Text, Tokens, tokenise
 from amended.encoders.reference import reference
-from amended.encoders.substitutes import Substitutes, language_model_head
+from amended.encoders.substitutes import MappedSubstitutes, Substitutes, language_model_head
 from amended.errors import InputError
 from amended.hardware import attention_kernels
 from amended.pretrained import quiet
@@ -36,7 +36,7 @@ class Backbone(nn.Module):
             model.pooler = None  # Nothing reads it, and DDP would wait for its gradient.
         self.model, self.tokenizer = model, tokenizer
         self.prompter = Prompter(tokenizer, max_tokens)
-        self.substitutes: Substitutes | None = None
+        self.substitutes: Substitutes | MappedSubstitutes | None = None
         self.identity: str | None = None
         """A hub model's name and commit. A folder has none, and may hold other weights tomorrow."""
         self.is_packed = packed.supports(model.base_model)
@@ -71,9 +71,14 @@ class Backbone(nn.Module):
             self.model.save_pretrained(folder)
             self.tokenizer.save_pretrained(folder)
 
+    @property
+    def embeddings(self) -> Tensor:
+        """A row for each token."""
+        return self.model.get_input_embeddings().weight
+
     def width(self, readout: Readout) -> int:
         if readout == "substitutes" and self.substitutes:
-            return self.substitutes.anchors.shape[1]
+            return self.substitutes.width
         return self.model.config.hidden_size
 
     def train_last_layers(self, count: int | None) -> None:
@@ -117,7 +122,8 @@ class Backbone(nn.Module):
                 vectors.append(batch.pad(states.float()).sum(1) / batch.present.sum(1)[:, None])
             else:
                 assert self.substitutes
-                vectors.append(self.substitutes(language_model_head(self.model)(at_mask)))
+                logits = language_model_head(self.model)(at_mask)
+                vectors.append(self.substitutes(logits, self.embeddings))
         return torch.cat(vectors, dim=1)
 
     def read(self, texts: Sequence[Text], prompt: str, readouts: Collection[Readout]) -> Tensor:

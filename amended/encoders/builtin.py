@@ -6,7 +6,7 @@ A version never changes, so that stored vectors stay comparable; a better model 
 import functools
 import logging
 import re
-import shutil
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,17 +23,16 @@ class Builtin(NamedTuple):
 
     sentence_encoder: Source
     language_models: list[Source]
-    context_weights: dict[Readout, float]
-    calibration: Calibration
+    context_weights: Mapping[Readout, float] = {}
+    calibration: Calibration | None = None
     """Fitted once, on the examples that `to_calibrate_on` takes from `oxford-examples`.
 
-    A model with `spans` has fitted weights too, beside its heads.
+    A model with `spans` has fitted weights too, beside its heads. One with neither needs no
+    assembly: it ships as a model folder that lacks only its backbones.
     """
     spans: SpanLayout | None = None
     """If it sees the word."""
     languages: frozenset[str] = frozenset({"en"})
-    tuned_width: int = 0
-    """That of its sentence encoder, if the bundled recipe of the same name has tuned it."""
 
     def backbones(self) -> list[tuple[str, str | None]]:
         """The name and revision of each."""
@@ -56,6 +55,9 @@ _MULTILINGUAL_MINILM = Source(
     name="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
     revision="e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
 )
+_DISTILBERT = Source(
+    name="distilbert/distilbert-base-uncased", revision="12040accade4e8a0f71eabdb258fecc2e7e948be"
+)
 _MINILM_L12 = Source(
     name="sentence-transformers/all-MiniLM-L12-v2",
     revision="a50ef00143b4d5391434df20ae11632588ac25be",
@@ -73,12 +75,7 @@ _MANY_LANGUAGES = (
 BUILTINS = {
     "builtin:small@1": Builtin(
         _MINILM_L6,
-        [
-            Source(
-                name="distilbert/distilbert-base-uncased",
-                revision="12040accade4e8a0f71eabdb258fecc2e7e948be",
-            )
-        ],
+        [_DISTILBERT],
         {"mask": 0.5, "sentence": 0.5},
         Calibration(temperature=0.101, none_similarity=0.116),
     ),
@@ -130,6 +127,8 @@ BUILTINS = {
         SpanLayout(layers=[4, 7, 10, 12], hidden_size=512, topic_share=0.2, masked_share=0.4),
         frozenset(_MANY_LANGUAGES.split()),
     ),
+    "builtin:tagger@2": Builtin(_MPNET, [_DISTILBERT]),
+    "builtin:fast@2": Builtin(_MINILM_L6, []),
 }
 _LATEST = {version.partition("@")[0]: version for version in BUILTINS}
 
@@ -168,7 +167,8 @@ def warn_unless_covered(version: str, language: str) -> None:
 
 def calibration(version: str) -> Calibration:
     """A version's vectors never change, but how a tagger weighs them can improve."""
-    scale = BUILTINS[version].calibration
+    if not (scale := BUILTINS[version].calibration):
+        return Layout.read(_shipped(version, "")).calibration
     if not BUILTINS[version].spans:
         return scale
     weights = Weights.model_validate_json(_shipped(version, ".json").read_bytes())
@@ -189,9 +189,11 @@ def check_available(version: str) -> None:
 
 
 def folder(version: str) -> Path:
-    """The cached folder of a built-in model. Its backbones stay in the hub's own cache."""
+    """The folder of a built-in model. Its backbones stay in the hub's own cache."""
     check_available(version)
     parts = BUILTINS[version]
+    if not parts.calibration:
+        return _shipped(version, "")
 
     def assemble(target: Path) -> None:
         from amended.encoders.assembly import (  # Imports PyTorch.
@@ -212,19 +214,4 @@ def folder(version: str) -> Path:
         space.save_heads(target)
         space.layout.model_copy(update={"calibration": parts.calibration}).write(target)
 
-    def unpack(target: Path) -> None:
-        for file in _shipped(version, "").iterdir():
-            shutil.copyfile(file, target / file.name)
-        Layout(
-            backbones={
-                "sentence-encoder": parts.sentence_encoder.model_copy(update={"is_tuned": True})
-            },
-            encoders={},
-            dimension=2 * parts.tuned_width,
-            frozen=True,
-            calibration=parts.calibration,
-            spans=parts.spans,
-            eight_bits=True,
-        ).write(target)
-
-    return cached_folder(version.replace(":", "/"), unpack if parts.tuned_width else assemble)
+    return cached_folder(version.replace(":", "/"), assemble)

@@ -13,7 +13,7 @@ LAYOUT_FILE = "amended.json"
 FORMAT_VERSION = 4
 """A space is written in the lowest version that holds it.
 
-2 has `spans`, 3 has `Weights`, and 4 has a `window`, tuned backbones or `eight_bits`.
+2 has `spans`, 3 has `Weights`, and 4 has a `window`, tuned or mapped backbones or `eight_bits`.
 """
 
 Kind = Literal["name", "property", "mention", "definition"]
@@ -37,6 +37,8 @@ class Weights(BaseModel, frozen=True):
 
     Weights that were fitted with no dictionary and no documents have none.
     """
+    at_a_glance: "Weights | None" = Field(default=None, exclude_if=operator.not_)
+    """For a mention's vector without its blank part, which is then computed only in doubt."""
 
 
 class Calibration(BaseModel, frozen=True):
@@ -79,6 +81,10 @@ class Source(BaseModel):
     revision: str | None = None
     fillers: int = 0
     """How many of its tokens can be a substitute; 0 if it has no language-model head."""
+    is_mapped: bool = Field(default=False, exclude_if=operator.not_)
+    """Whether the fillers' vectors come from its own embeddings, by a stored linear map."""
+    window: int | None = Field(default=None, exclude_if=operator.not_)
+    """The most tokens that it reads, if fewer than the other backbones."""
     is_tuned: bool = Field(default=False, exclude_if=operator.not_)
     """Whether the model's own differences are to be added to the weights."""
 
@@ -124,7 +130,7 @@ class Layout(BaseModel):
 
     def write(self, folder: Path) -> None:
         version = 3 if self.calibration.weights else 2 if self.spans else 1
-        is_tuned = any(source.is_tuned for source in self.backbones.values())
+        is_tuned = any(source.is_tuned or source.is_mapped for source in self.backbones.values())
         version = (
             4 if is_tuned or self.eight_bits or (self.spans and self.spans.window) else version
         )

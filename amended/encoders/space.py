@@ -17,18 +17,19 @@ from amended.encoders import int8, prompts
 from amended.encoders.backbone import Backbone
 from amended.encoders.differences import DIFFERENCES_FILE
 from amended.encoders.encoder import Encoder, Head
-from amended.encoders.layout import Calibration, Kind, Layout, Source
+from amended.encoders.layout import Calibration, Kind, Layout
 from amended.encoders.mentions import as_mentions
 from amended.encoders.models import INT8, ModelReference, load_same
 from amended.encoders.span_encoder import SPANS_FILE, SpanEncoder
 from amended.encoders.spans import entry
-from amended.encoders.substitutes import Substitutes
+from amended.encoders.substitutes import MappedSubstitutes, Substitutes
 from amended.errors import InputError
 from amended.hardware import default_device, has_bfloat16
 from amended.text.mentions import Mention
 
 HEADS_FILE = "heads.safetensors"
 ROWS_AT_ONCE = 16384
+_INSIDE = {"name": None, "revision": None, "is_tuned": False}
 
 
 class ConceptSpace:
@@ -48,7 +49,7 @@ class ConceptSpace:
         self._is_int8 = False
         self._folder: Path | None = None
         self.ranges: dict[str, torch.Tensor] = {}
-        """With `layout.eight_bits`, those of its one backbone."""
+        """With `layout.eight_bits`, what `measure_ranges` gave."""
         self.reference: ModelReference | None = None
         """The MODEL that `load` opened."""
         self.encoders = {
@@ -162,6 +163,20 @@ class ConceptSpace:
             vectors[:, : seen.shape[1]] = seen.cpu().numpy()
         return vectors
 
+    def guess(self, mentions: Sequence[Mention]) -> np.ndarray:
+        """What `glance` leaves out of each vector, which takes a pass for each mention."""
+        assert self.spans and self.layout.spans
+        vectors = np.zeros((len(mentions), self.dimension), np.float32)
+        if mentions and self.encoders:
+            blanks = self.layout.spans.masked_share**0.5 * self.encoders["mention"].encode(mentions)
+            vectors[:, 2 * self.spans.width :] = blanks.cpu().numpy()
+        return vectors
+
+    def glanced(self, vectors: np.ndarray) -> np.ndarray:
+        """Mentions' vectors as `glance` would give them."""
+        assert self.spans
+        return vectors * (np.arange(self.dimension) < 2 * self.spans.width)
+
     @torch.no_grad()
     def parts_of_speech(self, mentions: np.ndarray) -> np.ndarray | None:
         """From mentions' vectors, the probability of each of `PARTS_OF_SPEECH`, if it knows."""
@@ -171,12 +186,21 @@ class ConceptSpace:
         logits = self.spans.part_of_speech_logits(senses.to(default_device()))
         return logits.softmax(dim=1).cpu().numpy()
 
+    def measure_ranges(self) -> dict[str, torch.Tensor]:
+        """What eight bits need of each layer of each backbone."""
+        return {
+            f"{name}/{layer}": ranges
+            for name, backbone in self.backbones.items()
+            for layer, ranges in backbone.ranges().items()
+        }
+
     def quantise(self) -> None:
         """Compute in eight bits from now on, as a MODEL that ends in `+int8` does."""
         if not int8.is_supported(default_device()):
             raise InputError("int8 is for x86 processors. Give the model's name without +int8.")
-        for backbone in () if self._is_int8 else self.backbones.values():
-            int8.quantise(backbone.model.base_model, self.ranges or backbone.ranges())
+        for key, ranges in ({} if self._is_int8 else self.ranges or self.measure_ranges()).items():
+            name, layer = key.split("/")
+            int8.quantise(self.backbones[name].model.base_model, {layer: ranges})
         self._is_int8 = True
 
     def save(self, folder: str | os.PathLike[str]) -> None:
@@ -188,7 +212,7 @@ class ConceptSpace:
             backbones = _backbones(self._folder, self.layout, torch.float32)
         for name, backbone in backbones.items():
             backbone.save(Path(folder, name))
-        inside = {name: Source(fillers=s.fillers) for name, s in self.layout.backbones.items()}
+        inside = {name: s.model_copy(update=_INSIDE) for name, s in self.layout.backbones.items()}
         self.save_heads(Path(folder))
         self.layout.model_copy(update={"backbones": inside}).write(Path(folder))
 
@@ -276,11 +300,14 @@ def _backbones(folder: Path, layout: Layout, dtype: torch.dtype) -> dict[str, Ba
         backbones[name] = backbone = Backbone.load(
             source.name or str(folder / name),
             dtype,
-            layout.max_tokens,
+            source.window or layout.max_tokens,
             source.revision,
             with_head=source.fillers > 0,
         ).requires_grad_(False)
-        if source.fillers:
+        if source.is_mapped:
+            sizes = backbone.embeddings.shape[1], layout.masked_dimension
+            backbone.substitutes = MappedSubstitutes(source.fillers, *sizes)
+        elif source.fillers:
             backbone.substitutes = Substitutes(source.fillers, layout.masked_dimension)
         if source.is_tuned:
             with _reading(folder / DIFFERENCES_FILE) as file:

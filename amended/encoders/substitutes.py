@@ -18,6 +18,7 @@ from amended.text.words import SPACELESS
 
 GUESSES = 30
 TEMPERATURE = 2.0
+RIDGE = 0.01
 _WITH_MARKS = regex.compile(r"\p{L}[\p{L}\p{M}]*")
 _UNSPACED = regex.compile(rf"\p{{Han}}|{SPACELESS}{{2,}}")
 
@@ -38,13 +39,48 @@ class Substitutes(nn.Module):
         self.tokens = nn.Buffer(torch.zeros(count, dtype=torch.long))
         self.anchors = nn.Buffer(torch.zeros(count, dimension, dtype=torch.float16))
 
-    def forward(self, logits: Tensor) -> Tensor:
-        guesses = min(GUESSES + 1, len(self.tokens))
-        best, fillers = logits[:, self.tokens].float().topk(guesses)
-        weights = (best / TEMPERATURE).softmax(dim=1)
-        # Weights fade to nothing at the cut, so a rounding error cannot swap a whole word in.
-        weights = functional.normalize(weights - weights[:, -1:], p=1, dim=1)
+    @property
+    def width(self) -> int:
+        return self.anchors.shape[1]
+
+    def forward(self, logits: Tensor, embeddings: Tensor) -> Tensor:
+        weights, fillers = _guesses(logits[:, self.tokens])
         return (weights[:, :, None] * self.anchors[fillers]).sum(dim=1)
+
+
+class MappedSubstitutes(nn.Module):
+    """The same, with a linear map from the language model's own embeddings to the name vectors.
+
+    It serves as well as the vectors themselves, and is small enough to ship.
+    """
+
+    def __init__(self, count: int, embedding_size: int, dimension: int) -> None:
+        super().__init__()
+        self.tokens = nn.Buffer(torch.zeros(count, dtype=torch.long))
+        self.mapping = nn.Buffer(torch.zeros(embedding_size + 1, dimension, dtype=torch.float16))
+        self.width = dimension
+
+    @classmethod
+    def fitted(cls, exact: Substitutes, embeddings: Tensor) -> "MappedSubstitutes":
+        """By least squares."""
+        mapped = cls(len(exact.tokens), embeddings.shape[1], exact.width)
+        inputs = functional.pad(embeddings[exact.tokens].float(), (0, 1), value=1).cpu()
+        squares = inputs.T @ inputs + RIDGE * torch.eye(inputs.shape[1])
+        mapped.tokens.copy_(exact.tokens)
+        mapped.mapping.copy_(torch.linalg.solve(squares, inputs.T @ exact.anchors.float().cpu()))
+        return mapped
+
+    def forward(self, logits: Tensor, embeddings: Tensor) -> Tensor:
+        weights, fillers = _guesses(logits[:, self.tokens])
+        mean = (weights[:, :, None] * embeddings[self.tokens[fillers]]).sum(dim=1)
+        return functional.pad(mean, (0, 1), value=1) @ self.mapping.float()
+
+
+def _guesses(logits: Tensor) -> tuple[Tensor, Tensor]:
+    best, fillers = logits.float().topk(min(GUESSES + 1, logits.shape[1]))
+    weights = (best / TEMPERATURE).softmax(dim=1)
+    # Weights fade to nothing at the cut, so a rounding error cannot swap a whole word in.
+    return functional.normalize(weights - weights[:, -1:], p=1, dim=1), fillers
 
 
 def language_model_head(model: Any) -> nn.Module:

@@ -140,6 +140,9 @@ class KeepingSpace:
     def glance(self, mentions: Sequence[Mention]) -> np.ndarray:
         return self.batch.get("glance", mentions, self._space.glance)
 
+    def guess(self, mentions: Sequence[Mention]) -> np.ndarray:
+        return self.batch.get("guess", mentions, self._space.guess)
+
     def encode_definitions(self, *columns: Sequence[Any]) -> np.ndarray:
         def encode(entries: list[tuple]) -> np.ndarray:
             return self._space.encode_definitions(*zip(*entries, strict=True))

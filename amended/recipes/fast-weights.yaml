@@ -1,5 +1,5 @@
-# The same for builtin:fast, whose cosines run higher.
+# The same for builtin:fast.
 extends: tagger-weights
 train:
-  start: builtin:fast@1
-  weighing: {same_meaning: 0.7, other_use_worth: 0.9}
+  start: builtin:fast@2
+

@@ -2,6 +2,7 @@
 extends: tagger
 train:
   start: null
+  language_models: []
   backbone: sentence-transformers/all-MiniLM-L6-v2
   tagging:
     max_mentions: 9000
@@ -12,4 +13,6 @@ train:
       - {glossary: wordnet-database, examples: data/training/masc.jsonl, max_mentions: 2000}
       - {glossary: wordnet-database, corpus: data/training/wikipedia.jsonl, max_mentions: 8000}
     layers: [2, 4, 5, 6]
+    learnt_share: 1
+    topic_share: 0.25
   learning_rate: 4.0e-4

@@ -1,9 +1,10 @@
 # The weights by which builtin:tagger combines its evidence. docs/tagger-models.md says how to build
-# the sets. The file in amended/encoders/heads is `calibration.weights` of the model's amended.json.
+# the sets. They ship as `calibration.weights` in the amended.json of amended/encoders/heads/tagger-2.
 version: 1
 train:
-  start: builtin:tagger@1
+  start: builtin:tagger@2
   weighing:
+    same_meaning: 0.68
     sets:
       - folder: data/sets/django
       - folder: data/sets/gimp
@@ -18,3 +19,4 @@ train:
       - {folder: data/sets/words, worth: 0.3, other_use_worth: 0.2, one_sense_at_a_time: true}
       - {folder: data/sets/coarse, one_sense_at_a_time: true}
       - {folder: data/sets/semeval, worth: 0.3, variants: false}
+      - {folder: data/sets/acronyms, worth: 0.3, variants: false}

@@ -5,6 +5,7 @@ inputs:
   exclude: [wic-tsv]
 train:
   start: builtin:tagger@1
+  language_models: [distilbert/distilbert-base-uncased]
   tagging:
     glossary: wordnet-database
     examples: semcor
@@ -17,8 +18,7 @@ train:
         max_mentions: 4000
       - {glossary: wordnet-database, examples: data/training/masc.jsonl, max_mentions: 1000}
       - {glossary: wordnet-database, corpus: data/training/wikipedia.jsonl, max_mentions: 6000}
-    masked_share: 0
-    topic_share: 0.25
+    learnt_share: 0.65
     window: 64
     eight_bits: true
   epochs: 1

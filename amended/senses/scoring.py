@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from amended.encoders.space import ConceptSpace
 
 _TRACE = 1e-12
+SURE = 0.8
+"""An answer that is this likely at a glance is hardly ever changed by a closer look."""
 FAINT_TOPIC, FEW_SENSES = 0.1, 3
 """A faint topic is noise, and the more senses a word has, the less they differ in topic."""
 
@@ -80,12 +82,42 @@ class Scorer:
         self.known = SenseVectors(space, identity)
         self.field = Field(glossary, self.known)
 
+    def encode(self, mentions: Sequence[Mention]) -> np.ndarray:
+        """As much of their vectors as `weigh` is sure to need."""
+        is_enough = weights_of(self.space.calibration).at_a_glance
+        return (self.space.glance if is_enough else self.space.encode_mentions)(mentions)
+
     def weigh(self, uses: Uses) -> list[Verdict]:
         """A verdict on each mention, among its own choices."""
-        evidence = self.evidence(uses)
-        chances, none = weigh(weights_of(self.space.calibration), evidence)
+        weights = weights_of(self.space.calibration)
+        if weights.at_a_glance:
+            glanced = uses._replace(vectors=self.space.glanced(uses.vectors))
+            evidence = self.evidence(glanced)
+            chances, none = self._look_again(uses, evidence, *weigh(weights.at_a_glance, evidence))
+        else:
+            evidence = self.evidence(uses)
+            chances, none = weigh(weights, evidence)
         own = np.split(chances, evidence.firsts[1:])
         return list(map(Verdict, uses.choices, own, none.tolist()))
+
+    def _look_again(
+        self, uses: Uses, evidence: Evidence, chances: np.ndarray, none: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Weigh the doubtful mentions anew, with what a language model would put in their place."""
+        is_sure = (evidence.log_sum(np.where(chances >= SURE, 0, -np.inf)) == 0) | (none >= SURE)
+        if not (rows := [r for r in np.flatnonzero(~is_sure).tolist() if r not in uses.labels]):
+            return chances, none
+        vectors = uses.vectors.copy()
+        if unread := [r for r in rows if (vectors[r] == self.space.glanced(vectors[r])).all()]:
+            vectors[unread] += self.space.guess([uses.mentions[row] for row in unread])
+        expressions = {row: Expression.of(uses.mentions[row], self.language) for row in rows}
+        self._note_mentions(evidence, uses._replace(vectors=vectors), expressions)
+        better, better_none = weigh(weights_of(self.space.calibration), evidence)
+        is_redone = np.isin(np.arange(len(none)), rows)
+        return (
+            np.where(is_redone.repeat(evidence.sizes), better, chances),
+            np.where(is_redone, better_none, none),
+        )
 
     def needs_reading(
         self, mentions: Sequence[Mention], choices: Sequence[Choices], cleared: Mapping[str, Sense]
@@ -106,11 +138,24 @@ class Scorer:
         # A caller's vector of a mention that need not be read must make no difference.
         uses = uses._replace(vectors=uses.vectors * is_read[:, None])
         rows = {row for row in (range(len(is_read)) if asked is None else asked) if is_read[row]}
-        reads_all = self.space.calibration.same_meaning is not None
         expressions = [Expression.of(mention, self.language) for mention in uses.mentions]
+        evidence = Evidence([len(senses) for senses in uses.choices])
+        evidence["unmistakable"][:] = (~is_read).repeat(evidence.sizes)
+        if self.space.calibration.same_meaning is not None and uses.passages and rows:
+            self.known.encode(sense for row in rows for sense in uses.choices[row])
+            note_documents(evidence, uses, rows, expressions, self.field, self.known)
+        self._note_mentions(evidence, uses, {row: expressions[row] for row in sorted(rows)})
+        _note_labels(evidence, uses)
+        return evidence
+
+    def _note_mentions(
+        self, evidence: Evidence, uses: Uses, expressions: Mapping[int, Expression]
+    ) -> None:
+        """Add the figures that the mentions of these rows give by themselves."""
+        reads_all = self.space.calibration.same_meaning is not None
         groups: dict[tuple[Choices, str], list[int]] = defaultdict(list)
         spelt = functools.cache(functools.partial(rivals.spelling, language=self.language))
-        for row in sorted(rows):
+        for row in expressions:
             senses = uses.choices[row]
             groups[senses, spelt(senses, expressions[row].word) if reads_all else ""].append(row)
         others = [rivals.rivals_of(*key, self.language) if reads_all else () for key in groups]
@@ -118,8 +163,6 @@ class Scorer:
         wanted = [sense for senses, _ in groups for sense in senses]
         self.known.encode(itertools.chain(wanted, *others, filter(None, cleared)))
 
-        evidence = Evidence([len(senses) for senses in uses.choices])
-        evidence["unmistakable"][:] = (~is_read).repeat(evidence.sizes)
         parts = self.space.parts_of_speech(uses.vectors) if groups else None
         for ((senses, word), own), ordinary, stand_in in zip(
             groups.items(), others, cleared, strict=True
@@ -140,11 +183,7 @@ class Scorer:
             elif not rivals.has_dictionary(senses, self.language):
                 figures |= {"unchecked": 1, "unchecked_definition": figures["definition"]}
             evidence.put(own, **figures)
-        if reads_all and uses.passages and rows:
-            note_documents(evidence, uses, rows, expressions, self.field, self.known)
-            evidence["lead_in_field"][:] = evidence["lead"] * evidence["in_field"]
-        _note_labels(evidence, uses)
-        return evidence
+        evidence["lead_in_field"][:] = evidence["lead"] * evidence["in_field"]
 
     def _of_senses(self, senses: Choices, vectors: np.ndarray, written: list[Expression]) -> dict:
         likeness, topics = self.known.likeness(vectors, senses), self.space.topics

@@ -192,7 +192,7 @@ class Tagger:
         if vectors is None:
             is_read = self.scorer.needs_reading(mentions, choices, self._cleared)
             vectors = np.zeros((len(mentions), self.space.dimension), np.float32)
-            vectors[is_read] = self.space.encode_mentions(itertools.compress(mentions, is_read))
+            vectors[is_read] = self.scorer.encode(list(itertools.compress(mentions, is_read)))
         taught = [tuple(self._changed.get(s, s) for s in each) for each in choices]
         labelled = {
             row: label

@@ -51,6 +51,9 @@ class _SharedSpace:
     def glance(self, mentions: Iterable[Mention]) -> np.ndarray:
         return self._encode("glance", self._space.glance, zip(mentions))
 
+    def guess(self, mentions: Iterable[Mention]) -> np.ndarray:
+        return self._encode("guess", self._space.guess, zip(mentions))
+
     def encode_definitions(
         self,
         definitions: Iterable[str],

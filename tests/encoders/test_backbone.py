@@ -133,7 +133,7 @@ def test_substitutes_average_the_anchors_of_likely_words():
     substitutes.anchors.copy_(torch.eye(3))
     # Token 0 is no word. At temperature 2 the others weigh 4:2:1, and 3:1:0 above the cut.
     logits = torch.tensor([[1000.0, 16, 4, 1]]).log()
-    torch.testing.assert_close(substitutes(logits), torch.tensor([[0.75, 0.25, 0]]))
+    torch.testing.assert_close(substitutes(logits, None), torch.tensor([[0.75, 0.25, 0]]))
 
 
 def test_only_the_last_layers_are_trained(tmp_path):

@@ -5,9 +5,12 @@ import pytest
 
 import amended
 from amended.encoders import builtin
+from amended.encoders.layout import Layout
+from amended.encoders.space import ConceptSpace
 from amended.hardware import default_device, has_bfloat16
 from amended.pipeline.inputs import Inputs, Model
 from amended.pipeline.recipe import Recipe
+from amended.pipeline.recipe_files import load_recipe
 
 # Computed in float32 by the release that first had each.
 # A version never changes, so never compute it again.
@@ -18,7 +21,7 @@ MENTIONS = [("Slice the tomato thinly.", 10, 16), ("She paid the cheque into the
 @pytest.mark.slow
 @pytest.mark.parametrize("version", builtin.BUILTINS)
 def test_a_version_gives_the_vectors_that_it_was_released_with(version):
-    space = amended.load(version)
+    space = ConceptSpace.open(builtin.folder(version), version)
     vectors = [
         space.encode_names(["tomato", "ice cream"]),
         space.encode_properties(["red"]),
@@ -27,6 +30,19 @@ def test_a_version_gives_the_vectors_that_it_was_released_with(version):
     ]
     rounding = 0.02 if has_bfloat16(default_device()) else 1e-4
     np.testing.assert_allclose(np.concatenate(vectors), np.load(GOLDEN)[version], atol=rounding)
+
+
+@pytest.mark.parametrize("name", ["tagger", "fast"])
+def test_a_tuned_model_ships_small_and_whole_and_laid_out_as_its_recipe_says(name, monkeypatch):
+    monkeypatch.setattr(builtin, "check_available", lambda version: None)
+    version, train = builtin.pinned(f"builtin:{name}"), load_recipe(name).train
+    layout = Layout.read(folder := builtin.folder(version))
+    assert sum(file.stat().st_size for file in folder.iterdir()) < 25_000_000
+    assert layout.spans == train.tagging.layout(bool(train.language_models))
+    sources = [(each.name, each.revision) for each in layout.backbones.values()]
+    assert sources == builtin.BUILTINS[version].backbones()
+    assert [name for name, _ in sources[1:]] == train.language_models
+    assert bool(layout.calibration.weights.at_a_glance) == bool(train.language_models)
 
 
 @pytest.mark.parametrize(

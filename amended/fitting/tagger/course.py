@@ -7,7 +7,7 @@ from safetensors.torch import save_file
 from torch import nn
 
 from amended.encoders import builtin, int8
-from amended.encoders.assembly import span_space
+from amended.encoders.assembly import span_space, with_blank
 from amended.encoders.differences import DIFFERENCES_FILE, Differences
 from amended.encoders.layout import Source
 from amended.encoders.models import ModelReference
@@ -58,6 +58,11 @@ class TaggingCourse:
 
     def save(self, folder: Path) -> None:
         space, share = self._starting_space(), self.tagging.learnt_share
+        if self.settings.language_models and self.tagging.masked_share:
+            assert space.layout.spans
+            shares = self.tagging.model_dump(include={"topic_share", "masked_share"})
+            spans = space.layout.spans.model_copy(update=shares)
+            space = with_blank(space, self.settings.language_models, spans)
         assert space.spans and self.space.spans
         with torch.no_grad():
             pairs = zip(space.spans.parameters(), self.space.spans.parameters(), strict=True)
@@ -66,9 +71,8 @@ class TaggingCourse:
         if factors := self.differences.factors(share):
             space.backbones[ENCODER].tune(factors)
             save_file(factors, folder / DIFFERENCES_FILE)  # What a built-in model ships.
-        is_measurable = len(space.backbones) == 1 and int8.is_supported(default_device())
-        space.layout.eight_bits = self.tagging.eight_bits and is_measurable
-        space.ranges = space.backbones[ENCODER].ranges() if space.layout.eight_bits else {}
+        space.layout.eight_bits = self.tagging.eight_bits and int8.is_supported(default_device())
+        space.ranges = space.measure_ranges() if space.layout.eight_bits else {}
         if self.held_out:
             fit_on_held_out(space, *map(list, zip(*self.held_out, strict=True)))
         space.save(folder)
@@ -77,8 +81,7 @@ class TaggingCourse:
         settings, tagging = self.settings, self.tagging
         if settings.start:
             return self._continued(ModelReference.pin(settings.start))
-        sources = [Source(name=name) for name in [settings.backbone, *settings.language_models]]
-        space = span_space(sources, tagging.layout(len(sources) > 1))
+        space = span_space([Source(name=settings.backbone)], tagging.layout(False))
         assert space.spans
         for column in ("mentions", "entries"):
             reader, head = space.spans.parts_for(are_entries=column == "entries")
@@ -98,7 +101,7 @@ class TaggingCourse:
             space.layout.calibration = builtin.calibration(start.uri)
         changes: dict = {"window": self.tagging.window or spans.window}
         layout, backbones = space.layout.model_copy(), space.backbones
-        if not self.tagging.masked_share:
+        if self.settings.language_models or not self.tagging.masked_share:
             changes |= {"masked_share": 0, "topic_share": self.tagging.topic_share}
             layout.backbones = {ENCODER: layout.backbones[ENCODER]}
             layout.encoders, layout.dimension = {}, 2 * space.spans.width

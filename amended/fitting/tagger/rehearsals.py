@@ -46,6 +46,7 @@ class Rehearsal(NamedTuple):
     taught: Collection[int] = ()
     """The mentions that are given as examples or as cleared, and so are not asked about."""
     undefined: Collection[Sense] = ()
+    at_a_glance: bool = False
 
 
 class Labelled:
@@ -146,9 +147,10 @@ class Labelled:
             rows = [next(met) for _ in some]
             is_asked = np.array([row in asked for row in rows])
             mentions = [each.mention for each in some]
+            vectors = _vectors(space, mentions, [row in self.labels for row in rows])
             uses = Uses(
                 mentions,
-                _vectors(space, mentions, [row in self.labels for row in rows]),
+                space.glanced(vectors) if rehearsal.at_a_glance else vectors,
                 [choices[row] for row in rows],
                 () if rehearsal.is_alone else passages,
                 {at: taught[row] for at, row in enumerate(rows) if row in taught},

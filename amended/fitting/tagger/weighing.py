@@ -9,6 +9,7 @@ import numpy as np
 
 from amended import catalogue
 from amended.corpora.planning import plan_shards
+from amended.encoders.layout import Weights
 from amended.encoders.vector_cache import cached_vectors
 from amended.fitting.space.settings import LabelledSet, WeighingSettings
 from amended.fitting.tagger.calibrating import Trials, fit_weights
@@ -55,12 +56,17 @@ def fit_on_sets(
     start = weights_of(scale).model_copy(update={"same_meaning": settings.same_meaning})
     space.layout.calibration = scale.model_copy(update={"weights": start})
     known = remembering(space, identity)
-    parts = [
-        trials
-        for labelled, described in zip(sets, settings.sets, strict=True)
-        for trials in _trials(known, labelled, described, settings)
-    ]
-    weights = fit_weights(Trials.joined(parts), start)
+
+    def fit(at_a_glance: bool) -> Weights:
+        parts = [
+            trials
+            for labelled, described in zip(sets, settings.sets, strict=True)
+            for trials in _trials(known, labelled, described, settings, at_a_glance)
+        ]
+        return fit_weights(Trials.joined(parts), start)
+
+    first = fit(at_a_glance=True) if space.layout.encoders else None
+    weights = fit(at_a_glance=False).model_copy(update={"at_a_glance": first})
     space.layout.calibration = scale.model_copy(update={"weights": weights})
 
 
@@ -78,6 +84,7 @@ def fit_on_held_out(space: "ConceptSpace", labels: list[Label], choices: list[Ch
     fitted = fit_weights(Trials.joined(trials), weights_of(scale))
     if scale.weights and scale.same_meaning:  # Documents have taught it better when to say none.
         fitted = scale.weights.model_copy(update={"choosing": fitted.choosing})
+    fitted = fitted.model_copy(update={"at_a_glance": None})
     temperature = 1 / max(fitted.choosing.get("definition", 0), 1)
     space.layout.calibration = scale.model_copy(
         update={"weights": fitted, "temperature": temperature}
@@ -85,7 +92,11 @@ def fit_on_held_out(space: "ConceptSpace", labels: list[Label], choices: list[Ch
 
 
 def _trials(
-    space: "ConceptSpace", labelled: Labelled, described: LabelledSet, settings: WeighingSettings
+    space: "ConceptSpace",
+    labelled: Labelled,
+    described: LabelledSet,
+    settings: WeighingSettings,
+    at_a_glance: bool,
 ) -> Iterator[Trials]:
     tries = [
         (each, described.other_use_worth or settings.other_use_worth)
@@ -95,7 +106,7 @@ def _trials(
     if described.one_sense_at_a_time:
         tries += [(each, settings.other_sense_worth) for each in labelled.one_sense_at_a_time()]
     for rehearsal, other_worth in tries[: None if described.variants else 1]:
-        for trials in labelled.trials(space, rehearsal):
+        for trials in labelled.trials(space, rehearsal._replace(at_a_glance=at_a_glance)):
             worth = described.worth * trials.worth * np.where(trials.has_sense, 1, other_worth)
             yield trials._replace(worth=worth)
 
@@ -117,10 +128,10 @@ class _Remembering:
         return self._encode("mentions", list(map(tuple, mentions)), self._space.encode_mentions)
 
     def glance(self, mentions: Iterable[Mention]) -> np.ndarray:
-        def encode(rows: list[tuple]) -> np.ndarray:
-            return self._space.glance([Mention(*row) for row in rows])
+        return self._encode("glances", list(mentions), self._space.glance)
 
-        return self._encode("glances", list(map(tuple, mentions)), encode)
+    def guess(self, mentions: Iterable[Mention]) -> np.ndarray:
+        return self._encode("guesses", list(mentions), self._space.guess)
 
     def encode_definitions(self, *columns: Sequence) -> np.ndarray:
         def encode(rows: list[tuple]) -> np.ndarray:

@@ -39,7 +39,7 @@ class TrainTagger(Stage):
         self.corpus = Corpus(inputs, named("corpus"), inputs.language)
         self.excluded = BenchmarkTexts(inputs, sources.exclude)
         self.model = Model(inputs, space.start)
-        backbones = [] if space.start else [space.backbone, *space.language_models]
+        backbones = [space.backbone] * (not space.start) + space.language_models
         self.backbone = Backbones(inputs, backbones)
         self.inputs, self.space = inputs, space
 

@@ -20,6 +20,7 @@ from amended.fitting.loop import train
 from amended.fitting.space.settings import SpaceSettings
 from amended.fitting.tagger.plan import plan_tagging
 from amended.hardware import default_device
+from amended.senses import scoring
 from amended.senses.glossary import Glossary
 from amended.tables.reading import read_rows
 
@@ -92,7 +93,9 @@ def test_it_is_an_ordinary_concept_space_in_a_newer_format(trained):
     assert vectors[3] @ vectors[4] < 0.99, "it sees the word"
     assert space.encode_mentions([]).shape == (0, space.dimension)
     assert space.count_tokens("name", ["red bank"]) == 4
-    assert json.loads((trained / "amended.json").read_text())["format_version"] == 3
+    assert json.loads((trained / "amended.json").read_text())["format_version"] == 3 + bool(
+        space.encoders
+    )
 
 
 def test_training_goes_on_from_a_tagger_but_not_from_another_space(trained, tiny_space):
@@ -196,7 +199,9 @@ def test_a_recipe_fits_the_weights_on_labelled_documents(trained, amended_comman
     amended_command("train", "weights.yaml", "--out", "run")
 
     tagger = Tagger("set/glossary.tsv", "run/model")
-    assert tagger.space.calibration.weights.fitting["hyphenated"] < 0
+    weights = tagger.space.calibration.weights
+    assert weights.fitting["hyphenated"] < 0
+    assert bool(weights.at_a_glance) == bool(tagger.space.encoders)
     tags = tagger.tag("The cat is green. It is a red bank. It is a re-bank dog.")
     assert [tag.sense_id for tag in tags] == ["red", None]
 
@@ -226,3 +231,27 @@ def test_a_recipe_of_several_sets_trains_on_two_workers(
     texts = [f"{word} {cue} bank {word}" for word in FILLERS for cue in CUES.values()]
     tags = Tagger(GLOSSARY, "run/model", threshold=0).tag_all(texts)
     assert np.mean(np.array([each[0].sense_id for each in tags]) == list(CUES) * 6) > 0.85
+
+
+@pytest.mark.parametrize("trained", ["with a language model"], indirect=True)
+def test_only_doubtful_mentions_get_a_second_look(trained, monkeypatch):
+    space, guessed = amended.load(trained), []
+    guess, weights = space.guess, space.calibration.weights
+    monkeypatch.setattr(space, "guess", lambda some: guess(guessed.extend(some) or some))
+    texts = [f"{word} {cue} bank" for word in FILLERS for cue in [*CUES.values(), "small", "the"]]
+    mentions = [Mention(text, len(text) - 4, len(text)) for text in texts]
+
+    def answers(weights, vectors=None):
+        space.layout.calibration = space.calibration.model_copy(update={"weights": weights})
+        verdicts = Tagger(GLOSSARY, space).weigh(mentions, ["bank"] * len(texts), vectors)
+        return np.array([[*each.probabilities, each.none] for each in verdicts])
+
+    first, whole = answers(weights, space.glance(mentions)), answers(weights)
+    monkeypatch.setattr(scoring, "SURE", sure := np.sort(first.max(axis=1))[14:16].mean())
+    is_doubtful = first.max(axis=1) < sure
+    in_turn = weights.model_copy(update={"at_a_glance": weights})
+    expected = np.where(is_doubtful[:, None], whole, first)
+    assert answers(in_turn) == pytest.approx(expected, abs=0.02)
+    assert guessed == list(itertools.compress(mentions, is_doubtful))
+    assert abs(whole - first).max() > 0.02, "the second look can be told from the first"
+    assert answers(in_turn, space.encode_mentions(mentions)) == pytest.approx(expected, abs=0.02)
