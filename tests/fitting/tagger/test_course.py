@@ -235,7 +235,7 @@ def test_a_recipe_of_several_sets_trains_on_two_workers(
 
 @pytest.mark.parametrize("trained", ["with a language model"], indirect=True)
 def test_only_doubtful_mentions_get_a_second_look(trained, monkeypatch):
-    space, guessed = amended.load(trained), []
+    space, guessed = ConceptSpace.open(trained, "tiny", torch.float32), []
     guess, weights = space.guess, space.calibration.weights
     monkeypatch.setattr(space, "guess", lambda some: guess(guessed.extend(some) or some))
     texts = [f"{word} {cue} bank" for word in FILLERS for cue in [*CUES.values(), "small", "the"]]
@@ -251,7 +251,7 @@ def test_only_doubtful_mentions_get_a_second_look(trained, monkeypatch):
     is_doubtful = first.max(axis=1) < sure
     in_turn = weights.model_copy(update={"at_a_glance": weights})
     expected = np.where(is_doubtful[:, None], whole, first)
-    assert answers(in_turn) == pytest.approx(expected, abs=0.02)
+    assert answers(in_turn) == pytest.approx(expected, abs=1e-5)
     assert guessed == list(itertools.compress(mentions, is_doubtful))
-    assert abs(whole - first).max() > 0.02, "the second look can be told from the first"
-    assert answers(in_turn, space.encode_mentions(mentions)) == pytest.approx(expected, abs=0.02)
+    assert abs(whole - first).max() > 1e-4, "the second look can be told from the first"
+    assert answers(in_turn, space.encode_mentions(mentions)) == pytest.approx(expected, abs=1e-5)
