@@ -3,6 +3,7 @@
 import functools
 import logging
 import os
+import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
@@ -14,6 +15,7 @@ from ray.data.block import BlockMetadata
 from ray.data.exceptions import ExecutionTimeoutError
 
 from amended.errors import AmendedError
+from amended.pipeline.runtime import ray_internals
 from amended.pipeline.runtime.buckets import BYTES_PER_BUCKET
 from amended.pipeline.runtime.cluster import Cluster
 from amended.pipeline.runtime.failures import RETRIES, explained
@@ -34,6 +36,7 @@ SLIVER = 0.03
 CORES_PER_READER = 32
 MINUTES_PER_BATCH = 90
 RESTARTS = 10
+SECONDS_BETWEEN_LOOKS = 10
 
 
 class Source(ray.data.Datasource):
@@ -87,20 +90,28 @@ def run(
                     size=allocation.workers, max_tasks_in_flight_per_actor=in_flight
                 )
                 replies = _on_actors(blocks, step, work, allocation, pool, allocation.threads)
+        restarts, looked = ray_internals.restarts(), time.monotonic()
         try:
             for bundle in replies.iter_internal_ref_bundles():
                 for reply in (each for b in ray.get(list(bundle.block_refs)) for each in _rows(b)):
                     if isinstance(reply, BaseException):
                         raise reply
-                    if reply:
-                        record(*reply)
-                    else:
-                        logger.warning("Lost a worker, and started another in its place.")
+                    record(*reply)
+                if time.monotonic() - looked > SECONDS_BETWEEN_LOOKS:
+                    restarts, looked = _report_losses(restarts), time.monotonic()
+            _report_losses(restarts)
         except ExecutionTimeoutError:
             raise AmendedError(
                 f"Gave up after {minutes:g} minutes in which no worker finished anything. "
                 "Run the same command again to go on, or raise --max-wait-minutes."
             ) from None
+
+
+def _report_losses(known: int) -> int:
+    """Ray replaces a worker in silence, and the others may finish before the new one starts."""
+    if (restarts := ray_internals.restarts()) > known:
+        logger.warning("Lost a worker, and started another in its place.")
+    return restarts
 
 
 def call(cluster: Cluster, need: Need, function: Callable[[], Any]) -> Any:
@@ -203,12 +214,9 @@ def _kept_in_process(shared: ray.ObjectRef) -> Any:
 class _Actor:
     def __init__(self, work: Receipted) -> None:
         self.work = work
-        # An empty reply tells the driver that this actor stands in for one that died.
-        self.news = [None] if ray.get_runtime_context().was_current_actor_reconstructed else []
 
     def __call__(self, batches: pa.Table) -> pa.Table:
-        news, self.news = self.news, []
-        return _row(*news, *map(self._run, _rows(batches)))
+        return _row(*map(self._run, _rows(batches)))
 
     def _run(self, batch: Any) -> Any:
         try:

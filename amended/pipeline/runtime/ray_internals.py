@@ -13,7 +13,7 @@ from typing import Any
 from unittest import mock
 
 import ray
-from ray._private import accelerators, node, ray_constants, utils
+from ray._private import accelerators, node, ray_constants, state, utils
 from ray._private.runtime_env.constants import RAY_JOB_CONFIG_JSON_ENV_VAR
 from ray._raylet import GcsClient  # type: ignore[attr-defined]
 from ray.core.generated import autoscaler_pb2
@@ -38,6 +38,12 @@ def with_small_agent() -> Iterator[None]:
     """
     with mock.patch.object(utils, "get_dashboard_dependency_error", ImportError):
         yield
+
+
+def restarts() -> int:
+    """How often this job's actors have died and been started again."""
+    job = ray.JobID.from_hex(ray.get_runtime_context().get_job_id())
+    return sum(actor["NumRestarts"] for actor in state.actors(job_id=job).values())
 
 
 def finds_a_gpu() -> bool:
