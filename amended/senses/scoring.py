@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     from amended.encoders.space import ConceptSpace
 
 _TRACE = 1e-12
-SURE = 0.8
-"""An answer that is this likely at a glance is hardly ever changed by a closer look."""
+SURE = 0.65
+"""An answer that is this likely at a glance is seldom changed by a closer look."""
 FAINT_TOPIC, FEW_SENSES = 0.1, 3
 """A faint topic is noise, and the more senses a word has, the less they differ in topic."""
 
