@@ -12,8 +12,8 @@ from amended.text.mentions import Mention
 if TYPE_CHECKING:
     from amended.encoders.space import ConceptSpace
 
-TOPIC_SHARE, MASKED_SHARE = 0.15, 0.35
-"""More of the hidden word than in tagging: seeing a word draws all its senses together."""
+TOPIC_SHARE, MASKED_SHARE = 0.15, 0.25
+"""With more of the hidden word, a sense falls apart by the grammar of its sentences."""
 _NARROWEST = 0.05
 
 # Model-written. Each word has one sense in its sentences, which are about different things.

@@ -11,7 +11,7 @@ from amended.storage.embeddings import best_first, unit
 NOISE = -1
 MOST_CLUSTERED = 1500
 MOST_GROUPS = 12
-SEPARATION, OUTLIER = 0.1, 1
+SEPARATION, OUTLIER = 0.13, 1
 """How far apart two groups stay, and how far noise is from all, in units of the usual spread."""
 SMALL_GROUP_PENALTY, LATER_PENALTY, LARGE_GROUP = 20, 10, 20
 """Beyond this size a group gains nothing, or senses would multiply as the sample grows."""
