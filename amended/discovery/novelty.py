@@ -24,7 +24,7 @@ from amended.text.mentions import Mention
 if TYPE_CHECKING:
     from amended.senses.tagger import Tagger
 
-FINER = 1.8
+FINER = 2.3
 """A group must also fit no sense, so it need not stand out as clearly as without a glossary."""
 LEAST_FIT, HOPELESS_FIT = 0.6, 0.3
 """Below the first a group may be new. Below the second it is, whatever the dictionary says."""

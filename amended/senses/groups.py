@@ -69,7 +69,7 @@ def find_groups(vectors: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
     if len(rows) < 2:
         return []
     # These are few, and known to be unlike the rest, so small groups are welcome.
-    labels = cluster(vectors[rows], spread_of(vectors), smallest=2, granularity=1.5)
+    labels = cluster(vectors[rows], spread_of(vectors), smallest=2, granularity=2)
     groups = [rows[labels == label] for label in range(labels.max() + 1)]
     return [
         group[best_first(vectors[group] @ vectors[group].mean(axis=0), len(group))]

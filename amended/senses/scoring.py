@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     from amended.encoders.space import ConceptSpace
 
 _TRACE = 1e-12
-SURE = 0.65
-"""An answer that is this likely at a glance is seldom changed by a closer look."""
+SURE_OF_FIT, SURE_OF_SENSE = 0.65, 0.8
+"""Whether any sense fits, and which: an answer this likely at a glance is seldom changed."""
 FAINT_TOPIC, FEW_SENSES = 0.1, 3
 """A faint topic is noise, and the more senses a word has, the less they differ in topic."""
 
@@ -104,7 +104,9 @@ class Scorer:
         self, uses: Uses, evidence: Evidence, chances: np.ndarray, none: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Weigh the doubtful mentions anew, with what a language model would put in their place."""
-        is_sure = (evidence.log_sum(np.where(chances >= SURE, 0, -np.inf)) == 0) | (none >= SURE)
+        best = np.maximum.reduceat(chances, evidence.firsts) if len(none) else none
+        is_chosen = (1 - none >= SURE_OF_FIT) & (best >= SURE_OF_SENSE * (1 - none))
+        is_sure = is_chosen | (none >= SURE_OF_FIT)
         if not (rows := [r for r in np.flatnonzero(~is_sure).tolist() if r not in uses.labels]):
             return chances, none
         vectors = uses.vectors.copy()

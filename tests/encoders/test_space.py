@@ -97,7 +97,7 @@ def test_broken_folders_are_explained(tiny_space, tmp_path):
     layout = shutil.copy(tiny_space / "amended.json", tmp_path / "amended.json")
     with pytest.raises(InputError, match="incomplete"):
         load(tmp_path)
-    layout.write_text(json.dumps({"format_version": 4}))
+    layout.write_text(json.dumps({"format_version": 5}))
     with pytest.raises(InputError, match="Upgrade"):
         load(tmp_path)
 

@@ -45,4 +45,5 @@ with stages.noise_to_log_file():
         cached_vectors("maker", range(3000), np.array, np.float32, label)
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert done.stderr.splitlines()[1:] == ["First time: 0 of 3000", "First time: 2048 of 3000"]
+    shown = [line.split(", ")[0] for line in done.stderr.splitlines()[1:]]
+    assert shown == ["First time: 0 of 3,000", "First time: 2,048 of 3,000"]

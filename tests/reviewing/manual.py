@@ -29,6 +29,8 @@ PAGES = {
 def tag(folder, model, *flags, out="tags.csv", glossary="glossary.csv", corpus="texts"):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(models, "load", Model)
+        # Its vectors must not be cached as those of the model that it stands in for.
+        patch.setenv("AMENDED_CACHE", str(folder / "cache"))
         given = ["--glossary", folder / glossary, "--model", model, "--out", folder / out]
         assert main(["tag", *map(str, [folder / corpus, *given, *flags])]) == 0
     return folder / out

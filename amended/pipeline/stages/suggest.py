@@ -47,23 +47,23 @@ class Suggest(Stage):
     ) -> None:
         if not 0 <= min_score <= 1:
             raise InputError(f"--min-score {min_score}: expected a number from 0 to 1.")
-        self.out = uris.resolve(out)
-        if not self.out.lower().endswith((".csv", ".ttl")) or uris.is_folder(self.out):
-            raise InputError(f"{self.out}: --out must name a file that ends in .csv or .ttl.")
+        self.file = uris.resolve(out)
+        if not self.file.lower().endswith((".csv", ".ttl")) or uris.is_folder(self.file):
+            raise InputError(f"{self.file}: --out must name a file that ends in .csv or .ttl.")
         self.model = Model(inputs, model)
         self.ontology = Parsed(inputs, ontology, partial(read_ontology, language=inputs.language))
         self.terms = Table(inputs, terms, "concepts")
         self.corpus = mentions.source
         self.inputs, self.finder, self.min_score = inputs, mentions, min_score
-        if any(self.out in each.uris for each in self.declared().values()):
-            raise InputError(f"{self.out} is an input. Choose another --out.")
-        check_file_target(self.out, overwrite)
+        if any(self.file in each.uris for each in self.declared().values()):
+            raise InputError(f"{self.file} is an input. Choose another --out.")
+        check_file_target(self.file, overwrite)
 
     def settings(self) -> dict[str, Any]:
-        return {"out": self.out, "min_score": self.min_score} | self.inputs.settings()
+        return {"out": self.file, "min_score": self.min_score} | self.inputs.settings()
 
     def build(self, work: Work) -> Outcome:
-        out, model = self.out, self.model.reference
+        out, model = self.file, self.model.reference
         ontology, dropped = _with_terms(self.ontology.content(), self.terms)
         names = sorted({concept.name for concept in ontology.concepts})
         if uris.is_remote(out):  # Scratch space that all nodes of a cluster can see.

@@ -247,8 +247,9 @@ def test_only_doubtful_mentions_get_a_second_look(trained, monkeypatch):
         return np.array([[*each.probabilities, each.none] for each in verdicts])
 
     first, whole = answers(weights, space.glance(mentions)), answers(weights)
-    monkeypatch.setattr(scoring, "SURE", sure := np.sort(first.max(axis=1))[14:16].mean())
-    is_doubtful = first.max(axis=1) < sure
+    leads = first[:, :-1].max(axis=1) / first[:, :-1].sum(axis=1)
+    monkeypatch.setattr(scoring, "SURE_OF_SENSE", sure := np.sort(leads)[14:16].mean())
+    is_doubtful = (first[:, -1] < 0.65) & ((leads < sure) | (first[:, -1] > 0.35))
     in_turn = weights.model_copy(update={"at_a_glance": weights})
     expected = np.where(is_doubtful[:, None], whole, first)
     assert answers(in_turn) == pytest.approx(expected, abs=1e-5)
