@@ -32,7 +32,7 @@ RIVAL_SHARE = 0.6
 """How much it counts that one of the dictionary's senses fits better than the glossary's."""
 SAME_SENSE_DISCOUNT = 0.15
 """It counts for less the more alike the two definitions are."""
-LEAST_EVIDENCE, DOUBT = 0.03, 0.2
+LEAST_EVIDENCE, DOUBT = 0.03, 0.42
 """A group needs the first, and the second over the square root of its size."""
 EXPRESSION_SHARE, EXPRESSION_APART, EXPRESSION_GAP = 0.1, 0.25, 0.15
 """An expression this common, this far from the other uses and this much worse a fit is new."""
