@@ -113,9 +113,7 @@ def _add_flags(parser: argparse.ArgumentParser) -> None:
         help="the fewest sentences that make a new sense (default: 3)",
     )
     parser.add_argument("--seed", type=int, metavar="N", help="decides the sample")
-    parser.add_argument(
-        "--language", default="en", metavar="CODE", help="the text's language (default: en)"
-    )
+    options.add_language(parser)
     options.add_columns(parser)
     options.add_data(parser)
     options.add_resources(parser)

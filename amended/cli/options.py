@@ -62,6 +62,13 @@ def add_resources(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_language(parser: argparse.ArgumentParser) -> None:
+    """The language of the text, which decides its words' forms and its sentences."""
+    parser.add_argument(
+        "--language", default="en", metavar="CODE", help="the text's language (default: en)"
+    )
+
+
 def add_data(parser: argparse.ArgumentParser) -> None:
     """`--data`, where catalogue names are looked up."""
     parser.add_argument(

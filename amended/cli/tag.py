@@ -66,9 +66,7 @@ def add_tagger(
         help="the probability that a sense must reach; 0 always gives one "
         "(default: it must be likelier than that no sense fits)",
     )
-    parser.add_argument(
-        "--language", default="en", metavar="CODE", help="the text's language (default: en)"
-    )
+    options.add_language(parser)
     options.add_columns(parser)
     options.add_data(parser)
     options.add_resources(parser)

@@ -53,9 +53,7 @@ def _add_flags(parser: argparse.ArgumentParser) -> None:
         "--top", type=int, metavar="N", help="how many terms (default: all the likely ones)"
     )
     parser.add_argument("--model", help=f"{options.MODEL_HELP} (default: builtin:fast)")
-    parser.add_argument(
-        "--language", default="en", metavar="CODE", help="the text's language (default: en)"
-    )
+    options.add_language(parser)
     options.add_columns(parser)
     options.add_data(parser)
     options.add_resources(parser)

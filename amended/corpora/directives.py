@@ -13,8 +13,9 @@ NOT_PROSE = re.compile(
 )
 """Directives whose body is code or settings. That of any other, known or not, is prose."""
 
+ADMONITIONS = "attention|caution|danger|error|hint|important|note|seealso|tip|warning|todo"
 PROSE_ARGUMENT = re.compile(
-    r"admonition|attention|caution|danger|error|hint|important|note|seealso|tip|warning|todo"
+    rf"admonition|{ADMONITIONS}"
     r"|topic|sidebar|margin|rubric|centered|epigraph|highlights|pull-quote|compound|impl-detail"
     r"|availability|(?:.*-)?(?:table|tab|card)|tab-item|dropdown|collapse|toggle|exercise"
     r"|prf:.*|version-?\w+|deprecated.*"

@@ -53,12 +53,6 @@ class SpanHead(nn.Module):
         features = functional.dropout(torch.cat(inputs, dim=1), DROPOUT, self.training)
         return _unit(direct + self.output(functional.gelu(self.hidden(features))))
 
-    @torch.no_grad()
-    def shrink(self, share: float) -> None:
-        """Keep only a share of the correction."""
-        for each in self.output.parameters():
-            each.mul_(share)
-
     def topics(self, readouts: Tensor) -> Tensor:
         """Unit vectors of the whole sentences, which training holds in place."""
         return _unit(_unit(readouts[:, -1].float()) - self.usual_sentence)

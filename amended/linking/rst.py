@@ -6,11 +6,12 @@ from typing import Any
 from docutils import nodes
 
 from amended.corpora import rst
+from amended.corpora.directives import ADMONITIONS
 from amended.corpora.masks import edited, with_line_feeds
 from amended.linking.layout import Layout, Span, Target
 
 _NOTICES = re.compile(
-    "attention|caution|danger|error|hint|important|note|seealso|tip|warning|todo|impl-detail"
+    f"{ADMONITIONS}|impl-detail"
     r"|version-?\w+|deprecated.*"
 )
 """Their first line is text, where that of others is a title."""
