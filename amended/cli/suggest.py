@@ -92,7 +92,7 @@ def add_benchmark(benchmarks: options.Commands) -> None:
     parser.add_argument(
         "--method",
         choices=["ranker", "rgcn"],
-        help="the model behind `amended suggest` (the default), or the published R-GCN",
+        help="the model behind `amended suggest` (the default), or the paper's R-GCN",
     )
     parser.add_argument("--seeds", type=int, metavar="N", help="runs of each fold (default: 1)")
     parser.add_argument("--folds", type=int, metavar="N", help="score only the first N folds")

@@ -38,7 +38,7 @@ class Lexicon:
             split, [name[-1:] for name in split], defined
         )
         rarity = np.log((1 + self.size) / (1 + self.words.sum(axis=0))) + 0.1
-        self.rare_words = _averaging(self.words * rarity.astype(np.float32))
+        self.rare_words = averaging(self.words * rarity.astype(np.float32))
         padded = [f" {' '.join(name)} " for name in split]
         (self.grams,) = _bags([[n[i : i + 4] for i in range(len(n) - 3)] for n in padded])
 
@@ -49,7 +49,7 @@ class Lexicon:
         self.best = similarities.max(axis=1)
         starts = np.arange(self.size + 1) * count
         self.neighbours = [
-            _averaging(
+            averaging(
                 sparse.csr_array(
                     (np.exp(similarities / temperature).ravel(), nearest.ravel(), starts),
                     shape=(self.size, self.size),
@@ -75,12 +75,12 @@ class Features:
     def __init__(self, lexicon: Lexicon, hierarchy: Hierarchy) -> None:
         self.lexicon, self.hierarchy = lexicon, hierarchy
         vectors = lexicon.vectors
-        self._child_mean = _averaging(hierarchy.children)
-        self._parent_mean = _averaging(hierarchy.parents)
+        self._child_mean = averaging(hierarchy.children)
+        self._parent_mean = averaging(hierarchy.parents)
         self._typical_child = self._child_mean @ vectors
         self._typical_parent = self._parent_mean @ vectors
         # A class is known by its members too: `Port` means less than `Port` with its wines.
-        self._family = unit(vectors + unit(_averaging(hierarchy.descendants) @ vectors))
+        self._family = unit(vectors + unit(averaging(hierarchy.descendants) @ vectors))
         self._expected_child = unit(lexicon.neighbours[-1] @ self._typical_child)
 
     def __call__(self, rows: np.ndarray) -> dict[str, np.ndarray]:
@@ -146,7 +146,7 @@ class Features:
         yield "descendant's name in child", contained @ hierarchy.ancestors > 0
         yield (
             "parent's letters in child",
-            (lexicon.grams[rows] @ _averaging(lexicon.grams).T).toarray(),
+            (lexicon.grams[rows] @ averaging(lexicon.grams).T).toarray(),
         )
         yield "words of nearest sibling", _largest(np.sqrt(covered * covering), hierarchy.children)
         yield "siblings' last word", same_head @ self._child_mean.T
@@ -164,8 +164,8 @@ class Features:
         yield "shared parents", np.log1p(shared_parents)
         yield "shared children", np.log1p((children[rows] @ parents).toarray())
         yield "child of an ancestor", (ancestors @ children).toarray() > 0
-        yield "shared ancestors", (_averaging(ancestors) @ hierarchy.descendants).toarray()
-        yield "shared descendants", (_averaging(descendants) @ hierarchy.ancestors).toarray()
+        yield "shared ancestors", (averaging(ancestors) @ hierarchy.descendants).toarray()
+        yield "shared descendants", (averaging(descendants) @ hierarchy.ancestors).toarray()
         yield "siblings' other parent", _root(self._parent_mean[rows] @ self._child_mean @ parents)
         lengths = np.sqrt(np.maximum(parents.sum(axis=1), 1))
         alike = shared_parents / lengths[rows, None] / lengths
@@ -210,7 +210,7 @@ def _largest(values: np.ndarray, relation: sparse.csr_array) -> np.ndarray:
     return largest
 
 
-def _averaging(weights: sparse.sparray) -> sparse.csr_array:
+def averaging(weights: sparse.sparray) -> sparse.csr_array:
     """Rows scaled to sum to 1."""
     return (weights * (1 / np.maximum(weights.sum(axis=1), 1e-12))[:, None]).tocsr()
 

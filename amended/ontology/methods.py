@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse, special
 
-from amended.ontology.blocks import THRESHOLDS, best_threshold
+from amended.ontology.blocks import best_threshold
 from amended.ontology.features import Features, Lexicon
 from amended.ontology.folds import Training
 from amended.ontology.hierarchy import Hierarchy
@@ -48,18 +48,20 @@ def similar_names(training: Training, vectors: np.ndarray, seed: int) -> Predict
 
 
 def rgcn(training: Training, vectors: np.ndarray, seed: int) -> Predictor:
-    """The published model, with the epoch and the threshold that find hidden axioms best."""
-    from amended.ontology.rgcn import fit_networks, rehearse, stops  # These need PyTorch.
+    """The paper's model, with the threshold that finds hidden axioms best."""
+    from amended.ontology.rgcn import fit_network  # Needs PyTorch.
 
-    epochs, hidden = stops(training), len(training.labels.axioms[0]) / training.parts
+    hidden = len(training.labels.axioms[0]) / training.parts
     count = min(math.ceil(REHEARSED_AXIOMS / hidden), MAX_REHEARSALS)
     some = itertools.islice(rehearsals(training, np.random.default_rng(seed)), count)
-    curves = np.array([rehearse(each, vectors, epochs, seed) for each in some])
-    curves = curves.reshape(len(curves), len(epochs), len(THRESHOLDS))
-    best = int(curves.sum(axis=0).max(axis=1).argmax())
-    (network,) = fit_networks(training, vectors, [epochs[best]], seed)
-    threshold = best_threshold(list(curves[:, best]))
-    return lambda nodes, templates: network.scores(nodes)[:, templates] > threshold
+    threshold = best_threshold(
+        [
+            block.f1_curve(fit_network(visible, vectors, seed).scores(block.nodes, block.templates))
+            for _, visible, block in some
+        ]
+    )
+    network = fit_network(training, vectors, seed)
+    return lambda nodes, templates: network.scores(nodes, templates) > threshold
 
 
 def ranker(training: Training, vectors: np.ndarray, seed: int) -> Predictor:

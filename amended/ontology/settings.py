@@ -11,7 +11,7 @@ class BenchmarkSettings(Settings):
     """Which model is scored, and how often."""
 
     method: Literal["ranker", "rgcn"] = "ranker"
-    """The link ranker behind `amended suggest`, or the published R-GCN."""
+    """The link ranker behind `amended suggest`, or the paper's R-GCN."""
     seeds: PositiveInt = 1
     """Runs of each fold, with the seeds 0, 1, and so on."""
     folds: PositiveInt | None = None

@@ -67,7 +67,8 @@ def test_a_rehearsal_hides_an_axiom_s_edges_with_its_labels(tmp_path):
 def test_the_network_finds_rules_that_have_no_edge(tmp_path, monkeypatch):
     # It would learn the usual toy by heart.
     monkeypatch.setattr(toy_ontology, "AXIOMS", toy_ontology.grid(12))
-    monkeypatch.setattr(rgcn, "EPOCHS", (20, 40))
+    monkeypatch.setattr(rgcn, "STEPS", 60)
+    monkeypatch.setattr(methods, "MAX_REHEARSALS", 2)
     training, vectors = prepare(tmp_path)
     block = Block(training.labels, read_folds(str(tmp_path))[0].test_pairs)
     network, baseline = (
@@ -75,3 +76,10 @@ def test_the_network_finds_rules_that_have_no_edge(tmp_path, monkeypatch):
         for method in (methods.rgcn, methods.every_candidate)
     )
     assert network > 2 * baseline
+
+
+def test_the_network_trains_where_hiding_axioms_leaves_nothing_to_find(tmp_path, monkeypatch):
+    monkeypatch.setattr(rgcn, "STEPS", 3)
+    training, vectors = prepare(tmp_path)
+    lone = training.without(np.arange(1, len(training.labels.axioms[0])))
+    assert np.isfinite(rgcn.fit_network(lone, vectors, 0).scores(*everything(lone))).all()
