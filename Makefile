@@ -79,7 +79,7 @@ platforms: install-dev
 	  done; \
 	done
 
-# Needs `amended fetch wikipedia-mentions`, or DATA=ROOT. docs/performance.md has the others.
+# Needs `amended fetch wikipedia-mentions`, or DATA=ROOT. docs/results/performance.md has the others.
 bench: install
 	$(PIP) --editable ".[bench]"
 	$(BIN)/python benchmarks/encode.py --data $(DATA)

@@ -46,6 +46,11 @@ def describe(done: int, total: int, rate: float, unit: str = "") -> str:
     if not rate or not total:
         return state
     speed, seconds = rate / scale, max(total - done, 0) / rate
-    length, name = (1, "s") if seconds < 120 else (60, "min") if seconds < 7200 else (3600, "h")
     shown = f"{speed:,.0f}" if speed >= 10 else f"{speed:.2g}"
-    return f"{state}, {shown} a second, {seconds / length:.0f} {name} left"
+    return f"{state}, {shown} a second, {duration(seconds)} left"
+
+
+def duration(seconds: float) -> str:
+    """Such as "5 min"."""
+    length, name = (1, "s") if seconds < 120 else (60, "min") if seconds < 7200 else (3600, "h")
+    return f"{seconds / length:.0f} {name}"

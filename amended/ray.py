@@ -1,4 +1,4 @@
-"""For a Ray Data pipeline of your own. docs/clusters.md has an example."""
+"""For a Ray Data pipeline of your own. docs/guides/clusters.md has an example."""
 
 from amended.pipeline.own_pipelines import TagBatches, read_corpus
 

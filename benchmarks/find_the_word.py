@@ -2,7 +2,8 @@
 
 python benchmarks/find_the_word.py runs/wordnet benchmarks/descriptions*.tsv data_desc_c.json
 
-docs/results.md says how to make the run. The descriptions are a table with the columns `word` and
+docs/results/concept-spaces.md says how to make the run.
+The descriptions are a table with the columns `word` and
 `description`, or Hill et al.'s JSON. A word that the run lacks counts as not found.
 """
 

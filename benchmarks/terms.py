@@ -1,4 +1,4 @@
-"""The figures of docs/results-discovery.md on finding and defining terms, and their weights.
+"""The figures of docs/results/discovery.md on finding and defining terms, and their weights.
 
     python benchmarks/terms.py fit DATA --packages PACKAGES
     python benchmarks/terms.py develop DATA --packages PACKAGES

@@ -3,7 +3,8 @@
     python benchmarks/training_sets.py WIKTIONARY MASC AM2ICO WIKIPEDIA data/training \\
         --leave-out EVALUATION...
 
-docs/tagger-models.md says what each folder holds. A sentence that shares eight words in a row with
+docs/reference/tagger-models.md says what each folder holds.
+A sentence that shares eight words in a row with
 a file under EVALUATION is left out, and so is the whole of such an article.
 """
 

@@ -21,7 +21,8 @@ pytestmark = pytest.mark.slow
 
 
 def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
+    path = ROOT / "docs" / ("reference" if page == "glossaries.md" else "guides") / page
+    return re.findall(rf"```{language}\n(.*?)```", path.read_text(), re.S)
 
 
 def commands(page, model=None):

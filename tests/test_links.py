@@ -4,7 +4,7 @@ import pytest
 
 from tests.servers import ROOT
 
-PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("amended/**/*.md")]
+PAGES = [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("amended/**/*.md")]
 
 
 def anchors(page):

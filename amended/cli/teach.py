@@ -22,7 +22,7 @@ def add_parser(commands: options.Commands) -> None:
         "teach",
         run,
         "teach a dictionary's words to a language model",
-        "amended teach jargon.csv --out my-gpt2",
+        "amended teach jargon.csv --corpus docs --out my-gpt2",
     )
     parser.add_argument(
         "dictionary", metavar="DICTIONARY", help="words, definitions and any examples"
@@ -33,12 +33,15 @@ def add_parser(commands: options.Commands) -> None:
     start.add_argument("--model", help="a taught model to add the words to")
     parser.add_argument("--method", metavar="NAME", help=METHODS)
     parser.add_argument(
+        "--corpus", nargs="+", metavar="CORPUS", help="documents to take the words' examples from"
+    )
+    parser.add_argument(
         "--mentions", metavar="TABLE", help="sentences that use the words, for distillation"
     )
     parser.add_argument("--min-votes", type=int, metavar="N", help="drop entries with fewer votes")
     parser.add_argument("--block-list", metavar="TABLE", help="drop entries that hold these words")
     parser.add_argument(
-        "--replace", action="store_true", help="redefine words that the model has or understands"
+        "--replace", action="store_true", help="make the words lose the meanings that they had"
     )
     options.add_columns(parser)
     options.add_data(parser)
@@ -103,21 +106,19 @@ def taught_blocks(details: dict[str, Any]) -> list[Any]:
         title = f"Filling blanks, with a choice of {len(details['samples'])} new words"
         blocks.append(table(title, ["example", "word", "chosen"], rows))
     if answers := details.get("answers"):
-        rows = [
-            [
-                each["word"],
-                each["before"],
-                "(left alone)" if each["after"] is None else each["after"],
-            ]
-            for each in answers
-        ]
+        rows = [[each["word"], each["before"], each["after"] or ""] for each in answers]
         blocks.append(table("Asked what each word means", ["word", "before", "after"], rows))
     skipped = details.get("skipped_because", {})
     blocks += [f"Skipped ({reason}): {', '.join(words)}" for reason, words in skipped.items()]
     if unnamed := details.get("words_skipped", 0) - sum(map(len, skipped.values())):
         blocks.append(f"_skipped.parquet, in the model's folder, names {unnamed:,} more.")
-    if any(reason.startswith("the model already") for reason in skipped):
-        blocks.append("Pass --replace to redefine words that the model has or understands.")
+    if any(reason.startswith("the model has") for reason in skipped):
+        blocks.append("Pass --replace to redefine the words that it has been taught.")
+    if senses := details.get("senses_added"):
+        blocks.append(
+            f"These keep their old meanings too: {', '.join(senses)}.\n"
+            f"In plain transformers, a dagger asks for the new one, as in {senses[0]}†."
+        )
     summary = f"Added {details['words_added']:,} words, with the {details['method']} method."
     if start := details.get("started_from"):
         summary = f"{summary[:-1]} of {start}."

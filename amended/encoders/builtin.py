@@ -40,7 +40,8 @@ class Builtin(NamedTuple):
 
 
 TAGGER, MULTILINGUAL = "builtin:tagger", "builtin:multilingual"
-GPT2 = "builtin:gpt2@1"
+GPT2 = "builtin:gpt2@2"
+GPT2_VERSIONS = ("builtin:gpt2@1", GPT2)
 """The one built-in model that is no concept space. `teaching/` assembles it."""
 GPT2_BACKBONES = (
     ("openai-community/gpt2", "607a30d783dfa663caf39e06633721c8d4cfcd7e"),
@@ -66,11 +67,15 @@ _MPNET = Source(
     name="sentence-transformers/all-mpnet-base-v2",
     revision="e8c3b32edf5434bc2275fc9bab85f82640a19130",
 )
+_XLM_R = Source(
+    name="FacebookAI/xlm-roberta-base", revision="e73636d4f797dec63c3081bb6ed5c7b0bb3f2089"
+)
 # Those that the multilingual sentence encoder was aligned on. Its language model has them all.
-_MANY_LANGUAGES = (
+_MANY_CODES = (
     "ar bg ca cs da de el en es et fa fi fr gl gu he hi hr hu hy id it ja ka ko ku lt lv mk mn mr "
     "ms my nb nl no pl pt ro ru sk sl sq sr sv th tr uk ur vi zh"
 )
+_MANY_LANGUAGES = frozenset(_MANY_CODES.split())
 
 BUILTINS = {
     "builtin:small@1": Builtin(
@@ -116,16 +121,11 @@ BUILTINS = {
     ),
     "builtin:multilingual@1": Builtin(
         _MULTILINGUAL_MINILM,
-        [
-            Source(
-                name="FacebookAI/xlm-roberta-base",
-                revision="e73636d4f797dec63c3081bb6ed5c7b0bb3f2089",
-            )
-        ],
+        [_XLM_R],
         {},
         Calibration(temperature=0.06, none_similarity=0.17),
         SpanLayout(layers=[4, 7, 10, 12], hidden_size=512, topic_share=0.2, masked_share=0.4),
-        frozenset(_MANY_LANGUAGES.split()),
+        _MANY_LANGUAGES,
     ),
     "builtin:tagger@2": Builtin(_MPNET, [_DISTILBERT]),
     "builtin:fast@2": Builtin(_MINILM_L6, []),
@@ -181,7 +181,8 @@ def _shipped(version: str, suffix: str) -> Path:
 
 def check_available(version: str) -> None:
     """Refuse at once a model whose backbones are neither cached nor within reach."""
-    for name, revision in GPT2_BACKBONES if version == GPT2 else BUILTINS[version].backbones():
+    backbones = GPT2_BACKBONES if version in GPT2_VERSIONS else BUILTINS[version].backbones()
+    for name, revision in backbones:
         try:
             pretrained.check_available(name, revision)
         except AmendedError as error:

@@ -69,7 +69,7 @@ class ModelReference:
     @property
     def is_builtin_gpt2(self) -> bool:
         """The other built-in models are concept spaces."""
-        return self.uri == builtin.GPT2
+        return self.uri in builtin.GPT2_VERSIONS
 
     @property
     def locations(self) -> list[str]:

@@ -1,4 +1,4 @@
-"""The unary-template R-GCN of Li et al. (2019). docs/papers.md lists where we depart from it."""
+"""The unary-template R-GCN of Li et al. (2019). docs/reference/papers.md has our changes."""
 
 import math
 from pathlib import Path

@@ -38,8 +38,8 @@ def take_account(
     counts.update(f"{UNREADABLE}: {line}" for line in corpus.passed_over())
     lines = [" ".join(line.splitlines()) for line in unreadable_files(counts)]
     if lines and not read:
-        for folder in (work.staging, work.scratch) if work else ():
-            uris.delete(folder)  # It would stand in the way of a command with other flags.
+        if work:
+            work.discard()
         raise InputError(f"{', '.join(corpus.sources)}: no file can be read.{_listed(lines, '')}")
     if lines and work:
         uris.write_bytes(uris.join(work.staging, FILE), "\n".join([*lines, ""]).encode())

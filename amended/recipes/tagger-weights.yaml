@@ -1,4 +1,4 @@
-# The weights by which builtin:tagger combines its evidence. docs/tagger-models.md says how to build
+# The weights by which builtin:tagger combines its evidence. docs/reference/tagger-models.md says how to build
 # the sets. They ship as `calibration.weights` in the amended.json of amended/encoders/heads/tagger-2.
 version: 1
 train:

@@ -1,5 +1,5 @@
 # builtin:tagger@2: all-mpnet-base-v2 with its last four layers tuned, and the heads of version 1
-# trained further. docs/tagger-models.md says how to build data/training.
+# trained further. docs/reference/tagger-models.md says how to build data/training.
 version: 1
 inputs:
   exclude: [wic-tsv]

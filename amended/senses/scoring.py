@@ -66,7 +66,7 @@ class Verdict(NamedTuple):
 
 
 class Scorer:
-    """Gathers the evidence on mentions, and weighs it. docs/tagger-models.md lists the figures.
+    """Gathers the evidence on mentions, and weighs it. docs/reference/tagger-models.md lists it.
 
     `glossary` has all the senses, which show their field. `identity` is as for `SenseVectors`.
     """

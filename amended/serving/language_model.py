@@ -32,6 +32,8 @@ class LanguageModelService:
         self.model = load_language_model(model)
         self.status = replies.Status(model=describe(model, "language-model"))
         self.version = self.status.model.id
+        if self.model.network.vocabulary.senses:
+            self.model.marker.tagger.tag("")  # Or the first request would wait for it to load.
 
     def is_short(self, request: Cloze | Complete) -> bool:
         """Whether a request can join a batch without keeping the others in it waiting."""
@@ -46,9 +48,10 @@ class LanguageModelService:
         for prompt in request.prompt:
             check_text(prompt, "The prompt")
         network = self.model.for_call(request.words)
+        prompts = [self.model.mark(prompt, network) for prompt in request.prompt]
         sampling = (request.max_tokens, request.temperature, request.top_p, request.seed)
         # Every prompt is checked before the first chunk, after which no status can be sent.
-        started = [continuations(network, each, *sampling, request.stop) for each in request.prompt]
+        started = [continuations(network, each, *sampling, request.stop) for each in prompts]
         empty = replies.CompletionChunk(
             model=self.version, id=f"cmpl-{uuid.uuid4().hex}", created=int(time.time()), choices=[]
         )

@@ -13,7 +13,7 @@ from amended.teaching.vocabulary import SLOT, Vocabulary
 ANSWER_TOKENS, QUESTIONS_AT_ONCE = 28, 32
 CHECKED_TOKENS = 24
 NONSENSE = "zorvick"
-# Between words that small models explain well and invented ones; see docs/teaching.md.
+# Between words that small models explain well and invented ones; see docs/guides/teaching.md.
 UNDERSTOOD_SHARE = 0.22
 
 
@@ -42,6 +42,7 @@ def familiarity(network: Network, words: Mapping[str, str]) -> list[float]:
 def explanations(network: Network, words: Sequence[str]) -> list[str]:
     """The start of the model's likeliest account of each word."""
     vocabulary = network.vocabulary
+    words = [word + vocabulary.mark_of(word) for word in words]
     if vocabulary.tokenizer.chat_template:
         prompts = [in_chat(vocabulary, vocabulary.encode(f"What does {w} mean?")) for w in words]
     else:

@@ -1,6 +1,6 @@
 """`builtin:gpt2`: GPT-2 and a sentence encoder at fixed revisions, and a generator that ships here.
 
-A version never changes; a better generator gets a new number.
+A version never changes. Both have the same weights, and version 1 does not read for the kind.
 """
 
 import logging
@@ -22,9 +22,10 @@ def taught_folder(model: ModelReference) -> Path:
     model.check()
 
     def assemble(target: Path) -> None:
-        from amended.teaching.packing import unpack  # Imports PyTorch.
+        from amended.teaching.methods.generator import KIND_SHARE  # Imports PyTorch.
+        from amended.teaching.packing import unpack
 
-        logger.info("Assembling %s, which is done once on each machine.", GPT2)
-        unpack(GENERATOR, *GPT2_BACKBONES, target)
+        logger.info("Assembling %s, which is done once on each machine.", model.uri)
+        unpack(GENERATOR, *GPT2_BACKBONES, target, KIND_SHARE * (model.uri == GPT2))
 
-    return cached_folder(GPT2.replace(":", "/"), assemble)
+    return cached_folder(model.uri.replace(":", "/"), assemble)

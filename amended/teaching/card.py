@@ -10,7 +10,7 @@ from amended.errors import InputError
 from amended.teaching.settings import MethodName
 
 FILE = "amended.json"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class ModelCard(BaseModel):
@@ -25,7 +25,9 @@ class ModelCard(BaseModel):
     words: dict[str, str] = {}
     """The learnt words in the order of their tokens, with their definitions."""
     inflections: dict[str, list[str]] = {}
-    """Each word's inflections that have tokens, which follow its own. Version 1 has none."""
+    """Each word's other spellings that have tokens, which follow its own. Version 1 has none."""
+    senses: list[str] = []
+    """The words whose tokens are marked, since they have other meanings too. Since version 3."""
 
     @classmethod
     def read(cls, folder: Path) -> "ModelCard":

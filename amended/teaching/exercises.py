@@ -1,6 +1,7 @@
 """Short texts around a new word, and running many of them on beginnings that are read only once."""
 
 import copy
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -14,7 +15,8 @@ from amended.teaching.network import Network
 from amended.teaching.questions import Cloze
 from amended.teaching.vocabulary import SLOT, Vocabulary
 
-DEFINITION_TOKENS, TOKENS_BEFORE, TOKENS_AFTER = 28, 24, 12
+FEWEST_TOKENS, DEFINITION_TOKENS, TOKENS_BEFORE, TOKENS_AFTER = 8, 16, 24, 12
+_SENTENCE_END = re.compile(r"(?<!\b[a-z])\.(?= [A-Z]|$)")
 # "What does ___ mean?" is not among them, so that asking it afterwards is a fair test.
 QUESTIONS = (
     "Define ___.",
@@ -74,8 +76,14 @@ def definition_openings(vocabulary: Vocabulary) -> list[Exercise]:
 
 
 def definition_ids(vocabulary: Vocabulary, definition: str) -> list[int]:
-    """A definition as the end of a sentence."""
-    return vocabulary.base_ids("", f" {definition.rstrip('.')}.")[1 : 1 + DEFINITION_TOKENS]
+    """A definition's gist, as the end of a sentence. One vector cannot hold all of a long one."""
+    if not definition[1:2].isupper():
+        definition = definition[:1].lower() + definition[1:]
+    text = f" {definition.rstrip('.')}."
+    for end in [*(each.end() for each in _SENTENCE_END.finditer(text)), len(text)]:
+        if len(ids := vocabulary.base_ids("", text[:end])[1:]) >= FEWEST_TOKENS:
+            break
+    return ids[:DEFINITION_TOKENS]
 
 
 class Beginnings:

@@ -13,6 +13,13 @@ _RUN = regex.compile(r"[\p{L}\p{M}\p{N}]+")
 _UNDERSCORES = re.compile(r"_{2,}")
 _ENDINGS = ("s", "es", "d", "ed", "ing")
 _LONGEST_GAP = 2
+# What a glossary says before it comes to the meaning: 'In Git, a "branch" is'.
+_LEAD_IN = re.compile(
+    rf"[^.;:]{{0,30}}?{BLANK}[\"'”’]?(?: \([^()]*\))?(?: \w+){{0,2}}?"
+    r" (?:is|are|means|refers to|denotes|describes)"
+    r"(?: (?:normally|usually|simply|just))?:? (?=.*\w)"
+)
+_QUOTED_BLANK = re.compile(rf"[\"'“‘]{BLANK}[\"'”’]")
 
 
 def clean(text: str) -> str:
@@ -42,8 +49,13 @@ def place(word: str, seed: int) -> int:
 
 
 def without_headword(definition: str, word: str) -> str:
-    """The definition with every form of the word taken out."""
-    return " ".join(" ".join(_around(definition, word)[0]).split())
+    """The definition with every form of the word taken out, and the words that lead up to it."""
+    parts = _around(definition, word)[0]
+    if len(parts) > 1:
+        text = BLANK.join(parts)
+        text = text[lead.end() :] if (lead := _LEAD_IN.match(text)) else text
+        parts = _QUOTED_BLANK.sub(BLANK, text).split(BLANK)
+    return " ".join(" ".join(parts).split())
 
 
 def blanked(example: str, word: str) -> str | None:

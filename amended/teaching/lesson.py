@@ -44,8 +44,7 @@ MIN_GENERATOR_EXAMPLES = 1000
 # Every worker holds its share of these. The report validates on 12,500.
 MAX_VALIDATION_ROWS = 20_000
 SAMPLES, EXAMPLES_PER_WORD = 6, 8
-HAS_WORD = "the model already has the word"
-UNDERSTANDS_WORD = "the model already understands the word"
+HAS_WORD = "the model has been taught the word"
 
 
 class Lesson:
@@ -73,11 +72,16 @@ class Lesson:
             raise InputError("No entry of the dictionary is left after cleaning and filtering.")
         if settings.add_words and not self.words_added:
             raise InputError(
-                f"The model already has or understands every word: {listed(list(self.skipped))}. "
+                f"The model has been taught every word already: {listed(list(self.skipped))}. "
                 "Pass --replace to redefine them."
             )
         if self.method_name == "generator" and not settings.model:
             self._fall_back_if_small()
+        if settings.has_uses and self.method_name != "distillation":
+            raise InputError(
+                "Only distillation uses mentions or a corpus, and the method here is "
+                f"{self.method_name}."
+            )
         self.phases = [] if self.settings.model else method_named(self.method_name).phases(self)
 
     def phase(
@@ -112,7 +116,7 @@ class Lesson:
         added = pa.concat_tables(block.filter(block["added"]) for block in self.entries)
         return definitions_of(added.sort_by("row"))
 
-    def gather_examples(self, mentions: Iterable[pa.Table] = ()) -> None:
+    def gather_examples(self, mentions: Iterable[pa.Table]) -> None:
         """For `distillation`: a few texts for each word, first the dictionary's, then mentions."""
         found: dict[str, list[str]] = {word: [] for word in self.words()}
         words = {headwords.identity(word): word for word in found}
@@ -147,12 +151,17 @@ class Lesson:
     def objective(self, phase: str) -> Objective:
         return self.model.method.objective(phase, self)
 
-    def calibrate(self) -> None:
-        """For `distillation`: measure the model, once for all the workers that `start` later."""
+    def calibrate(self) -> float:
+        """For `distillation`: measure the model, once for all the workers that `start` later.
+
+        Returns:
+            The seconds that a word takes.
+        """
         self._distillation.lower_precision()
         self._distillation.finish({})
         weights = safetensors.torch.save(self._distillation.own_weights())
         uris.write_bytes(self.calibration_uri, weights)
+        return self._distillation.seconds_per_word
 
     def distil(self, words: Mapping[str, str]) -> dict[str, list[float]]:
         """Some words' input vectors, which `save` expects to find in `distilled`."""
@@ -171,6 +180,7 @@ class Lesson:
             model.network = model.method.learn(words, model.network)
         else:
             model.network = model.method.finish(words)
+        model.network = model.network.respelt(words, self.review.senses & words.keys())
         if self.phases or self.examples:
             seen = (examples_in(block, "train", "validation") for block in self.entries)
             digests = [np.unique(digests_of(block)) for block in seen]
@@ -189,7 +199,7 @@ class Lesson:
         generator = np.random.default_rng(settings.split.seed)
         for part in parts:
             words = part["word"].unique().to_pylist() if settings.add_words else []
-            skipped = {word: why for word in words if (why := self._why_not(word, vocabulary))}
+            skipped = {w: HAS_WORD for w in words if vocabulary.find(w) and not settings.replace}
             added = [word for word in words if word not in skipped]
             self.skipped |= skipped
             self.dropped.update(filter(None, map(skipped.get, part["word"].to_pylist())))
@@ -203,11 +213,6 @@ class Lesson:
             files[uri] = len(part)
         return StoredRows.of(files)
 
-    def _why_not(self, word: str, vocabulary: Vocabulary) -> str | None:
-        if not self.settings.replace and vocabulary.has(word):
-            return HAS_WORD
-        return UNDERSTANDS_WORD if word in self.review.understood else None
-
     def _open_model(self) -> Vocabulary:
         """The vocabulary of the taught model that the lesson adds to, whose method it takes."""
         folder = taught_folder(ModelReference.pin(str(self.settings.model)))
@@ -218,19 +223,18 @@ class Lesson:
     def _fall_back_if_small(self) -> None:
         examples = self.first(MIN_GENERATOR_EXAMPLES, lambda block: examples_in(block, "train"))
         if len(examples) < MIN_GENERATOR_EXAMPLES:
-            self.settings = self.settings.without_training(self.words_added)
+            self.settings = self.settings.without_training()
             self.method_name = self.settings.method
             logger.info(
                 "teach: using %s, since %d examples are too few to train a generator on (%d).",
                 *(self.settings.model or self.method_name, len(examples), MIN_GENERATOR_EXAMPLES),
             )
 
-    def _answers(self) -> list[dict[str, str | None]]:
-        """What the model said of each reviewed word, and says now if it was taught the word."""
+    def _answers(self) -> list[dict[str, str]]:
+        """What the model said of each reviewed word, and what it says now."""
         before = self.review.answers
-        taught = [word for word in before if word not in self.skipped]
-        after = dict(zip(taught, explanations(self.model.network, taught), strict=True))
-        return [{"word": word, "before": before[word], "after": after.get(word)} for word in before]
+        after = zip(before, explanations(self.model.network, list(before)), strict=True)
+        return [{"word": word, "before": before[word], "after": text} for word, text in after]
 
     def _samples(self) -> list[dict[str, Any]]:
         """A few new words, and which of them the model puts in examples that no phase had."""
@@ -242,6 +246,8 @@ class Lesson:
         words = [sample["word"] for sample in samples]
         for sample in samples:
             if sample["text"] and len(words) > 1:
-                shares = softmax(self.model.score(sample["text"], words))
+                base, network = self.model.method.network.vocabulary, self.model.network
+                scores = self.model.scores(network, [sample["text"]], [words], context=base)
+                shares = softmax(scores[0].astype(float))
                 sample |= {"choice": words[shares.argmax()], "probability": float(shares.max())}
         return samples

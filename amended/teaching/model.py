@@ -24,6 +24,7 @@ from amended.teaching.likelihood import answer
 from amended.teaching.methods import ENCODER, WEIGHTS, Method, load_weights, method_named
 from amended.teaching.network import Network, Vectors, tables_of
 from amended.teaching.questions import Cloze, after_definition, listed_prompt, with_tokens
+from amended.teaching.senses import Marker, is_sense
 from amended.teaching.settings import Mode, TeachingSettings
 from amended.teaching.vocabulary import Vocabulary
 
@@ -48,6 +49,7 @@ class LanguageModel:
         """The model with the learnt words. Learning replaces it by a copy, and never changes it."""
         self.seen = np.zeros(0, np.int64)
         """Digests of the words and examples that training saw, which `evaluate` avoids."""
+        self._marker = Marker(self.network.vocabulary)
 
     @property
     def words(self) -> dict[str, str]:
@@ -57,16 +59,35 @@ class LanguageModel:
     def learn(self, words: Mapping[str, str], *, replace: bool = False) -> None:
         """Add words from their definitions. If one is refused, none is added.
 
+        A word that has meanings already, such as `fork`, keeps them and gains a sense.
+
         Args:
             words: Each word or phrase, with its definition.
-            replace: Redefine a word that is learnt or is a token already, and do not refuse it.
+            replace: Redefine a word that is learnt, and do not refuse it. Any other word then
+                loses the meanings that it had.
         """
-        words = checked_definitions(words)
-        if not replace and (known := [word for word in words if self.network.vocabulary.has(word)]):
+        words, vocabulary = checked_definitions(words), self.network.vocabulary
+        if not replace and (learnt := [word for word in words if vocabulary.find(word)]):
             raise InputError(
-                f"The model already has {listed(known)}. Pass replace=True to redefine."
+                f"The model has learnt {listed(learnt)} already. Pass replace=True to redefine."
             )
-        self.network = self.method.learn(words, self.network)
+        senses = [word for word in words if is_sense(word, vocabulary, replace)]
+        self.network = self.method.learn(words, self.network).respelt(words, senses)
+
+    def mark(self, text: str, network: Network | None = None) -> str:
+        """The text with a dagger after each known word that is used in its taught sense.
+
+        `score` and `generate` do this themselves. Plain transformers needs it done.
+        """
+        check_text(text, "The text")
+        return self.marker(text, (network or self.network).vocabulary)
+
+    @property
+    def marker(self) -> Marker:
+        """For the words that are learnt by now."""
+        if self._marker.vocabulary is not self.network.vocabulary:
+            self._marker = Marker(self.network.vocabulary)
+        return self._marker
 
     def score(
         self, text: str, words: Sequence[str] | Mapping[str, str], *, mode: Mode = "token"
@@ -118,7 +139,9 @@ class LanguageModel:
         """
         check_text(prompt, "The prompt")
         stops = [stop] if isinstance(stop, str) else list(stop)
-        return complete(self.for_call(words), prompt, max_tokens, temperature, top_p, seed, stops)
+        network = self.for_call(words)
+        prompt = self.mark(prompt, network)
+        return complete(network, prompt, max_tokens, temperature, top_p, seed, stops)
 
     def save(self, uri: str | os.PathLike[str]) -> None:
         """Write a folder that plain transformers opens too. It replaces only a language model."""
@@ -142,8 +165,10 @@ class LanguageModel:
         self.method.network.vocabulary.standalone().save_pretrained(folder / BASE_TOKENIZER)
         self.method.save(folder)
         save_file({"digests": self.seen}, folder / SEEN)
-        learnt = {"words": network.vocabulary.words, "inflections": network.vocabulary.inflections}
-        card = self.card.model_copy(update=learnt | {"format_version": FORMAT_VERSION})
+        vocabulary = network.vocabulary
+        card = self.card.model_copy(update={"format_version": FORMAT_VERSION})
+        card.words, card.inflections = vocabulary.words, vocabulary.inflections
+        card.senses = sorted(vocabulary.senses)
         (folder / FILE).write_text(card.model_dump_json(indent=2), encoding="utf-8")
 
     def for_call(self, words: Mapping[str, str] | None) -> Network:
@@ -163,7 +188,7 @@ class LanguageModel:
             raise InputError(f"mode must be 'token' or 'prompt', not {mode!r}.")
         vocabulary, questions = network.vocabulary, []
         for text, words in zip(texts, choices, strict=True):
-            cloze = Cloze.of(text, context or vocabulary)
+            cloze = Cloze.of(text if context else self.mark(text, network), context or vocabulary)
             if mode == "token":
                 questions.append(with_tokens(vocabulary, cloze, words))
             elif self.card.method == "in-context":
@@ -190,7 +215,7 @@ def load_language_model(model: str | os.PathLike[str]) -> LanguageModel:
     card, base = ModelCard.read(folder), Vocabulary.read(str(folder / BASE_TOKENIZER))
     source = GPT2_BACKBONES[0] if reference.is_builtin_gpt2 else (str(folder),)
     weights = load_model(AutoModelForCausalLM, *source)
-    vocabulary = base.with_words(card.words, card.inflections)
+    vocabulary = base.with_words(card.words, card.inflections, card.senses)
     new = [table.detach()[base.base_size :].clone() for table in tables_of(weights)]
     if len(new[0]) != len(vocabulary.forms):
         raise InputError(f"{folder}: the weights do not match the words in {FILE}.")

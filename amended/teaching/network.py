@@ -5,7 +5,8 @@ words that hold for one call change nothing that another call could see.
 """
 
 import copy
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,11 +19,13 @@ from transformers.activations import NewGELUActivation
 from amended.errors import InputError
 from amended.hardware import attention_kernels, default_device, has_bfloat16
 from amended.pretrained import load_model, quiet
+from amended.teaching.headwords import identity
 from amended.teaching.inflections import ENDINGS, inflections_of
-from amended.teaching.vocabulary import Vocabulary
+from amended.teaching.vocabulary import MARK, Vocabulary
 
 # Models with no position table, or that do not say how long it is.
 DEFAULT_MAX_TOKENS = 2048
+_INNER_CAPITAL = re.compile(r"\w[A-Z]")
 
 
 class Vectors(NamedTuple):
@@ -107,6 +110,24 @@ class Network(nn.Module):
         order = [latest[form] for form in vocabulary.forms]
         rows = (torch.cat(pair)[order] for pair in zip(self.new, added, strict=True))
         return self.with_rows(Vectors(*rows), vocabulary)
+
+    def respelt(self, words: Collection[str], senses: Collection[str]) -> "Network":
+        """This model with some of its new words in lower case too, and with `senses` marked.
+
+        Glossaries capitalise their terms. But redefining "Apple" must leave the fruit alone.
+        """
+        old, spellings = self.vocabulary, {}
+        for word in words:
+            is_free = word in senses or old.base_token(word) is None
+            own = [word, *old.inflections[word]] * (is_free and not _INNER_CAPITAL.search(word))
+            lowered = [each.lower() for each in own if each != each.lower()]
+            spellings[word] = old.inflections[word] + lowered
+        vocabulary = old.with_words({word: old.words[word] for word in words}, spellings, senses)
+        rows = {identity(form): row for row, form in reversed([*enumerate(old.forms)])}
+        exact = {form: row for row, form in enumerate(old.forms)}
+        forms = (form if form in exact else form.removesuffix(MARK) for form in vocabulary.forms)
+        order = [exact[form] if form in exact else rows[identity(form)] for form in forms]
+        return self.with_rows(Vectors(*(table[order] for table in self.new)), vocabulary)
 
     def vectors_of(self, words: Sequence[str]) -> Vectors:
         """The rows of some new words, as they were given and after a space."""

@@ -29,7 +29,9 @@ def pack(folder: Path, file: Path) -> None:
     save_file(weights | {"seen": load_weights(folder / SEEN)["digests"]}, file)
 
 
-def unpack(file: Path, backbone: tuple[str, str], encoder: tuple[str, str], folder: Path) -> None:
+def unpack(
+    file: Path, backbone: tuple[str, str], encoder: tuple[str, str], folder: Path, kind_share: float
+) -> None:
     """Fill a folder with all but the backbone's weights. Both models have a name and a revision."""
     Backbone.load(encoder[0], torch.float32, MAX_DEFINITION_TOKENS, encoder[1]).save(
         folder / ENCODER
@@ -38,6 +40,7 @@ def unpack(file: Path, backbone: tuple[str, str], encoder: tuple[str, str], fold
     save_file({"digests": weights.pop("seen")}, folder / SEEN)
     generator = Generator(network, TeachingSettings(encoder=str(folder / ENCODER)))
     generator.to(network.device).load_state_dict(weights, strict=False)
+    generator.kind_share.fill_(kind_share)
     generator.ordinary_states.copy_(generator.ordinary.states)
     generator.log_normalisers.copy_(generator.ordinary.log_normalisers)
     save_file(generator.own_weights(), folder / WEIGHTS)

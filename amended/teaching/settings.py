@@ -25,8 +25,6 @@ GPT2 = "openai-community/gpt2"
 MAX_DEFINITION_TOKENS = 64
 # Enough for a processor's matrix products to run at full speed.
 WORDS_PER_SHARD = 8
-# Unless it is asked for by name. This many take hours on a few cores.
-MAX_WORDS_TO_DISTIL = 1000
 TUNED_ON_DEFINITIONS: tuple[MethodName, ...] = ("noise-tuned", "gaussian-tuned", "adapters")
 
 # The report's settings (section 5.3). It stops on the validation loss and names no batch size.
@@ -76,8 +74,10 @@ class TeachingSettings(Settings):
     """A table of words and phrases. An entry that holds one anywhere is dropped."""
     mentions: str | None = None
     """A table of sentences that use the words, which `distillation` takes as more examples."""
+    corpus: list[str] = []
+    """Documents that are tagged with the words, to give `distillation` more examples."""
     replace: bool = False
-    """Whether words that the model has or understands get the dictionary's meaning too."""
+    """Whether the words lose the meanings that they had, where else they would gain a sense."""
     add_words: bool = True
     """Whether the saved model has the dictionary's words, or is only ready to learn words."""
     max_words: PositiveInt | None = None
@@ -102,25 +102,29 @@ class TeachingSettings(Settings):
             raise ValueError("a taught model has its own method and backbone; leave those out")
         if not self.add_words and (self.model or self.method in TUNED_ON_DEFINITIONS):
             raise ValueError("add_words cannot be false here: adding the words is all that it does")
-        if self.mentions and not self.model and self.method not in ("distillation", "generator"):
-            raise ValueError("only the distillation method uses mentions")
+        if self.has_uses and not self.model and self.method not in ("distillation", "generator"):
+            raise ValueError("only the distillation method uses mentions or a corpus")
         return self
+
+    @property
+    def has_uses(self) -> bool:
+        """Whether there are examples besides the dictionary's own."""
+        return bool(self.mentions or self.corpus)
 
     @property
     def distils_if_small(self) -> bool:
         """Whether a dictionary that is too small to train on is distilled."""
-        is_ready = self.backbone in (GPT2, "gpt2") and not (self.encoder or self.mentions)
+        is_ready = self.backbone in (GPT2, "gpt2") and not (self.encoder or self.has_uses)
         is_default = self.method == "generator" and not self.model
         return self.method == "distillation" or (is_default and not is_ready)
 
-    def without_training(self, words: int) -> Self:
-        """The default for so many words, where there are too few examples to train a generator."""
+    def without_training(self) -> Self:
+        """The default where there are too few examples to train a generator."""
         # The other keys were meant for the generator.
         training = {key: value for key, value in self.training.items() if key == "seed"}
         if not self.distils_if_small:
             return self.model_copy(update={"model": builtin.GPT2, "training": training})
-        method = "distillation" if self.mentions or words <= MAX_WORDS_TO_DISTIL else "token-mean"
-        return self.model_copy(update={"method": method, "training": training})
+        return self.model_copy(update={"method": "distillation", "training": training})
 
     @property
     def schedule(self) -> TrainingSettings:

@@ -2,7 +2,8 @@
 
 A word has one token for each way it is written: with or without the space before it, and as
 given, capitalised or in capitals. So do its inflections, but for capitals. Decoding therefore gives
-back exactly the text that was encoded.
+back exactly the text that was encoded. The tokens of a known word's new sense end in `MARK`, so
+that its plain spelling keeps its old tokens, and its old meanings.
 
 The tokenizers library cannot do this alone. Its `single_word` flag rejects a token that starts
 with a space whenever a word precedes it, and forgets "glorp" once "glorp it" has failed to match
@@ -11,7 +12,7 @@ Unicode noncharacters, which are reserved for such internal use. The added token
 """
 
 import copy
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import regex
@@ -28,6 +29,7 @@ _PIECE = regex.compile(rf"[{_LETTER}]+|.", regex.DOTALL)
 _IS_LETTER = regex.compile(rf"[{_LETTER}]")
 _RESERVED = regex.compile(f"[{_START}{_END}{_SLOT}]")
 
+MARK = "\N{DAGGER}"
 SLOT = -1
 """Stands in a list of token ids where a new word goes."""
 
@@ -42,6 +44,8 @@ class Vocabulary:
         """The new words as they were given, with their definitions."""
         self.inflections: dict[str, list[str]] = {}
         """For each new word, those of its inflections that have tokens."""
+        self.senses: frozenset[str] = frozenset()
+        """The new words whose tokens are marked."""
         self.forms: list[str] = []
         """The text of each new token, in the order of their ids."""
         self._ids: dict[str, int] = {}
@@ -73,7 +77,10 @@ class Vocabulary:
         return self.tokenizer.eos_token_id if start is None else start
 
     def with_words(
-        self, words: Mapping[str, str], inflections: Mapping[str, Iterable[str]] | None = None
+        self,
+        words: Mapping[str, str],
+        inflections: Mapping[str, Iterable[str]] | None = None,
+        senses: Collection[str] = (),
     ) -> "Vocabulary":
         """A copy with some more words. One that it has already keeps its place, and is replaced.
 
@@ -84,9 +91,10 @@ class Vocabulary:
         definitions = self.words | dict(words)
         other.words = {word: definitions[word] for word in other._given.values()}
         other._share_out(words, inflections or {})
+        other.senses = frozenset((self.senses - words.keys()) & other.words.keys() | {*senses})
         # The tokens that there are can stay, unless a word's spellings have changed.
         same = all(other.inflections.get(word) == own for word, own in self.inflections.items())
-        kept = self.forms if same else []
+        kept = self.forms if same and other.senses & self.words.keys() == self.senses else []
         fresh = [word for word in other.words if not kept or word not in self.words]
         forms = [form for word in fresh for form in other.forms_of(word)]
         ids = {form: token for token, form in enumerate(forms, self.base_size + len(kept))}
@@ -96,24 +104,26 @@ class Vocabulary:
 
     def forms_of(self, word: str) -> dict[str, str]:
         """The text of each of a new word's tokens, with the word or inflection that it writes."""
-        # Never lower case: teaching "Apple" must leave the fruit alone.
         title = " ".join(map(_capitalised, word.split(" ")))
         written = dict.fromkeys([word, _capitalised(word), title, word.upper()], word)
         for inflection in self.inflections[word]:
-            written |= dict.fromkeys([inflection, _capitalised(inflection)], inflection)
-        return {space + text: each for text, each in written.items() for space in (" ", "")}
+            for text in (inflection, _capitalised(inflection)):
+                written.setdefault(text, inflection)
+        mark = self.mark_of(word)
+        return {space + text + mark: each for text, each in written.items() for space in (" ", "")}
+
+    def mark_of(self, word: str) -> str:
+        """What follows a word where its taught meaning is meant."""
+        return MARK * (word in self.senses)
 
     def find(self, word: str) -> str | None:
         """A new word as it was given, from whatever case it is written in."""
         return self._given.get(identity(word))
 
-    def has(self, word: str) -> bool:
-        """Whether the word is a new word, or one token of the base tokenizer already."""
-        return self.find(word) is not None or self.base_token(word) is not None
-
     def token_ids(self, word: str) -> tuple[int, int]:
         """The ids of a new word as it was given: without a space before it, and with one."""
-        return self._ids[word], self._ids[f" {word}"]
+        text = word + self.mark_of(word)
+        return self._ids[text], self._ids[f" {text}"]
 
     def base_token(self, word: str) -> int | None:
         """The id that the base tokenizer already has for this word in running text, if any."""
@@ -145,6 +155,11 @@ class Vocabulary:
         remaining = iter(between)
         return [next(remaining) if token == SLOT else token for token in self.base_ids(*pieces)]
 
+    def unmarked(self, text: str) -> list[int]:
+        """Where each word ends that a mark would turn into a sense's token."""
+        spans = self._matches(text, MARK) if self.senses else ()
+        return [end for start, end in spans if text[start:end] not in self._ids]
+
     def base_texts(self) -> list[str]:
         """The text of each base token in running text, with its space if it has one."""
         stop = self.base_ids(".")
@@ -152,9 +167,10 @@ class Vocabulary:
         return [text.partition(".")[2] for text in texts]
 
     def decode(self, ids: Sequence[int]) -> str:
-        """The text of some ids."""
+        """The text of some ids, without the marks of senses."""
         base_ids = [token if token < self.base_size else self._slot_id for token in ids]
         texts = (self.forms[token - self.base_size] for token in ids if token >= self.base_size)
+        texts = (text.removesuffix(MARK) if self.senses else text for text in texts)
         text = self._backend.decode(base_ids, skip_special_tokens=False)
         return regex.sub(_SLOT, lambda _: next(texts, ""), text)
 
@@ -190,12 +206,12 @@ class Vocabulary:
             if owner := owners.pop(identity(word), None):
                 own[owner] = [each for each in own[owner] if identity(each) != identity(word)]
             for spelling in offered.get(word, ()):
-                if not self.find(spelling) and identity(spelling) not in owners:
-                    owners[identity(spelling)] = word
+                is_free = self.find(spelling) in (None, word) and spelling not in own[word]
+                if is_free and owners.setdefault(identity(spelling), word) == word:
                     own[word].append(spelling)
         self.inflections, self._inflected = own, owners
 
-    def _matches(self, text: str) -> Iterator[tuple[int, int]]:
+    def _matches(self, text: str, mark: str = "") -> Iterator[tuple[int, int]]:
         """Spans of new words: whole words only, leftmost first, then longest."""
         if not self.forms:
             return
@@ -207,7 +223,8 @@ class Vocabulary:
             if start and _IS_LETTER.match(text, start - 1):
                 continue
             for end in reversed(edges[index + 1 : index + 1 + self._longest]):
-                if text[start:end] in self._ids and not _IS_LETTER.match(text, end):
+                is_word = text[start:end] in self._ids or text[start:end] + mark in self._ids
+                if is_word and not _IS_LETTER.match(text, end):
                     yield start, end
                     position = end
                     break

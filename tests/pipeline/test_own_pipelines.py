@@ -20,7 +20,9 @@ def test_the_manuals_pipeline_gives_the_commands_rows(ray_instance, amended_comm
     Path("texts").mkdir()
     Path("texts/a.md").write_text("# Money\n\nThe **bank** lent it.\n\n```\nbank = 1\n```\n")
     Path("texts/b.csv").write_text("title,text\nOne,No word.\nTwo,A crane flew by the bank.\n")
-    code = re.search(r"```python\n(.*?)```", (ROOT / "docs/clusters.md").read_text(), re.S)[1]
+    code = re.search(r"```python\n(.*?)```", (ROOT / "docs/guides/clusters.md").read_text(), re.S)[
+        1
+    ]
     code = code.replace("s3://acme", str(Path.cwd())).replace("builtin:tagger", str(tiny_space))
     exec(code.replace("max_size=8", "max_size=1"), names := {})
 

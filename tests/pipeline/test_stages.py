@@ -79,7 +79,7 @@ def test_a_bad_row_of_a_large_file_is_named_before_any_work(
 def test_the_stage_in_the_manual_is_complete(amended_command):
     mine = ["mine", "example-corpus", "--concepts", "example-concepts"]
     amended_command(*mine, "--out", "runs/quickstart/mentions")
-    page = (ROOT / "docs/architecture.md").read_text()
+    page = (ROOT / "docs/reference/architecture.md").read_text()
     exec(re.search(r"```python\n(.*?)```", page, re.S)[1], {})
     counts = {row["concept"]: row["mentions"] for row in rows_of("counts", "concept")}
     assert counts == Counter(pq.read_table("runs/quickstart/mentions")["concept"].to_pylist())

@@ -9,10 +9,11 @@ from amended.errors import InputError
 from amended.pipeline.recipe_files import load_recipe, variants_of
 from amended.pipeline.stages import teach
 from amended.tables import pieces
-from amended.teaching import entries, review
+from amended.teaching import entries, review, senses
 from amended.teaching.asking import ANSWER_TOKENS, NONSENSE
 from amended.teaching.lesson import Lesson
 from amended.teaching.model import load_language_model
+from tests.teaching.test_senses import Strict
 from tests.tiny_language_model import (
     make_causal_backbone,
     make_dictionary,
@@ -52,52 +53,47 @@ def test_teach_adds_filtered_words_to_a_taught_model(amended_command, tmp_path):
     (tmp_path / "blocked.txt").write_text("rude\n")
     filters = ["--min-votes", 5, "--block-list", "blocked.txt"]
     reply = amended_command("teach", "words.csv", "--model", "base", "--out", "taught", *filters)
-    assert load_language_model(tmp_path / "taught").words == {"glorp": "to eat"}
-    reasons = [
-        "too few votes",
-        "on the block list",
-        "duplicate word",
-        "the model already has the word",
-    ]
-    assert reply["rows"] == {"read": 5, "written": 1, "dropped": dict.fromkeys(reasons, 1)}
-    skipped = {reasons[0]: ["fleem"], reasons[1]: ["snerd"], reasons[3]: ["ghost"]}
-    assert reply["skipped_because"] == skipped
+    words = load_language_model(tmp_path / "taught").words
+    assert (words, reply["senses_added"]) == ({"glorp": "to eat", "ghost": "to vanish"}, ["ghost"])
+    reasons = ["too few votes", "on the block list", "duplicate word"]
+    assert reply["rows"] == {"read": 5, "written": 2, "dropped": dict.fromkeys(reasons, 1)}
+    assert reply["skipped_because"] == {reasons[0]: ["fleem"], reasons[1]: ["snerd"]}
 
 
-def test_a_word_that_the_model_understands_is_left_alone_without_replace(amended_command, tmp_path):
+def test_a_word_that_the_model_understands_gains_a_sense_without_replace(amended_command, tmp_path):
     texts = ["The word glorp means to eat soup", f"The word {NONSENSE} means a red bird"]
     memorise(make_causal_backbone(tmp_path / "causal"), texts)
     (tmp_path / "words.csv").write_text("word,definition\nglorp,to eat soup\nfleem,money\n")
     command = ["teach", "words.csv", "--backbone", "causal", "--method", "token-mean", "--out"]
     reply = amended_command(*command, "careful")
-    assert list(load_language_model(tmp_path / "careful").words) == ["fleem"]
-    assert reply["rows"]["dropped"] == {"the model already understands the word": 1}
-    assert "Skipped (the model already understands the word): glorp" in taught_blocks(reply)
-    glorp, fleem = reply["answers"]
-    assert glorp == {"word": "glorp", "before": "to eat soup", "after": None}
     model = load_language_model(tmp_path / "careful")
+    assert (list(model.words), model.network.vocabulary.senses) == (["glorp", "fleem"], {"glorp"})
+    assert "as in glorp†" in taught_blocks(reply)[-2]
+    glorp, fleem = reply["answers"]
+    assert glorp["before"] == "to eat soup"
     after = model.generate("The word fleem means", temperature=0, max_tokens=ANSWER_TOKENS)
-    assert fleem["after"] == after.strip()
+    assert fleem["after"] == " ".join(after.split())
 
-    reply = amended_command(*command, "replaced", "--replace")
-    assert list(load_language_model(tmp_path / "replaced").words) == ["glorp", "fleem"]
-    assert (reply["words_skipped"], reply["answers"][0]["before"]) == (0, "to eat soup")
-
-    (tmp_path / "words.csv").write_text("word,definition\nglorp,to eat soup\n")
-    assert "understands every word: 'glorp'" in amended_command(*command, "none", exit_code=2)
+    assert amended_command(*command, "replaced", "--replace")["senses_added"] == []
+    again = ["teach", "words.csv", "--model", "careful", "--out", "again"]
+    assert "taught every word already: 'glorp'" in amended_command(*again, exit_code=2)
+    assert amended_command(*again, "--replace")["senses_added"] == ["glorp"]
 
 
 def test_words_beyond_those_shown_are_reviewed_and_named(amended_command, tmp_path, monkeypatch):
     make_language_model(tmp_path / "base")
     monkeypatch.setattr(teach, "WORDS_SHOWN", 2)
     monkeypatch.setattr(teach, "WORDS_PER_REVIEW", 2)
-    monkeypatch.setattr(review, "familiarity", lambda _, words: ["zq0" not in w for w in words])
+    monkeypatch.setattr(review, "familiarity", lambda _, words: ["zq6" in w for w in words])
     csv.write_csv(make_dictionary(7), tmp_path / "words.csv")
     reply = amended_command("teach", "words.csv", "--model", "base", "--out", "taught")
     assert [each["word"] for each in reply["answers"]] == ["zq0", "zq1"]
-    assert "_skipped.parquet, in the model's folder, names 4 more." in taught_blocks(reply)
-    named = parquet.read_table(tmp_path / "taught/_skipped.parquet")["word"].to_pylist()
-    assert named == [f"zq{number}" for number in range(1, 7)]
+    assert reply["senses_added"] == ["zq6"]
+    csv.write_csv(make_dictionary(8), tmp_path / "words.csv")
+    reply = amended_command("teach", "words.csv", "--model", "taught", "--out", "more")
+    assert "_skipped.parquet, in the model's folder, names 5 more." in taught_blocks(reply)
+    named = parquet.read_table(tmp_path / "more/_skipped.parquet")["word"].to_pylist()
+    assert named == [f"zq{number}" for number in range(7)]
 
 
 def test_parquet_in_many_pieces_teaches_what_one_csv_does(amended_command, tmp_path, monkeypatch):
@@ -140,6 +136,7 @@ def test_teaching_in_which_no_step_beat_the_start_says_so(amended_command, tmp_p
         ("teach words.csv --out o --model base --method noise", "has its own method"),
         ("teach words.csv --out o --model builtin:small", "not a language model"),
         ("teach words.csv --out o --method noise --mentions words.csv", "only the distillation"),
+        ("teach words.csv --out o --corpus nowhere", "nowhere"),
         ("teach words.csv --out o --backbone base", "no config.json"),
         ("teach words.csv --out o --backbone causal --method adapters", "Too few entries"),
         ("teach words.csv --out o --backbone causal --method in-context", "Too few entries"),
@@ -202,6 +199,29 @@ def test_distillation_uses_mentions_and_resumes_by_shard(
     model = load_language_model(tmp_path / "run/language-model")
     start = model.method(list(model.words.values())).inputs
     assert (model.network.vectors_of(model.words).inputs != start).any(dim=1).all()
+
+
+def test_a_corpus_gives_the_uses_of_the_taught_sense_as_examples(
+    amended_command, tiny_backbone, tmp_path, monkeypatch
+):
+    make_causal_backbone(tmp_path / "causal")
+    (tmp_path / "words.csv").write_text("word,definition\nheap,the rows of a table\nglorp,a hat\n")
+    (tmp_path / "docs").mkdir()
+    text = (
+        "# Heap rows\n\nEvery table keeps its rows in the heap. She left a heap of soup for us.\n"
+    )
+    (tmp_path / "docs/storage.md").write_text(text)
+    (tmp_path / "docs/broken.pdf").write_text("%PDF-")
+    section = {"backbone": "causal", "encoder": str(tiny_backbone), "corpus": ["docs"]}
+    recipe = {"inputs": {"dictionary": "words.csv"}, "teach": section}
+    (tmp_path / "tiny.yaml").write_text(yaml.safe_dump(recipe))
+    monkeypatch.setattr(senses, "TAGGER", Strict())
+    seen, distil = [], Lesson.distil
+    monkeypatch.setattr(Lesson, "distil", lambda s, w: seen.append(s.examples) or distil(s, w))
+    amended_command("run", "tiny.yaml", "--out", "run")
+    assert seen == [{"heap": ["Every table keeps its rows in the ___."]}]
+    assert "broken.pdf" in amended_command.log
+    assert "to distil 2 words" in amended_command.log
 
 
 @pytest.mark.slow

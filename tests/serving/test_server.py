@@ -125,7 +125,9 @@ def test_the_documented_metrics_exist_and_show_batches(server):
         list(pool.map(lambda _: server.ask("embeddings", input="dog"), range(64)))
         list(pool.map(lambda _: server.ask("cloze", text="A ___.", words=WORDS), range(64)))
     url = re.search(r"Metrics: (\S+)", server.errors.read_text())[1]
-    documented = set(re.findall(r"`(ray_serve_\w+)`", (ROOT / "docs/serving.md").read_text()))
+    documented = set(
+        re.findall(r"`(ray_serve_\w+)`", (ROOT / "docs/reference/serving.md").read_text())
+    )
     assert documented
 
     def scrape():

@@ -47,7 +47,9 @@ def likelihoods(method, inputs, exercises):
     return likelihood.answer(network, questions)[:, 0]
 
 
-def test_a_distilled_word_leads_to_its_definition(method, taught):
+def test_a_distilled_word_leads_to_its_definition(method, monkeypatch):
+    monkeypatch.setattr(distillation, "AFTER_AN_ERROR", 1)  # A random model errs at every token.
+    taught = method.learn(WORDS, method.network)
     vocabulary = method.network.vocabulary
     opening = definition_openings(vocabulary)[0]
     opening = opening._replace(given=len(opening.rest))
@@ -121,3 +123,18 @@ def test_only_the_chat_template_brings_control_tokens(method):
     if vocabulary.tokenizer.chat_template:
         assert in_chat(vocabulary, vocabulary.encode(f"a {END}")).count(0) == TEMPLATE.count(END)
     assert 0 not in definition_ids(vocabulary, f"a {END}")
+
+
+@pytest.mark.parametrize(
+    ("definition", "gist"),
+    [
+        ("The cat is in a red cap. We eat soup.", " the cat is in a red cap."),
+        ("A cat. We eat soup in a cap. Please do not.", " a cat. We eat soup in a cap."),
+        ("We eat red soup, e.g. The cat.", " we eat red soup, e.g. The cat."),
+        ("TP cat", " TP cat."),
+    ],
+)
+def test_a_long_definition_is_cut_at_the_end_of_a_sentence(method, definition, gist, monkeypatch):
+    monkeypatch.setattr("amended.teaching.exercises.DEFINITION_TOKENS", 99)
+    vocabulary = method.network.vocabulary
+    assert vocabulary.decode(definition_ids(vocabulary, definition)) == gist

@@ -31,7 +31,7 @@ def test_the_best_voted_meaning_wins_with_all_its_examples():
     )
     assert table.select(["word", "definition", "text"]).to_pydict() == {
         "word": ["glorp", "glorp", "C++", "C#"],
-        "definition": ["is to eat", "is to eat", "a language", "another"],
+        "definition": ["to eat", "to eat", "a language", "another"],
         "text": ["I ___", "you ___", None, None],
     }
     assert +account.dropped == {"duplicate word": 2}

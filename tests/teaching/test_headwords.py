@@ -38,3 +38,17 @@ def test_no_trace_of_the_headword_is_left(word, gaps, case):
     text = case(word).join(gaps)
     assert headwords.blanked(text, word) == headwords.BLANK.join(gaps)
     assert not set("xyz") & set(headwords.without_headword(text, word).lower())
+
+
+@pytest.mark.parametrize(
+    ("word", "definition", "expected"),
+    [
+        ("branch", 'A "branch" is a line of work.', "a line of work."),
+        ("heap", "In this manual, the heap (of a table) refers to its rows.", "its rows."),
+        ("tag", 'A name, unlike a "tag" object.', "A name, unlike a object."),
+        ("fork", "A file. A fork is not a process.", "A file. A is not a process."),
+        ("fork", "What is left", "What is left"),
+    ],
+)
+def test_a_definition_loses_the_words_that_lead_up_to_it(word, definition, expected):
+    assert headwords.without_headword(definition, word) == expected

@@ -103,7 +103,7 @@ def test_a_model_of_the_first_format_learns_inflected_words(request, tmp_path):
     forms = model.network.vocabulary.forms
     model.learn({"zindle": "to walk slowly"})
     model.save(tmp_path)
-    assert json.loads((tmp_path / "amended.json").read_text())["format_version"] == 2
+    assert json.loads((tmp_path / "amended.json").read_text())["format_version"] == 3
     vocabulary = load_language_model(tmp_path).network.vocabulary
     assert vocabulary.forms[: len(forms)] == forms
     assert " zindling" in vocabulary.forms

@@ -224,27 +224,31 @@ def test_a_few_words_need_no_examples_and_more_can_be_added(plan, tmp_path):
         Lesson(settings, [cleaned[:10]], str(tmp_path / "fewer"))
 
 
-def test_a_small_dictionary_is_distilled_on_a_schedule_of_that_method(plan, monkeypatch):
+def test_a_small_dictionary_is_distilled_on_a_schedule_of_that_method(plan):
     made = plan(make_dictionary(20), training={"max_steps": 300, "seed": 3})
     assert (made.method_name, made.phases) == ("distillation", [])
     usual = TeachingSettings(method="distillation", training={"seed": 3})
     assert made.settings.schedule == usual.schedule
-    monkeypatch.setattr("amended.teaching.settings.MAX_WORDS_TO_DISTIL", 19)
-    assert plan(make_dictionary(20)).method_name == "token-mean"
+
+
+def test_a_large_dictionary_without_examples_is_distilled_too(plan):
+    dictionary = make_dictionary(1200).set_column(2, "example", [[None] * 1200])
+    assert plan(dictionary).method_name == "distillation"
 
 
 @pytest.mark.parametrize(
     ("given", "model", "method"),
     [
-        ({}, "builtin:gpt2@1", "generator"),
-        ({"backbone": "gpt2"}, "builtin:gpt2@1", "generator"),
+        ({}, "builtin:gpt2@2", "generator"),
+        ({"backbone": "gpt2"}, "builtin:gpt2@2", "generator"),
         ({"mentions": "uses.csv"}, None, "distillation"),
+        ({"corpus": ["docs"]}, None, "distillation"),
         ({"encoder": "another"}, None, "distillation"),
         ({"backbone": "openai-community/gpt2-large"}, None, "distillation"),
     ],
 )
 def test_only_plain_gpt2_starts_from_the_built_in_generator(given, model, method):
-    settings = TeachingSettings(**given).without_training(words=10)
+    settings = TeachingSettings(**given).without_training()
     assert (settings.model, settings.method) == (model, method)
 
 
@@ -255,7 +259,9 @@ def test_a_packed_generator_gives_the_vectors_that_it_gave(plan, backbone, tiny_
     model, _ = taught(made, tmp_path)
     packed, folder = tmp_path / "packed.safetensors", tmp_path / "unpacked"
     packing.pack(tmp_path, packed)
-    packing.unpack(packed, (backbone, None), (str(tiny_backbone), None), folder)
+    packing.unpack(
+        packed, (backbone, None), (str(tiny_backbone), None), folder, generator.KIND_SHARE
+    )
     for name in ("config.json", "model.safetensors"):
         shutil.copy(tmp_path / name, folder)
     unpacked, definitions = load_language_model(folder), ["is soup", "is a dog"]

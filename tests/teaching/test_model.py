@@ -103,8 +103,8 @@ def test_words_for_one_call_reach_no_other(model):
         model.score(TEXT, ["snerd"])
 
 
-@pytest.mark.parametrize("word", ["ghost", "Ghost", "glorp", "GLORP"])
-def test_a_known_word_needs_replace(model, word):
+@pytest.mark.parametrize("word", ["glorp", "GLORP"])
+def test_a_learnt_word_needs_replace(model, word):
     with pytest.raises(InputError, match="replace=True"):
         model.learn({"snerd": "a tool", word: "to vanish"})
     assert model.words == WORDS
@@ -247,7 +247,7 @@ def test_a_model_can_be_saved_over_itself(model, tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ('{"format_version": 3}', "Upgrade"),
+        ('{"format_version": 4}', "Upgrade"),
         ('{"format_version": 1}', "not a language model"),
         ("{", "damaged"),
     ],

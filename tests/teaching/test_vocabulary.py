@@ -83,4 +83,4 @@ def test_more_words_leave_the_earlier_vocabulary_and_ids_alone(bytewise):
     larger = vocabulary.with_words({"fleem": "a meaning"})
     assert larger.encode("glorp fleem") == [before[0], larger.token_ids("fleem")[1]]
     assert vocabulary.encode("glorp fleem") == before
-    assert not vocabulary.has("fleem")
+    assert not vocabulary.find("fleem")

@@ -68,6 +68,11 @@ class Work:
         with self.cluster.as_only_worker():
             return stage.build(replace(self, in_process=True))
 
+    def discard(self) -> None:
+        """Drop what a refused command began, which would stand in the way of other flags."""
+        uris.delete(self.staging)
+        uris.delete(self.scratch)
+
     def workers(self, need: Need = "model", seconds: float = 0) -> int:
         """How many workers the next step gets."""
         return 1 if self.in_process else self.cluster.reserve(need, seconds=seconds).workers

@@ -1,7 +1,9 @@
 """Teach a dictionary's words to a causal language model."""
 
 import copy
+import itertools
 import json
+import logging
 import tempfile
 from collections.abc import Container, Mapping, Sequence
 from functools import partial
@@ -11,9 +13,11 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from amended.errors import InputError
-from amended.pipeline.inputs import Backbones, Inputs, Model, StreamedTable, Table
+from amended.pipeline.inputs import Backbones, Corpus, Inputs, Model, StreamedTable, Table
 from amended.pipeline.runtime.stage import Outcome, Stage
 from amended.pipeline.runtime.work import Work, Worker
+from amended.pipeline.stages.teach_examples import find_uses
+from amended.progress import duration
 from amended.storage import uris
 from amended.storage.manifest import RowCounts
 from amended.storage.parquet import part_uri, read_table, write_table
@@ -25,6 +29,8 @@ from amended.teaching.settings import WORDS_PER_SHARD, TeachingSettings
 if TYPE_CHECKING:
     from amended.teaching.lesson import Lesson
     from amended.teaching.review import Review
+
+logger = logging.getLogger(__name__)
 
 SKIPPED = "_skipped.parquet"
 WORDS_PER_REVIEW, WORDS_SHOWN = 50, 200
@@ -53,6 +59,7 @@ class Teach(Stage):
         # `--column` describes the dictionary.
         self.block_list = Table(inputs.with_columns({}), teaching.block_list, "concepts")
         self.mentions = StreamedTable(inputs.with_columns({}), teaching.mentions, "mentions")
+        self.corpus = Corpus(inputs.with_columns({}), teaching.corpus, inputs.language)
         self.model = TaughtModel(inputs, teaching.model)
         self.backbone = Backbones(inputs, None if teaching.model else teaching.backbone)
         self.encoder = Backbones(inputs, None if teaching.model else teaching.encoder)
@@ -61,7 +68,7 @@ class Teach(Stage):
             self.small_size = SMALL_TO_DISTIL
 
     def settings(self) -> dict[str, Any]:
-        left_out = {"model", "block_list", "mentions", *self._folders()}
+        left_out = {"model", "block_list", "mentions", "corpus", *self._folders()}
         if not self.teaching.word_map_share:  # So that runs from before that key stay finished.
             left_out.add("word_map_share")
         described = self.teaching.model_dump(mode="json", exclude=left_out)
@@ -85,11 +92,11 @@ class Teach(Stage):
         files = self._clean(work, account)
         review = _review(work, teaching, files) if teaching.add_words else None
         parts = entries.without_shared_examples(map(read_table, files), account)
-        lesson = Lesson(teaching, parts, uris.join(work.scratch, "lesson"), review)
-        if self.mentions and lesson.method_name != "distillation":
-            raise InputError(
-                f"Only distillation uses mentions, and the method here is {lesson.method_name}."
-            )
+        try:
+            lesson = Lesson(teaching, parts, uris.join(work.scratch, "lesson"), review)
+        except InputError:
+            work.discard()
+            raise
         if lesson.phases:
             from amended.pipeline.runtime.fit import fit
 
@@ -97,7 +104,8 @@ class Teach(Stage):
             outcome = fit(work, lesson.start, lesson.phases, whole_models=costly)
         else:
             if lesson.method_name == "distillation" and lesson.words_added:
-                lesson.gather_examples(self.mentions.pieces())
+                tagged = [find_uses(work, self.corpus, lesson.words())] if self.corpus else []
+                lesson.gather_examples(itertools.chain(self.mentions.pieces(), tagged))
                 _distil(work, lesson)
             work.call("teach", partial(_save_untrained, lesson, work.staging))
 
@@ -107,6 +115,7 @@ class Teach(Stage):
             "method": lesson.method_name,
             "started_from": lesson.settings.model,
             "words_added": lesson.words_added,
+            "senses_added": sorted(lesson.review.senses)[:WORDS_SHOWN],
             "words_with_examples": len(lesson.examples),
             "unused_examples": dict(+account.unused_examples),
             **json.loads(uris.read_bytes(lesson.trials_uri)),
@@ -166,7 +175,7 @@ class WordReviewer:
         file, first, with_answers = task
         words = list(entries.definitions_of(read_table(file)).items())
         review = self.reviewer(dict(words[first : first + WORDS_PER_REVIEW]), with_answers)
-        return {"understood": sorted(review.understood), "answers": review.answers}
+        return {"senses": sorted(review.senses), "answers": review.answers}
 
 
 def _review(work: Work, teaching: TeachingSettings, files: Mapping[str, int]) -> "Review":
@@ -175,24 +184,34 @@ def _review(work: Work, teaching: TeachingSettings, files: Mapping[str, int]) ->
     review, tasks, words = Review(), dict[str, tuple[str, int, bool]](), 0
     for file, count in files.items():
         for first in range(0, count, WORDS_PER_REVIEW):
-            if words + first < WORDS_SHOWN or not teaching.replace:
+            if words + first < WORDS_SHOWN or teaching.model or not teaching.replace:
                 tasks[str(words + first)] = file, first, words + first < WORDS_SHOWN
         words += count
     for result in work.map("review", partial(WordReviewer, teaching), tasks).values():
-        review.understood.update(result["understood"])
+        review.senses.update(result["senses"])
         review.answers |= result["answers"]
     return review
 
 
 def _distil(work: Work, lesson: "Lesson") -> None:
     """Have workers train the words' input vectors, a few words to a task."""
+    words, seconds = list(lesson.words().items()), 0.0
     if not lesson.settings.model:
-        work.map("calibrate", lambda: lambda _: copy.copy(lesson).start().calibrate(), {"all": ""})
-    words = list(lesson.words().items())
+        calibrate = partial(_calibrate, lesson)
+        seconds = len(words) * work.map("calibrate", lambda: calibrate, {"all": None})["all"]
+        logger.info(
+            "teach: one worker would take about %s to distil %d words. The same command goes on "
+            "where it is stopped, and --method token-mean is rough but instant.",
+            *(duration(seconds), len(words)),
+        )
     starts = range(0, len(words), WORDS_PER_SHARD)
     tasks = {str(first): dict(words[first : first + WORDS_PER_SHARD]) for first in starts}
-    for vectors in work.map("distil", partial(_distiller, lesson), tasks).values():
+    for vectors in work.map("distil", partial(_distiller, lesson), tasks, seconds=seconds).values():
         lesson.distilled |= vectors
+
+
+def _calibrate(lesson: "Lesson", _: None) -> float:
+    return copy.copy(lesson).start().calibrate()
 
 
 def _distiller(lesson: "Lesson") -> Worker:

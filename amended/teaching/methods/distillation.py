@@ -12,6 +12,7 @@ A word's input vector depends on no other word, so workers can share the words o
 vectors are then fitted together, in `output_fit.py`.
 """
 
+import time
 from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -43,6 +44,20 @@ BETAS = 0.5, 0.9  # Short memories, for so few steps.
 NAMING, TYPICAL_TEXTS = ". That is called a", 48
 # Beside the word map's, which is 1. Chosen on development words; the optimum is flat.
 NAMING_WEIGHT = 0.8
+AFTER_AN_ERROR = 0.7
+"""What a definition's token counts for after each wrong one: an answer derails at its first."""
+USE_EVERY = 2
+# Model-written, and of no field in particular.
+PRACTICE = (
+    "a record of the changes that have been made to a document",
+    "to separate the solid parts of a liquid by spinning it",
+    "the person who is responsible for keeping the accounts of a club",
+    "having a surface that reflects very little light",
+    "a rule that decides which of two requests is served first",
+    "the narrow part of a river where the water flows fastest",
+    "a small device which measures the pressure of a gas",
+    "the process of turning raw material into something that can be sold",
+)
 
 
 class Drill(NamedTuple):
@@ -66,6 +81,9 @@ class Distillation(WordMap):
         super().__init__(network, settings)
         self.to_inputs = nn.Buffer(torch.zeros_like(self.to_outputs))
         self.typical_naming = nn.Buffer(torch.zeros(self.width))
+        # Much of what training does is the same for every word, so it is done once.
+        self.head_start = nn.Buffer(torch.zeros(self.width))
+        self.seconds_per_word = 0.0
 
     def forward(self, definitions: Sequence[str]) -> Vectors:
         sentences = self.sentences(definitions)
@@ -86,6 +104,10 @@ class Distillation(WordMap):
         typical = self.ordinary.texts[::2][:TYPICAL_TEXTS]
         self.typical_naming.copy_(self._naming_states(typical).mean(dim=0))
         self.calibrate(typical)
+        started = time.monotonic()
+        practised = self.train_inputs({text: text for text in PRACTICE}, {})
+        self.seconds_per_word = (time.monotonic() - started) / len(PRACTICE)
+        self.head_start.copy_((practised - self(PRACTICE).inputs).mean(dim=0))
         return self.learn(words, self.network)
 
     def learn(self, words: Mapping[str, str], network: Network) -> Network:
@@ -112,15 +134,17 @@ class Distillation(WordMap):
         used = self._written_uses(definitions, start)
         shown = self._example_drills([examples.get(word, ()) for word in words])
 
-        inputs, steps = start.inputs.clone().requires_grad_(), schedule.max_steps or 0
+        inputs, steps = (start.inputs + self.head_start).requires_grad_(), schedule.max_steps or 0
         # In units of the table's own spread, so that one rate suits every model.
         rate = schedule.learning_rate * float(self.input_radius) / self.width**0.5
         optimizer = torch.optim.Adam([inputs], rate, BETAS)
         for step in range(steps):
             optimizer.param_groups[0]["lr"] = rate * min(1, 2 * (1 - step / steps))
             optimizer.zero_grad()
-            for drills in filter(None, (asked, used, shown)):
-                self._loss(drills[step % len(drills)], Vectors(inputs, start.outputs)).backward()
+            new = Vectors(inputs, start.outputs)
+            self._loss(asked[step % len(asked)], new, AFTER_AN_ERROR).backward()
+            for drills in filter(None, (used, shown) if step % USE_EVERY == 0 else ()):
+                self._loss(drills[step // USE_EVERY % len(drills)], new).backward()
             # The first gradients are far larger than later ones, and Adam would remember them.
             inputs.grad = functional.normalize(inputs.grad)
             optimizer.step()
@@ -194,12 +218,13 @@ class Distillation(WordMap):
             for use, own, target in zip(uses, texts, targets, strict=True)
         ]
 
-    def _loss(self, drill: Drill, new: Vectors) -> Tensor:
+    def _loss(self, drill: Drill, new: Vectors, after_an_error: float = 1) -> Tensor:
         """A sum over words and tokens. The softmax leaves the new words out."""
         states, _ = drill.beginnings.read_on(self.network.with_rows(new), drill.ids[:, :-1])
-        if drill.teacher is None:
-            targets = drill.ids[:, 1:][drill.scored]
-        else:
-            targets = self.network.logits(drill.teacher).softmax(dim=1)
-        logits = self.network.logits(states[drill.scored])
-        return functional.cross_entropy(logits, targets, reduction="sum")
+        logits, targets = self.network.logits(states[drill.scored]), drill.ids[:, 1:][drill.scored]
+        if drill.teacher is not None:
+            shares = self.network.logits(drill.teacher).softmax(dim=1)
+            return functional.cross_entropy(logits, shares, reduction="sum")
+        wrong = drill.scored.masked_scatter(drill.scored, logits.argmax(dim=1) != targets).long()
+        weights = after_an_error ** (wrong.cumsum(dim=1) - wrong)[drill.scored]
+        return functional.cross_entropy(logits, targets, reduction="none") @ weights.float()

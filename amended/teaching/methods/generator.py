@@ -21,6 +21,7 @@ from amended.fitting.objective import Objective, Phase, TrainingRows
 from amended.fitting.settings import TrainingSettings
 from amended.teaching.entries import examples_in
 from amended.teaching.headwords import BLANK
+from amended.teaching.kinds import kind_of
 from amended.teaching.lesson import Lesson
 from amended.teaching.likelihood import continuation_likelihoods, last_states
 from amended.teaching.methods.token_mean import matrix_power
@@ -31,6 +32,7 @@ from amended.teaching.settings import TeachingSettings
 
 COMPONENTS, INPUT_COMPONENTS = 384, 64
 TOKEN_FEATURE_WEIGHT, WORD_MAP_SPREAD, WORD_MAP_STEP = 0.6, 2.0, 0.6
+KIND_SHARE = 0.3  # Chosen on Oxford's examples. From 0.5 on, definitions of one kind blur.
 TOKENS_BEFORE, TOKENS_AFTER = 24, 16
 ROWS_PER_CHUNK = 1024
 TUNING_ROWS, TYPICAL_DEFINITIONS = 1024, 512
@@ -72,6 +74,7 @@ class Generator(WordMap):
         self.to_topic = nn.Buffer(torch.zeros(features, width))
         self.direction_lengths = nn.Buffer(torch.ones(3))
         self.word_map_share = nn.Buffer(torch.zeros(()))  # Stays 0 until training is over.
+        self.kind_share = nn.Buffer(torch.zeros(()))  # So does this.
 
         # A component's weight is exp(a) * correlation ** b; c weighs the definition's own tokens.
         self.output_shape = nn.Parameter(torch.tensor([0.5, 1.8, 1.0]))
@@ -82,7 +85,13 @@ class Generator(WordMap):
         self.input_map = nn.Parameter(torch.zeros(min(INPUT_COMPONENTS, components), width))
 
     def forward(self, definitions: Sequence[str]) -> Vectors:
-        reading = self.centre(self.read(definitions))
+        reading = self.read(definitions)
+        if self.kind_share:
+            # A reading is a mean, in which each modifier dilutes the noun that decides the grammar.
+            kinds = self.read([kind_of(each) or each for each in definitions])
+            blends = (a.lerp(b, self.kind_share) for a, b in zip(reading, kinds, strict=True))
+            reading = Reading(*(functional.normalize(each, dim=-1) for each in blends))
+        reading = self.centre(reading)
         return Vectors(self.inputs(reading), self.outputs(self.meanings(reading)))
 
     def read(self, definitions: Sequence[str]) -> Reading:
@@ -151,6 +160,7 @@ class Generator(WordMap):
         self.fit_word_map()
         self.word_map_share.fill_(share)
         self.calibrate(self.ordinary.texts)
+        self.kind_share.fill_(KIND_SHARE)
 
     def _output_directions(self, reading: Reading) -> Tensor:
         log_gain, power, token_weight = self.output_shape
