@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 SURE = 0.8
-"""docs/guides/linking.md has what this probability keeps, and what it lets through."""
+"""docs/results/finding-and-reviewing.md has what this keeps, and what it lets through."""
 
 
 def add_parser(commands: options.Commands) -> None:

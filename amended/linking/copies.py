@@ -12,7 +12,11 @@ from pathlib import Path
 from amended.errors import InputError
 from amended.storage import uris
 
-_NOT_COPIED = {".git", ".hg", ".svn", ".venv", "node_modules", "__pycache__"}
+# The copy gets published, and hidden files hold secrets. These are the ones that a site needs.
+_NOT_COPIED = re.compile(
+    r"node_modules|__pycache__|\.(?!(?:pages|nav|meta|authors|nojekyll|htaccess|well-known"
+    r"|vitepress|vuepress|gitbook)(?:\.ya?ml)?$).*"
+)
 
 
 class Copy:
@@ -27,7 +31,8 @@ class Copy:
         self.files: dict[str, str] = {}
         for source, base in zip(sources, bases, strict=True):
             for file in uris.list_files(source) if uris.is_folder(source) else uris.expand(source):
-                if _NOT_COPIED.isdisjoint(file.uri.removeprefix(base).split("/")):
+                below = file.uri.removeprefix(base).split("/") if file.uri != source else []
+                if not any(map(_NOT_COPIED.fullmatch, below)):
                     self.files[file.uri.removeprefix(root).lstrip("/").replace(":/", "")] = file.uri
         self._folders = [_real(source) for source in sources if uris.is_folder(source)]
         self._originals = {*map(_real, self.files.values())}

@@ -68,7 +68,7 @@ def draft(
 
     unquoted = [each.concept for each in terms if load and not found[each.concept].quotes]
     senses = {word: own for word in unquoted if (own := meanings.senses_of(word))}
-    examine([word for word, own in senses.items() if own[1:] and word not in read], USES_TO_CHOOSE)
+    examine([word for word in senses if word not in read], USES_TO_CHOOSE)
     offered = {word: read[word].closest if word in read else own[0] for word, own in senses.items()}
     # A definition of plainly another sense would have `tag` reject the term's uses.
     misfits = meanings.shortfalls({word: each.fit for word, each in read.items()}, scale)

@@ -31,7 +31,8 @@ def test_each_link_leads_to_a_page_that_replaces_none_of_the_users(link):
     files = dict.fromkeys(["README.md", "docs/index.md", "docs/a b/c.md", "docs/d.html"], use)
     kept = {"docs/glossary.md": "Mine.", "docs/.pages": "x", "docs/logo.png": "\0", "b.txt": use}
     kept |= {"docs/_templates/page.html": use, "docs/empty.md": "", "_build/a.md": use}
-    copy = link(files | kept | {".git/HEAD": "x"}, BANKS)
+    hidden = dict.fromkeys([".git/HEAD", "docs/.env", ".tags.csv.amended/a", ".pages.bak"], "x")
+    copy = link(files | kept | hidden, BANKS)
     assert copy.keys() - files.keys() - kept.keys() == {
         "docs/glossary-2.md",
         "docs/glossary-3.html",
