@@ -33,7 +33,7 @@ def add_parser(commands: options.Commands) -> None:
     )
     parser.add_argument("--glossary", metavar="TABLE", help="for /v1/tag (default: the run's)")
     parser.add_argument("--examples", metavar="TABLE", help="labelled mentions of its senses")
-    parser.add_argument("--language", metavar="CODE", help="of texts to tag (default: en)")
+    parser.add_argument("--language", metavar="CODE", help="of texts to tag (default: the run's)")
     parser.add_argument(
         "--host", default="127.0.0.1", help="the address to listen on (default: 127.0.0.1)"
     )

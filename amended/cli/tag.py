@@ -63,7 +63,7 @@ def add_tagger(
         "--threshold",
         type=float,
         metavar="P",
-        help="the probability that a sense must reach; 0 always gives one "
+        help="the probability that a sense must reach; 0 takes the best "
         "(default: it must be likelier than that no sense fits)",
     )
     options.add_language(parser)

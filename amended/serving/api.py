@@ -15,7 +15,7 @@ from fastapi.security import HTTPBearer
 from amended.errors import AmendedError
 from amended.serving import replies, requests
 from amended.serving.errors import AbsentError, explain_errors, response_to
-from amended.serving.guard import LimitBody, RequireToken
+from amended.serving.guard import LimitBody, RequireLocalName, RequireToken
 
 logger = logging.getLogger(__name__)
 
@@ -60,6 +60,8 @@ def create_api(
     api.add_middleware(LimitBody)
     if token_digest:
         api.add_middleware(RequireToken, digest=token_digest, public=PUBLIC_PATHS)
+    else:
+        api.add_middleware(RequireLocalName)
     v1 = APIRouter(
         prefix="/v1",
         responses={"4XX": {"model": replies.Error}, 503: {"model": replies.Error}},

@@ -1,8 +1,10 @@
-"""What is refused before a body is parsed: a missing token, and too many bytes."""
+"""What is refused before a body is parsed: a missing token, a foreign name, too many bytes."""
 
 import hashlib
 import hmac
+import ipaddress
 import os
+import re
 from collections.abc import Collection
 
 from starlette.datastructures import Headers
@@ -19,6 +21,30 @@ def token_digest() -> bytes | None:
     """A hash of the environment's token, if it has one. The token itself never enters Ray."""
     token = os.environ.get(TOKEN_VARIABLE, "").strip()
     return hashlib.sha256(token.encode()).digest() if token else None
+
+
+def is_loopback(host: str) -> bool:
+    """Whether only this machine can reach the address."""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+class RequireLocalName:
+    """Any website can point its own name at 127.0.0.1, and then read a server that has no token."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        answer = self.app
+        if scope["type"] == "http" and is_loopback((scope.get("server") or [""])[0]):
+            host = re.sub(r":\d*$", "", Headers(scope=scope).get("host", "localhost"))
+            if not (is_loopback(host.strip("[]").lower()) or host == "0.0.0.0"):
+                message = f"Call this server as localhost, or start it with {TOKEN_VARIABLE} set."
+                answer = error_response(403, message)
+        await answer(scope, receive, send)
 
 
 class RequireToken:

@@ -1,6 +1,5 @@
 """Running the application from a command: on a private Ray, or on the one at `RAY_ADDRESS`."""
 
-import ipaddress
 import logging
 import re
 import signal
@@ -17,7 +16,7 @@ from amended.pipeline.runtime.cluster import Cluster
 from amended.pipeline.runtime.resources import Allocation, Resources
 from amended.serving.application import Scale, bind
 from amended.serving.contents import Contents
-from amended.serving.guard import TOKEN_VARIABLE, token_digest
+from amended.serving.guard import TOKEN_VARIABLE, is_loopback, token_digest
 
 logger = logging.getLogger(__name__)
 
@@ -74,14 +73,6 @@ def share(allocation: Allocation, models: int, *, is_fixed: bool) -> Scale:
         gpus=allocation.gpus / models,
         threads=allocation.threads,
     )
-
-
-def is_loopback(host: str) -> bool:
-    """Whether only this machine can reach the address."""
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _check_free(host: str, port: int) -> None:

@@ -14,7 +14,7 @@ from amended import Tagger
 from amended.runs.run import Run
 from amended.serving import requests
 from amended.serving.api import PAGE_FILES
-from tests.serving.hosts import Client, refusal
+from tests.serving.hosts import Client, hosted, refusal
 from tests.tiny_run import MARKUP
 
 SPAN = {"text": "🦦 The bank is for money.", "start": 6, "end": 10}
@@ -326,3 +326,10 @@ def test_without_the_token_only_the_page_the_docs_and_health_answer(server, toke
         if token:
             with pytest.raises(openai.AuthenticationError):
                 stranger.openai().models.list()
+
+
+def test_a_server_with_no_token_answers_only_to_a_local_name(space_service):
+    names = ["localhost:8000", "127.0.0.1", "[::1]:80", "example.org:8000", "localhost.example.org"]
+    with hosted(space_service) as client:
+        codes = [client.get("/healthz", headers={"Host": name}).status_code for name in names]
+    assert codes == [200, 200, 200, 403, 403]
