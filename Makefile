@@ -12,7 +12,7 @@ CPU_TORCH := $(PIP) --no-deps --retries 1 "$(shell grep '^torch==' constraints.t
 # The pins need 3.11.5, and Ray has no wheels for 3.15.
 IS_SUPPORTED := -c 'import sys; sys.exit(not (3, 11, 5) <= sys.version_info < (3, 15))'
 
-.PHONY: install install-dev quickstart tour test test-slow lint platforms bench
+.PHONY: install install-dev quickstart tour test test-slow test-released lint platforms bench
 
 install: .venv/.installed
 install-dev: .venv/.installed-dev
@@ -59,7 +59,11 @@ test: install-dev
 
 # Clusters, servers and killed processes.
 test-slow: install-dev
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest -m "slow and not released"
+
+# Before a release, and after a change to amended/encoders.
+test-released: install-dev
+	$(BIN)/pytest -m released
 
 lint: install-dev
 	$(BIN)/ruff check .

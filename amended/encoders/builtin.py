@@ -67,10 +67,7 @@ _MPNET = Source(
     name="sentence-transformers/all-mpnet-base-v2",
     revision="e8c3b32edf5434bc2275fc9bab85f82640a19130",
 )
-_XLM_R = Source(
-    name="FacebookAI/xlm-roberta-base", revision="e73636d4f797dec63c3081bb6ed5c7b0bb3f2089"
-)
-# Those that the multilingual sentence encoder was aligned on. Its language model has them all.
+# Those that the multilingual sentence encoder was aligned on.
 _MANY_CODES = (
     "ar bg ca cs da de el en es et fa fi fr gl gu he hi hr hu hy id it ja ka ko ku lt lv mk mn mr "
     "ms my nb nl no pl pt ro ru sk sl sq sr sv th tr uk ur vi zh"
@@ -121,7 +118,12 @@ BUILTINS = {
     ),
     "builtin:multilingual@1": Builtin(
         _MULTILINGUAL_MINILM,
-        [_XLM_R],
+        [
+            Source(
+                name="FacebookAI/xlm-roberta-base",
+                revision="e73636d4f797dec63c3081bb6ed5c7b0bb3f2089",
+            )
+        ],
         {},
         Calibration(temperature=0.06, none_similarity=0.17),
         SpanLayout(layers=[4, 7, 10, 12], hidden_size=512, topic_share=0.2, masked_share=0.4),
@@ -129,6 +131,7 @@ BUILTINS = {
     ),
     "builtin:tagger@2": Builtin(_MPNET, [_DISTILBERT]),
     "builtin:fast@2": Builtin(_MINILM_L6, []),
+    "builtin:multilingual@2": Builtin(_MULTILINGUAL_MINILM, [], languages=_MANY_LANGUAGES),
 }
 _LATEST = {version.partition("@")[0]: version for version in BUILTINS}
 

@@ -1,7 +1,7 @@
-# The same for builtin:multilingual, on the sets of tagger-weights less that of WordNet.
+# The same for builtin:multilingual, on the sets of tagger-weights less WordNet's and the acronyms.
 version: 1
 train:
-  start: builtin:multilingual@1
+  start: builtin:multilingual@2
   weighing:
     same_meaning: 0.54
     sets:

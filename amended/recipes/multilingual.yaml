@@ -3,7 +3,7 @@
 extends: tagger
 train:
   start: builtin:multilingual@1
-  language_models: [FacebookAI/xlm-roberta-base]
+  language_models: []
   tagging:
     max_mentions: 4500
     more_sets:
@@ -16,5 +16,5 @@ train:
         examples: data/training/am2ico.jsonl
         max_mentions: 4000
     pair_weight: 1
-    topic_share: 0.2
-    masked_share: 0.4
+    topic_share: 0.25
+    masked_share: 0

@@ -13,7 +13,7 @@ from amended.teaching.vocabulary import SLOT, Vocabulary
 ANSWER_TOKENS, QUESTIONS_AT_ONCE = 28, 32
 CHECKED_TOKENS = 24
 NONSENSE = "zorvick"
-# Between words that small models explain well and invented ones; see docs/guides/teaching.md.
+# Between words that small models explain well and invented ones; see docs/results/teaching.md.
 UNDERSTOOD_SHARE = 0.22
 
 

@@ -87,12 +87,13 @@ class Network(nn.Module):
         vectors: Vectors,
         shifts: Tensor,
         endings: Vectors | None = None,
+        bare_moves: Tensor | None = None,
     ) -> "Network":
         """This model with some more words, from their definitions and a row for each.
 
-        A word's forms differ by their output's shift: (after a space?, as given?, width), for all
-        words or for each. With `endings`, which has a shift for each of `ENDINGS`, its inflections
-        get tokens too.
+        A word's forms differ by their output's shift: (after a space?, as given?, width). With
+        `endings`, which has a shift for each of `ENDINGS`, its inflections get tokens too.
+        `bare_moves` shift each word where it follows no space, and leave its inflections alone.
         """
         offered = {word: self._inflections(word) if endings else {} for word in words}
         vocabulary = self.vocabulary.with_words(words, offered)
@@ -102,7 +103,10 @@ class Network(nn.Module):
             for form, each in vocabulary.forms_of(word).items()
         }
         number, spaced, as_given, ending = torch.tensor(list(forms.values()), dtype=torch.long).T
-        shifts = shifts.expand(len(words), -1, -1, -1)[number, spaced, as_given]
+        shifts = shifts[spaced, as_given]
+        if bare_moves is not None:
+            is_bare = (spaced == 0) & (ending < 0)
+            shifts[is_bare] += bare_moves[number[is_bare]]
         added = vectors.inputs[number], vectors.outputs[number] + shifts
         for table, moves in zip(added, endings or (), strict=False):
             table[ending >= 0] += moves[ending[ending >= 0]]

@@ -18,8 +18,15 @@ GOLDEN = Path(__file__).parents[1] / "fixtures" / "builtin-vectors.npz"
 MENTIONS = [("Slice the tomato thinly.", 10, 16), ("She paid the cheque into the bank", 29, 33)]
 
 
+# These take many minutes to assemble, by the same code as builtin:small@1 and builtin:tagger@1.
+SLOWEST = ("builtin:base@1", "builtin:multilingual@1")
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("version", builtin.BUILTINS)
+@pytest.mark.parametrize(
+    "version",
+    [pytest.param(v, marks=[pytest.mark.released] * (v in SLOWEST)) for v in builtin.BUILTINS],
+)
 def test_a_version_gives_the_vectors_that_it_was_released_with(version):
     space = ConceptSpace.open(builtin.folder(version), version)
     vectors = [
@@ -32,7 +39,7 @@ def test_a_version_gives_the_vectors_that_it_was_released_with(version):
     np.testing.assert_allclose(np.concatenate(vectors), np.load(GOLDEN)[version], atol=rounding)
 
 
-@pytest.mark.parametrize("name", ["tagger", "fast"])
+@pytest.mark.parametrize("name", ["tagger", "fast", "multilingual"])
 def test_a_tuned_model_ships_small_and_whole_and_laid_out_as_its_recipe_says(name, monkeypatch):
     monkeypatch.setattr(builtin, "check_available", lambda version: None)
     version, train = builtin.pinned(f"builtin:{name}"), load_recipe(name).train

@@ -138,3 +138,14 @@ def test_a_long_definition_is_cut_at_the_end_of_a_sentence(method, definition, g
     monkeypatch.setattr("amended.teaching.exercises.DEFINITION_TOKENS", 99)
     vocabulary = method.network.vocabulary
     assert vocabulary.decode(definition_ids(vocabulary, definition)) == gist
+
+
+def test_a_word_is_quoted_in_its_plain_form(method, taught):
+    vocabulary = taught.vocabulary
+    bare, spaced, inflected_bare, inflected_spaced = (
+        taught.new.outputs[vocabulary.encode(text)[0] - taught.base_size]
+        for text in ("glorp", " glorp", "glorping", " glorping")
+    )
+    usual = method.form_shifts[0, 1] - method.form_shifts[1, 1]
+    torch.testing.assert_close(inflected_bare - inflected_spaced, usual, atol=1e-4, rtol=0)
+    assert not torch.allclose(bare - spaced, usual, atol=1e-2)

@@ -61,9 +61,8 @@ class OutputFit:
         others = [word for word in network.vocabulary.words if word not in old]
         rivals = self.base.with_rows(network.vectors_of(others))
         rows, bare_moves = self._regress(start.outputs, seen, rivals)
-        shifts = self.method.form_shifts.repeat(len(words), 1, 1, 1)
-        shifts[:, 0] += bare_moves[:, None]
-        return network.with_words(words, Vectors(start.inputs, rows), shifts, self.method.endings())
+        shifts = self.method.form_shifts, self.method.endings(), bare_moves
+        return network.with_words(words, Vectors(start.inputs, rows), *shifts)
 
     def _observe(
         self, words: Mapping[str, str], inputs: Tensor, examples: Examples, network: Network
