@@ -26,7 +26,8 @@ def progress_bar(description: str, unit: str = "") -> Iterator[Callable[..., Non
         def show(done: int, total: int, label: str | None = None) -> None:
             nonlocal logged, first
             now, label = time.monotonic(), label or description
-            first = first if first and first[0] <= done else (done, now)
+            if not first or first[0] > done or first[2] != label:
+                first = (done, now, label)
             state = describe(done, total, (done - first[0]) / max(now - first[1], 1e-3), unit)
             bar.update(task, completed=done, total=total, description=label, state=state)
             if now - logged > SECONDS_BETWEEN_LINES:

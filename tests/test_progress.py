@@ -1,5 +1,8 @@
+from types import SimpleNamespace
+
 import pytest
 
+from amended import progress
 from amended.progress import describe
 
 
@@ -14,3 +17,13 @@ from amended.progress import describe
 )
 def test_progress_has_the_rate_and_the_time_left(figures, expected):
     assert describe(*figures) == expected
+
+
+def test_a_phase_is_timed_from_its_own_start(monkeypatch):
+    rates, clock = [], iter([0, 0, 100, 101, 111])
+    monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=lambda: next(clock)))
+    monkeypatch.setattr(progress, "describe", lambda done, total, rate, unit: rates.append(rate))
+    with progress.progress_bar("train") as show:
+        for done, label in [(1, "first"), (11, "first"), (1, "second"), (21, "second")]:
+            show(done, 50, label)
+    assert rates == [0, 0.1, 0, 2]

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
+from itertools import dropwhile
 from typing import Any
 
 import numpy as np
@@ -58,7 +59,9 @@ def train(
     Each objective is left with its best weights, which may be those it started with.
     """
     monitor, state = monitor or Monitor(), state or TrainingState()
-    for phase in phases:
+    # A checkpoint goes on where it was, though a later release may put a new phase before that.
+    begun = {point.phase for point in state.progress.curve}
+    for phase in dropwhile(lambda each: begun and each.name not in begun, phases):
         torch.manual_seed(phase.settings.seed)
         objective = course.objective(phase.name).to(default_device())
         if phase.name not in state.progress.finished:

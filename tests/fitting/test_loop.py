@@ -120,7 +120,8 @@ def test_resuming_from_any_checkpoint_gives_the_unbroken_run(
     assert len(list(tmp_path.iterdir())) == (8 + 1) + (14 + 1)
     for folder in tmp_path.iterdir():
         resumed = LineCourse()
-        state = train(resumed, phases, state=TrainingState.load(folder))
+        later_release = [phase("added since"), *phases]
+        state = train(resumed, later_release, state=TrainingState.load(folder))
         assert state.progress.curve == expected.progress.curve
         assert resumed.batches < unbroken.batches
         torch.testing.assert_close(

@@ -155,8 +155,15 @@ def test_in_context_training_is_scored_on_unseen_words_with_two_choices(plan, tm
         "max_gradient_norm": 1,
     }
     made = plan(dictionary, method="in-context", add_words=False, training=training)
-    rows = pa.concat_tables(made.phases[0].train)
+    echoes, rows = (pa.concat_tables(phase.train) for phase in made.phases)
     assert set(rows["answer"].to_pylist()) == {0, 1}
+    for row in echoes.to_pylist():
+        assert row["listed"][row["answer"]][1].endswith(row["text"].removeprefix("___ "))
+    meanings = {
+        row["word"]: row["definition"] for row in pa.concat_tables(made.entries).to_pylist()
+    }
+    is_own = [meanings[w] == d for pair in rows["listed"].to_pylist() for w, d in pair]
+    assert 0.1 < np.mean(is_own) < 0.5
     model, losses = taught(made, tmp_path)
     assert losses[-1] < losses[0]
     scores = scores_of(model, dictionary)

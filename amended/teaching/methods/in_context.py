@@ -1,5 +1,7 @@
 """Section 4.4 of the report: given two words, their definitions and an example, write the word."""
 
+from functools import partial
+
 import numpy as np
 import pyarrow as pa
 import torch
@@ -8,15 +10,23 @@ from torch import Tensor
 from amended.encoders.batching import by_length
 from amended.fitting.objective import Objective, Phase
 from amended.teaching.entries import examples_in
+from amended.teaching.headwords import BLANK
 from amended.teaching.lesson import Lesson
 from amended.teaching.likelihood import TOKENS_PER_BATCH, sequence_likelihoods
 from amended.teaching.methods.baselines import Gaussian
 from amended.teaching.network import Network
 from amended.teaching.questions import listed_prompt
 
+HIDDEN_SHARE = 0.75
+ECHO_FROM, ECHOED, ECHO_STEPS, ECHO_VALIDATION_ROWS = 6, 4, 160, 64
+
 
 class InContext(Gaussian):
-    """Tunes the whole model to read definitions. It makes no use of new words' vectors."""
+    """Tunes the whole model to read definitions. It makes no use of new words' vectors.
+
+    Left to itself it guesses from the spellings, so most rows have those of other words. And it
+    begins with echoes: short rows whose example repeats some of the right definition.
+    """
 
     tunes_whole_model = True
 
@@ -24,17 +34,31 @@ class InContext(Gaussian):
     def phases(lesson: Lesson) -> list[Phase]:
         generator = np.random.default_rng(lesson.settings.schedule.seed)
 
-        def pairs(entries: pa.Table, split: str) -> pa.Table:
+        def pairs(entries: pa.Table, split: str, echoes: bool = False) -> pa.Table:
             rows, paired = examples_in(entries, split).to_pylist(), []
             for row, other in zip(rows, rows[1:] + rows[:1], strict=True):
-                if row["word"] != other["word"]:
-                    answer = int(generator.integers(2))
-                    both = [other, row] if answer else [row, other]
-                    listed = [[each["word"], each["definition"]] for each in both]
-                    paired.append({"text": row["text"], "listed": listed, "answer": answer})
+                answer = int(generator.integers(2))
+                both = [other, row] if answer else [row, other]
+                words, meanings = ([each[key] for each in both] for key in ("word", "definition"))
+                if echoes or generator.random() < HIDDEN_SHARE:
+                    words = [rows[number]["word"] for number in generator.choice(len(rows), 2)]
+                text = row["text"]
+                if echoes:
+                    meanings = [" ".join(each.split()[:ECHO_FROM]) for each in meanings]
+                    text = " ".join([BLANK, *meanings[answer].split()[-ECHOED:]])
+                if row["word"] != other["word"] and words[0] != words[1]:
+                    listed = list(zip(words, meanings, strict=True))
+                    paired.append({"text": text, "listed": listed, "answer": answer})
             return pa.Table.from_pylist(paired)
 
-        return [lesson.phase("in-context", pairs)]
+        schedule = lesson.settings.schedule
+        brief = schedule.model_copy(
+            update={"max_steps": min(schedule.max_steps or ECHO_STEPS, ECHO_STEPS)}
+        )
+        return [
+            lesson.phase("echoes", partial(pairs, echoes=True), brief, ECHO_VALIDATION_ROWS),
+            lesson.phase("in-context", pairs),
+        ]
 
     def objective(self, phase: str, lesson: Lesson) -> Objective:
         return _AnswerLikelihood(self.network)
