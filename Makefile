@@ -40,7 +40,7 @@ endif
 	$(PIP) --editable ".[dev]"
 	@touch $@
 
-# A test holds the commands of these two targets to the README's.
+# A test holds the commands of these two targets to the README's and the tour's.
 quickstart: install
 	$(BIN)/amended tag example-handbook --glossary example-terms --model builtin:fast
 	$(BIN)/amended tag example-handbook --glossary example-terms --model builtin:fast --out runs/handbook.csv

@@ -1,4 +1,4 @@
-"""The table of docs/guides/discovery.md: on the development sets, or on the test sets.
+"""The table of docs/results/discovery.md: on the development sets, or on the test sets.
 
     python benchmarks/discovery.py quick --data data --masc FILE --manual FOLDER --model MODEL
     python benchmarks/discovery.py develop --data data --glossary FOLDER --dwug ARCHIVE

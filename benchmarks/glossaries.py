@@ -1,4 +1,4 @@
-"""Is this my term at all? The figures on real glossaries in docs/reference/tagger-models.md.
+"""Is this my term at all? The figures on real glossaries in docs/results/tagging.md.
 
     python benchmarks/glossaries.py builtin:tagger --manuals PYTHON GIT --off-topic FOLDER \\
         --coarse FOLDER

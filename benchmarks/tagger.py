@@ -1,4 +1,4 @@
-"""The table of docs/reference/tagger-models.md: accuracy on the test sets.
+"""The table of docs/results/tagging.md: accuracy on the test sets.
 
 python benchmarks/tagger.py builtin:tagger --data data --glossary FOLDER --acronyms SCIAD
 

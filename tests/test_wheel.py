@@ -58,7 +58,7 @@ def test_the_readme_s_loop_does_what_it_says_with_the_shipped_weights(installed,
         with (tmp_path / "runs" / name).open(encoding="utf-8-sig", newline="") as file:
             return list(csv.DictReader(file))
 
-    loop = commands("README.md", "")
+    loop = commands("README.md", "") + commands("docs/guides/tour.md", "")
     assert loop == commands("Makefile", r"\t\$\(BIN\)/")
     outside = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(installed)}}
     for command in loop:

@@ -20,7 +20,13 @@ def everything(training):
     return np.arange(len(training.labels.nodes)), np.arange(len(training.labels.templates))
 
 
-@pytest.mark.parametrize("method", [methods.ranker, methods.similar_names])
+@pytest.fixture(autouse=True)
+def brief_training(monkeypatch):
+    monkeypatch.setattr(rgcn, "STEPS", 60)
+    monkeypatch.setattr(methods, "MAX_REHEARSALS", 2)
+
+
+@pytest.mark.parametrize("method", [methods.ranker, methods.similar_names, methods.rgcn])
 def test_a_prediction_does_not_depend_on_which_cells_are_asked_for(tmp_path, method):
     training, vectors = prepare(tmp_path)
     predict, (nodes, templates) = method(training, vectors, 0), everything(training)
@@ -29,11 +35,12 @@ def test_a_prediction_does_not_depend_on_which_cells_are_asked_for(tmp_path, met
     np.testing.assert_array_equal(predict(nodes[::2], templates[::3]), whole[::2, ::3])
 
 
-def test_the_ranker_reads_nothing_from_typed_tails(tmp_path):
+@pytest.mark.parametrize("method", [methods.ranker, methods.rgcn])
+def test_a_method_reads_nothing_from_typed_tails(tmp_path, method):
     def predicted(training, vectors):
         """The plain and typed templates of each node, told apart by who else has them."""
         known = training.labels.matrix()
-        cells = np.argwhere(methods.ranker(training, vectors, 0)(*everything(training)))
+        cells = np.argwhere(method(training, vectors, 0)(*everything(training)))
         return sorted((node, *np.flatnonzero(known[:, column])) for node, column in cells)
 
     true = predicted(*prepare(tmp_path / "true"))
@@ -67,8 +74,6 @@ def test_a_rehearsal_hides_an_axiom_s_edges_with_its_labels(tmp_path):
 def test_the_network_finds_rules_that_have_no_edge(tmp_path, monkeypatch):
     # It would learn the usual toy by heart.
     monkeypatch.setattr(toy_ontology, "AXIOMS", toy_ontology.grid(12))
-    monkeypatch.setattr(rgcn, "STEPS", 60)
-    monkeypatch.setattr(methods, "MAX_REHEARSALS", 2)
     training, vectors = prepare(tmp_path)
     block = Block(training.labels, read_folds(str(tmp_path))[0].test_pairs)
     network, baseline = (
