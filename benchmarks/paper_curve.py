@@ -10,6 +10,7 @@ scored with any state of the other.
 
 import argparse
 import tempfile
+from pathlib import Path
 from types import SimpleNamespace
 
 from amended.evaluation import coda21
@@ -20,7 +21,7 @@ from amended.pipeline.inputs import Inputs
 from amended.pipeline.recipe_files import load_recipe
 from amended.pipeline.stages.train import Train
 
-SHARES = (0.1, 0.35, 1)
+SHARES = (0.3, 1)
 
 
 class Snapshots(Monitor):
@@ -68,6 +69,7 @@ def main() -> None:
     parser.add_argument("mined", nargs="*")
     parser.add_argument("--without", choices=["names"])
     parser.add_argument("--data", default="data")
+    parser.add_argument("--out", type=Path, help="a folder for the trained model")
     options = parser.parse_args()
     recipe, inputs = load_recipe(options.recipe), Inputs(options.data)
     stage = Train(inputs, recipe.inputs, options.mined, recipe.train)
@@ -85,6 +87,8 @@ def main() -> None:
         print(f"{share * rows:,.0f} rows: {snapshots.score(share, share)}")
     print(f"without mentions: {snapshots.score(0, 1)}")
     print(f"without definitions: {snapshots.score(1, 0)}")
+    if options.out:
+        course.save(options.out)
 
 
 if __name__ == "__main__":

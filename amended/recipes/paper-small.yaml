@@ -18,8 +18,9 @@ train:
   learning_rate: 3.0e-4
   validation_share: 0.02
   names: {max_rows: 9000, batch_size: 96, learning_rate: 2.0e-4}
-  mentions: {max_rows: 17000}
-  definitions: {max_rows: 14000}
+  # Pretraining was this very task, on far more text. A high rate loses more than it teaches.
+  mentions: {max_rows: 12000, learning_rate: 2.0e-5}
+  definitions: {max_rows: 36000}
 embed: {properties: 1000}
 concepts: {strategy: mean}
 evaluate: {coda21: coda21, wic_tsv: wic-tsv}
