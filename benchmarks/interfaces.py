@@ -15,7 +15,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import httpx
+import httpx2
 import spacy
 
 import amended
@@ -50,7 +50,7 @@ def http(glossary: str, model: str) -> Iterator[Tag]:
     contents = resolve(Contents(model=model, glossary=glossary))
     with (
         running(contents, Resources(workers=1), "127.0.0.1", 8137) as url,
-        httpx.Client(base_url=url, timeout=600) as client,
+        httpx2.Client(base_url=url, timeout=600) as client,
     ):
 
         def tag(text: str) -> int:

@@ -3,11 +3,10 @@
     python benchmarks/pipeline.py embed|tag --data data
     python benchmarks/pipeline.py scale [--stages tag mine embed concepts filter]
 
-Times are wall-clock, so keep the machine quiet. `scale` gives processor seconds too.
+Times are wall-clock, so keep the machine quiet.
 """
 
 import argparse
-import contextlib
 import itertools
 import multiprocessing
 import os
@@ -123,15 +122,6 @@ def tag(arguments: argparse.Namespace, folder: Path) -> None:
     race(folder, words, tagging_rate, shares)
 
 
-def processor_seconds() -> float:
-    """Of this process and all of Ray's, with those that have ended."""
-    total = 0.0
-    for process in [psutil.Process(), *psutil.Process().children(recursive=True)]:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            total += sum(process.cpu_times()[:4])
-    return total
-
-
 def write_inputs(name: str, size: int) -> None:
     """Mentions as NAME.parquet, and their texts as the corpus NAME.jsonl."""
     from tests.tiny import WORDS
@@ -170,22 +160,17 @@ def scale(arguments: argparse.Namespace, folder: Path) -> None:
     sizes = [START_UP_ROWS, START_UP_ROWS, arguments.rows // 10, arguments.rows]
     with ProcessPoolExecutor(1) as other:  # Which keeps the rows out of the driver's memory.
         list(other.map(write_inputs, map(str, range(len(sizes))), sizes))
-    taken: dict[str, list[tuple[float, float]]] = {name: [] for name in arguments.stages}
+    taken: dict[str, list[float]] = {name: [] for name in arguments.stages}
     with Session(Resources(workers=WORKERS)) as session:
         for number, size in enumerate(sizes):
             for name in arguments.stages[: None if number else 1]:
-                started, used = time.perf_counter(), processor_seconds()
+                started = time.perf_counter()
                 session.run(makers[name](number), f"{name}-{number}")
-                seconds, used = time.perf_counter() - started, processor_seconds() - used
-                taken[name].append((seconds, used))
+                taken[name].append(seconds := time.perf_counter() - started)
                 memory = f"the driver has {psutil.Process().memory_info().rss / 1e6:.0f} MB"
-                print(
-                    f"{name}, {size:,} rows: {seconds:.1f} s, {used:.1f} CPU s; {memory}",
-                    flush=True,
-                )
+                print(f"{name}, {size:,} rows: {seconds:.1f} s; {memory}", flush=True)
     for name, (*_, fixed, small, large) in taken.items():
-        wall, cpu = ((large[n] - fixed[n]) / (small[n] - fixed[n]) for n in (0, 1))
-        print(f"{name}, without start-up: {wall:.1f}x the time, {cpu:.1f}x the processor's")
+        print(f"{name}, without start-up: {(large - fixed) / (small - fixed):.1f}x the time")
 
 
 if __name__ == "__main__":

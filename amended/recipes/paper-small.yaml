@@ -10,7 +10,7 @@ inputs:
   exclude: [coda21, wic-tsv]
 mine: {per_concept: 2, min_words: 6, max_words: 20}
 train:
-  backbone: distilbert/distilbert-base-uncased
+  backbone: google-bert/bert-base-uncased
   trained_layers: 2
   dropout: false
   epochs: 1
@@ -19,8 +19,8 @@ train:
   validation_share: 0.02
   names: {max_rows: 9000, batch_size: 96, learning_rate: 2.0e-4}
   # Pretraining was this very task, on far more text. A high rate loses more than it teaches.
-  mentions: {max_rows: 12000, learning_rate: 2.0e-5}
-  definitions: {max_rows: 36000}
+  mentions: {max_rows: 4000, learning_rate: 2.0e-5}
+  definitions: {max_rows: 13000}
 embed: {properties: 1000}
 concepts: {strategy: mean}
 evaluate: {coda21: coda21, wic_tsv: wic-tsv}
