@@ -83,7 +83,7 @@ platforms: install-dev
 	  done; \
 	done
 
-# Needs `amended fetch wikipedia-mentions`, or DATA=ROOT. docs/results/performance.md has the others.
+# Needs the data sets that docs/results/performance.md names, or DATA=ROOT. docs/results/performance.md has the others.
 bench: install
 	$(PIP) --editable ".[bench]"
 	$(BIN)/python benchmarks/encode.py --data $(DATA)

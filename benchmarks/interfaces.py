@@ -21,7 +21,7 @@ import spacy
 import amended
 from amended.pipeline.runtime.resources import Resources
 from amended.serving.contents import Contents, resolve
-from amended.serving.requests import MAX_TEXT_CHARACTERS
+from amended.serving.requests import MAX_DOCUMENT_CHARACTERS
 from amended.serving.server import running
 
 SENTENCES = 9
@@ -58,7 +58,7 @@ def http(glossary: str, model: str) -> Iterator[Tag]:
                 client.post("/v1/tag", json={"text": text}).raise_for_status().json()["tags"]
             )
 
-        size = MAX_TEXT_CHARACTERS
+        size = MAX_DOCUMENT_CHARACTERS
         yield lambda texts: sum(
             tag(t[at : at + size]) for t in texts for at in range(0, len(t), size)
         )

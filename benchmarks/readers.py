@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Any
 
 from amended.corpora.planning import plan_shards
-from amended.corpora.reading import read_documents
+from amended.corpora.reading import _parse, read_documents
 from amended.text.occurrences import Finder
 
 # For each format: pandoc's name for it, and packages with a glob and a step through their files.
@@ -145,6 +145,7 @@ def speed(paths: list[Path]) -> str:
     shards, finder = plan_shards([str(path) for path in paths]), Finder(_TERMS)
     reading, finding = [], []
     for _ in range(3):
+        _parse.cache_clear()
         began = time.process_time()
         read = [document for shard in shards for document in read_documents(shard, Counter())]
         reading.append(time.process_time() - began)

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from amended.cli.printing import Reply
 
 METHODS = (
-    "generator, distillation, token-mean, or the report's noise, gaussian, noise-tuned, "
+    "generator, distillation, token-mean, or Wu and Hsu's noise, gaussian, noise-tuned, "
     "gaussian-tuned, adapters, predictor and in-context (default: chosen for the model and the "
     "dictionary's size)"
 )

@@ -2,8 +2,12 @@
 
 import html
 import re
+import threading
 from collections import Counter
 from collections.abc import Iterator
+
+import cachetools
+import xxhash
 
 from amended.corpora import markdown, mediawiki, pdf, pieces, rows, rst, subtitles, web_pages, word
 from amended.corpora.masks import Prose
@@ -13,6 +17,7 @@ from amended.storage import files, limits, uris
 from amended.text.documents import BLANK, Document, Origin
 
 UNREADABLE = "unreadable file"
+CHARACTERS_KEPT = 2**25
 
 _OPENING_TAG = re.compile(r'\s*<doc\b(?:[^\n]*?\btitle="([^\n]*)")?[^\n]*?>[ \r]*\n')
 
@@ -87,6 +92,12 @@ def _whole_file(shard: Shard, counts: Counter[str]) -> Iterator[Document]:
         yield Document(text, shard.name, file=shard.name, masked=masked, code=code)
 
 
+# `terms`, `discover` and `compare` read a corpus twice, and parsing is most of reading.
+@cachetools.cached(
+    cachetools.LRUCache(CHARACTERS_KEPT, getsizeof=lambda parsed: len(parsed[0]) + 1000),
+    key=lambda content, shard: (xxhash.xxh3_128_digest(content), shard.uri, shard.format),
+    lock=threading.Lock(),
+)
 def _parse(content: bytes, shard: Shard) -> tuple[str, Prose | None, str]:
     """A file's text; its prose, if it has markup; and which part of it could not be read."""
     if shard.format == "pdf":

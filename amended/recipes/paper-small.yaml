@@ -1,4 +1,4 @@
-# AMenDeD's three phases with a small backbone and a sample of the data, sized for two cores.
+# AMenDeD's three phases with BERT-base and a sample of the data, sized for two cores.
 # It follows the paper's "3D+Wiki" variant: dictionary examples as well as Wikipedia mentions.
 version: 1
 inputs:

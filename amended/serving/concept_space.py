@@ -198,7 +198,8 @@ class ConceptSpaceService:
             language = self.glossary.language
             tagger = Tagger(rows["glossary"], self._remembering, rows["examples"], language)
         elif self.glossary.tagger or request.amendments:
-            tagger = self.glossary.edited(request, self.glossary.words_in(request.text))
+            words = () if request.amendments is None else self.glossary.words_in(request.text)
+            tagger = self.glossary.edited(request, words)
         else:
             raise InputError("glossary: send one, since this server was started without any.")
         if tagger is None or not (found := tagger.glossary.finder.find(request.text)):

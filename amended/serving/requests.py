@@ -18,6 +18,7 @@ from amended.text.mentions import Mention
 
 MAX_BODY_BYTES = 1 << 20
 MAX_TEXT_CHARACTERS = 8192
+MAX_DOCUMENT_CHARACTERS = 100_000
 MAX_WORD_CHARACTERS = 1024
 """Room for the longest word that a table may have, and for an id that is made of it."""
 MAX_INPUTS = 256
@@ -190,7 +191,7 @@ class Edits(Request):
 class TagText(Edits):
     """The sense of every occurrence of a glossary's words. What it brings holds for it alone."""
 
-    text: AnyText
+    text: str = Field(max_length=MAX_DOCUMENT_CHARACTERS)
     glossary: list[GlossaryRow] | None = Field(None, min_length=1, max_length=MAX_TABLE_ROWS)
     """Takes the place of the server's glossary and examples."""
     threshold: float | None = Field(default=None, ge=0, le=1)

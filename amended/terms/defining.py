@@ -1,5 +1,6 @@
 """Whether a sentence defines something, and whether that is the word which is mentioned in it."""
 
+import functools
 import math
 import re
 from typing import NamedTuple
@@ -190,13 +191,18 @@ def quote(mention: Mention, language: str, before: str = "", after: str = "") ->
     if language == "en" and text.rstrip(":") == text[start:end]:
         is_entry = _NOUN_PHRASE.match(after) and _is_whole(after)
         return Quote(2.5, after, 1) if is_entry and not _POINTS_ON.search(after) else None
-    if language == "en" and not _ANY_FRAME.search(text):
+    if not _may_define(text, language):
         return None
     left = text[max(0, start - 80) : start].rjust(min(start, 81), "…")
-    frames = _FRAMES if language == "en" else _OTHER_FRAMES
-    frames = [each for each in frames if each.fewest_words <= len(text[start:end].split())]
-    fitting = [f.strength for f in frames if f.after.match(text, end) and f.before.search(left)]
-    if not fitting or not _is_whole(text):
+    words = len(text[start:end].split())
+    fitting = [
+        frame.strength
+        for frame in (_FRAMES if language == "en" else _OTHER_FRAMES)
+        if frame.after.match(text, end)
+        and frame.fewest_words <= words
+        and frame.before.search(left)
+    ]
+    if not fitting:
         return None
     strength = max(fitting) - bool(_POINTS_ON.search(text))
     if language != "en":
@@ -206,6 +212,11 @@ def quote(mention: Mention, language: str, before: str = "", after: str = "") ->
     else:
         found = Quote(strength + SENTENCE_SHARE * min(defines(text), 2), text)
     return found if found.strength >= LEAST_STRENGTH else None
+
+
+@functools.lru_cache(maxsize=4096)  # It is asked once for each term of a sentence.
+def _may_define(sentence: str, language: str) -> bool:
+    return _is_whole(sentence) and (language != "en" or bool(_ANY_FRAME.search(sentence)))
 
 
 def _is_whole(sentence: str) -> bool:

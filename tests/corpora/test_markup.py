@@ -2,10 +2,13 @@ import itertools
 import json
 import random
 import re
+from collections import Counter
 
 import pytest
 
 from amended.corpora import markdown, rst, web_pages
+from amended.corpora.planning import plan_shards
+from amended.corpora.reading import read_documents
 from tests.corpora.documents import paragraphs, read
 
 MARKDOWN = {
@@ -187,3 +190,13 @@ def test_a_notebook_gives_its_markdown_cells(tmp_path):
     ]
     for book in ({"cells": cells}, {"worksheets": [{"cells": cells}]}):
         assert paragraphs(tmp_path / "a.ipynb", json.dumps(book)) == "One | Two «a». | Three."
+
+
+def test_a_page_is_parsed_once_until_it_changes(tmp_path, monkeypatch):
+    parsed, read_html = [], web_pages.read_html
+    monkeypatch.setattr(web_pages, "read_html", lambda text: parsed.append(text) or read_html(text))
+    for word in ("bank", "bank", "bark"):
+        (page := tmp_path / "page.html").write_text(f"<p>The {word}.</p>")
+        (document,) = read_documents(*plan_shards([str(page)]), Counter())
+        assert word in document.masked
+    assert len(parsed) == 2

@@ -87,13 +87,21 @@ def test_a_phrase_is_judged_whole(server):
         ({"examples": [{"concept": "river", "sense_id": "x", "text": TEXT}]}, "the sense 'x'"),
         ({"examples": [{"concept": "sea", "sense_id": "x", "text": "A sea."}]}, "'sea' is not in"),
         ({"text": "river " * 513}, "513 occurrences"),
-        ({"text": "a" * 8193}, "the limit is 8,192"),
+        ({"text": "a" * 100_001}, "the limit is 100,000"),
         ({"threshold": 2}, "threshold must be at most 1"),
         ({"glossary": ROWS, "amendments": ROWS}, "not both"),
     ],
 )
 def test_a_bad_request_is_told_why(server, body, message):
     assert message in refusal(server.post("/v1/tag", json={"text": TEXT} | body))
+
+
+def test_a_whole_document_is_tagged_in_one_request(server):
+    text = "So it went on " * 7000 + "river"
+    (tag,) = server.post("/v1/tag", json={"text": text}).json()["tags"]
+    assert (tag["start"], tag["end"]) == (len(text) - len("river"), len(text))
+    # The page sends a corrected mention back as an example.
+    assert len(tag["mention"]["text"]) <= requests.MAX_TEXT_CHARACTERS
 
 
 def test_a_server_with_no_glossary_asks_for_one(space_service):
