@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from amended import telemetry
+from tests.recipes import tiny_recipe
 from tests.servers import wait_until
 
 pytestmark = pytest.mark.slow
@@ -29,13 +30,7 @@ def test_it_stays_on_loopback_and_ctrl_c_leaves_nothing_behind(
     # Without the settings that an outer wrapper or the shared Ray instance may have made.
     command = start(*arguments, RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="1", RAY_USAGE_STATS_ENABLED="1")
     wait_until(lambda: command.running() and list(tmp_path.glob("out/**/done/embed/*.json")))
-    family = psutil.Process(command.process.pid).children(recursive=True)
-    titles, addresses = [], []
-    for process in family:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            titles.append(" ".join(process.cmdline()))
-            for connection in process.net_connections():
-                addresses += [end.ip for end in (connection.laddr, connection.raddr) if end]
+    family, titles, addresses = processes_of(command)
     assert not any("dashboard.py" in title for title in titles)
     assert addresses
     assert {ip for ip in addresses if not is_loopback(ip)} == set()
@@ -50,6 +45,30 @@ def test_it_stays_on_loopback_and_ctrl_c_leaves_nothing_behind(
     reply = start(*arguments[:-1], 2).finish()
     assert reply["workers"] >= 3  # At least one before Ctrl-C, and both after it.
     assert pq.read_table(tmp_path / "out")["id"].equals(mentions["id"])
+
+
+def test_training_workers_open_no_port_beyond_loopback(start, tmp_path, tiny_backbone):
+    sections = {"mine": None, "embed": None, "concepts": None}
+    train = {"backbone": str(tiny_backbone), "epochs": 1000, "patience": 1000, "batch_size": 16}
+    recipe = tiny_recipe(None, inputs={"pairs": "example-pairs"}, train=train, **sections)
+    (tmp_path / "tiny.yaml").write_text(recipe)
+    arguments = ["train", "tiny.yaml", "--out", "out", "--workers", 2]
+    command = start(*arguments, AMENDED_CHECKPOINT_SECONDS="0")
+    wait_until(lambda: command.running() and list(tmp_path.glob("out/**/checkpoint_at-*")))
+    _, titles, addresses = processes_of(command)
+    assert sum("RayTrainWorker" in title for title in titles) == 2
+    assert {ip for ip in addresses if not is_loopback(ip)} == set()
+
+
+def processes_of(command):
+    family = psutil.Process(command.process.pid).children(recursive=True)
+    titles, addresses = [], []
+    for process in family:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            titles.append(" ".join(process.cmdline()))
+            for connection in process.net_connections():
+                addresses += [end.ip for end in (connection.laddr, connection.raddr) if end]
+    return family, titles, addresses
 
 
 def is_loopback(ip):

@@ -9,6 +9,7 @@ import atexit
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 from unittest import mock
 
@@ -135,6 +136,33 @@ def torch_trainer(*arguments: Any, **keywords: Any) -> Any:
     return trainer
 
 
+def torch_config(meeting_file: Path) -> Any:
+    """On a private Ray, let the training workers find each other through a new file.
+
+    Ray has them meet at a port, which PyTorch opens on every interface and to anybody.
+    """
+    from ray.train.torch import TorchConfig, config
+
+    class ThroughFile(config._TorchBackend):
+        def on_start(self, worker_group: Any, backend_config: Any) -> None:
+            backend = "nccl" if worker_group.get_resources_per_worker().get("GPU") else "gloo"
+            size, join = len(worker_group), config._setup_torch_process_group
+            worker_group.execute(config._set_torch_distributed_env_vars)
+            ray.get(
+                [
+                    worker_group.execute_single_async(
+                        rank, join, backend, rank, size, meeting_file.as_uri()
+                    )
+                    for rank in range(size)
+                ]
+            )
+
+    class OnOneMachine(TorchConfig):
+        backend_cls = ThroughFile
+
+    return OnOneMachine() if _is_private() else TorchConfig()
+
+
 def keep_replica_to_loopback() -> None:
     """On a private Ray, bind this Serve replica's gRPC port to loopback.
 
@@ -142,6 +170,10 @@ def keep_replica_to_loopback() -> None:
     """
     from ray.serve._private import replica
 
-    if ray.util.get_node_ip_address() == "127.0.0.1":
+    if _is_private():
         add_port = replica.add_port_to_grpc_server
         replica.add_port_to_grpc_server = lambda server, address: add_port(server, "127.0.0.1:0")
+
+
+def _is_private() -> bool:
+    return ray.util.get_node_ip_address() == "127.0.0.1"

@@ -1,10 +1,12 @@
 """Training under Ray Train: DDP workers, to each of which Ray Data streams its own shard."""
 
 import logging
+import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -53,7 +55,8 @@ def train_on_ray(
 
     def attempt() -> None:
         allocation = work.cluster.reserve(at_most=limit(), together=True)
-        _attempt(work, allocation, config, relay)
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as private:
+            _attempt(work, allocation, config, relay, Path(private, "workers"))
 
     def limit() -> int | None:
         if not whole_models or work.cluster.resources.workers:
@@ -83,13 +86,18 @@ def useful_workers(nodes: Sequence[Node], offered: Allocation, rows_per_step: in
 
 
 def _attempt(
-    work: Work, allocation: Allocation, config: dict[str, Any], hear: Callable[..., None]
+    work: Work,
+    allocation: Allocation,
+    config: dict[str, Any],
+    hear: Callable[..., None],
+    meeting_file: Path,
 ) -> None:
     events = Queue(actor_options={"num_cpus": 0, "label_selector": _this_node()})
     filesystem, path = uris.locate_for_library(work.scratch)
     trainer = ray_internals.torch_trainer(
         _train_on_worker,
         train_loop_config=config | {"events": events},
+        torch_config=ray_internals.torch_config(meeting_file),
         scaling_config=ScalingConfig(
             num_workers=allocation.workers,
             use_gpu=allocation.gpus > 0,
