@@ -224,7 +224,7 @@ def test_a_recipe_of_several_sets_trains_on_two_workers(
     tagging = {"glossary": "glossary.jsonl", "examples": "examples.jsonl", "layers": [1, 2]}
     tagging["more_sets"] = [{"glossary": "glossary.jsonl", "corpus": "corpus.jsonl"}]
     train = {"backbone": str(tiny_backbone), "tagging": tagging, "epochs": 12, "batch_size": 16}
-    train |= {"learning_rate": 1e-2, "temperature": 0.2, "validation_share": 0.1}
+    train |= {"learning_rate": 2e-3, "temperature": 0.2, "validation_share": 0.1}
     Path("tagger.yaml").write_text(json.dumps({"version": 1, "train": train}))
     amended_command("train", "tagger.yaml", "--out", "run", "--workers", "2")
 
