@@ -1,4 +1,4 @@
-# AMenDeD's three phases with BERT-base and a sample of the data, sized for two cores.
+# AMenDeD's three phases with its own backbone and a sample of the data, sized for two cores.
 # It follows the paper's "3D+Wiki" variant: dictionary examples as well as Wikipedia mentions.
 version: 1
 inputs:
@@ -10,7 +10,7 @@ inputs:
   exclude: [coda21, wic-tsv]
 mine: {per_concept: 2, min_words: 6, max_words: 20}
 train:
-  backbone: google-bert/bert-base-uncased
+  backbone: google-bert/bert-large-uncased
   trained_layers: 2
   dropout: false
   epochs: 1
@@ -23,4 +23,6 @@ train:
   definitions: {max_rows: 13000}
 embed: {properties: 1000}
 concepts: {strategy: mean}
+# Each further worker would hold its own BERT-large.
+resources: {workers: 1}
 evaluate: {coda21: coda21, wic_tsv: wic-tsv}

@@ -1,3 +1,4 @@
+import mlflow
 import pyarrow as pa
 import pytest
 import torch
@@ -42,6 +43,18 @@ def test_a_recipe_trains_on_two_workers_and_compares_methods(
     comparison = reply["stages"]["evaluation/cloze-comparison"]
     assert comparison["methods"] == ["generator", "gaussian"]
     assert (tmp_path / "run/report.html").read_text().count("data:image/png") >= 2
+
+
+def test_cloze_with_no_output_folder_still_records_its_plot(amended_command, tmp_path):
+    make_language_model(tmp_path / "base")
+    csv.write_csv(make_dictionary(40), tmp_path / "words.csv")
+    reply = amended_command("evaluate", "cloze", "words.csv", "--model", "base", "--questions", 7)
+    assert reply["rows"]["written"] == 7
+    (run,) = mlflow.search_runs(
+        experiment_names=["amended"], filter_string="params.questions = '7'", output_format="list"
+    )
+    recorded = mlflow.MlflowClient().list_artifacts(run.info.run_id)
+    assert [each.path for each in recorded] == ["embeddings.png"]
 
 
 def test_teach_adds_filtered_words_to_a_taught_model(amended_command, tmp_path):

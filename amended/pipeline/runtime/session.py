@@ -47,6 +47,8 @@ class Session:
         self.overwrite = overwrite
         self._directory = Path.cwd()
         self._updated: set[str] = set()
+        self._temporary = ExitStack()
+        """Outputs that are only shown. The tracker may read their plots until it closes."""
 
     def __enter__(self) -> "Session":
         return self
@@ -54,7 +56,8 @@ class Session:
     def __exit__(self, _type: type | None, error: object, _trace: TracebackType | None) -> None:
         load_space.cache_clear()
         try:
-            self.tracker.close(error)
+            with self._temporary:
+                self.tracker.close(error)
         finally:
             self.cluster.disconnect()
 
@@ -90,7 +93,7 @@ class Session:
         locations = stage.check()
         self.check([*locations, *filter(None, [out])])
         with ExitStack() as stack:
-            folder = out or stack.enter_context(tempfile.TemporaryDirectory())
+            folder = out or self._temporary.enter_context(tempfile.TemporaryDirectory())
             roles = self._updating(stage, uris.resolve(folder))
             output = Output(folder, stage.wanted(), self.overwrite, roles, stage.updated_by)
             output.refuse_overlap(locations)
