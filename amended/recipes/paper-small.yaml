@@ -23,6 +23,4 @@ train:
   definitions: {max_rows: 13000}
 embed: {properties: 1000}
 concepts: {strategy: mean}
-# Each further worker would hold its own BERT-large.
-resources: {workers: 1}
 evaluate: {coda21: coda21, wic_tsv: wic-tsv}

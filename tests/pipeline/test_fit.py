@@ -10,12 +10,16 @@ import torch
 from safetensors.torch import load_file
 
 from amended.errors import AmendedError
+from amended.fitting.space.settings import SpaceSettings
 from amended.fitting.stored import store_rows
+from amended.pipeline.inputs import Inputs
+from amended.pipeline.recipe import InputSettings
 from amended.pipeline.runtime.fit import fit
 from amended.pipeline.runtime.resources import Allocation, Node, Resources
 from amended.pipeline.runtime.session import Session
 from amended.pipeline.runtime.stage import Stage
 from amended.pipeline.runtime.train_group import useful_workers
+from amended.pipeline.stages.train import Train
 from amended.storage.manifest import read_manifest
 from tests.toy_course import LineCourse, phase, rows
 from tests.training_data import tables
@@ -144,3 +148,14 @@ def test_sense_choice_refuses_a_model_that_saw_its_words(amended_command, tiny_b
     assert manifest["details"].pop("saw_reserved_words")
     path.write_text(json.dumps(manifest))
     assert "reserve_words: true" in score("seen", 2)
+
+
+@pytest.mark.parametrize(
+    ("section", "expected"),
+    [({}, True), ({"trained_layers": 2}, True), ({"start": "builtin:small"}, False)],
+)
+def test_a_worker_is_costly_however_few_layers_it_tunes(section, expected):
+    sources = InputSettings(pairs=["example-pairs"])
+    assert (
+        Train(Inputs("data"), sources, [], SpaceSettings(**section)).tunes_backbones() is expected
+    )

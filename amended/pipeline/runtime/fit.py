@@ -39,7 +39,7 @@ def fit(
     """Train the phases in order, and save the course to `work.staging`.
 
     Training goes on from the last checkpoint when a worker dies or the stage is run again. If it
-    changes every weight of `whole_models`, workers are costly, and it uses fewer by default.
+    fine-tunes `whole_models`, workers are costly, and it uses fewer by default.
     """
     for phase in phases:
         if not len(phase.train) or not len(phase.validation):

@@ -68,8 +68,8 @@ def train_on_ray(
         workers = useful_workers(work.cluster.nodes(), offered, rows)
         if workers < offered.workers:
             logger.info(
-                "train: %d of %d possible workers, since each holds and sends the gradients of "
-                "whole models. --workers overrules this.",
+                "train: %d of %d possible workers, since each holds whole models and sends their "
+                "gradients. --workers overrules this.",
                 *(workers, offered.workers),
             )
         return workers

@@ -49,7 +49,7 @@ class Train(Stage):
         folder = uris.join(work.scratch, "rows")
         try:
             plan = plan_training(resolved, folder, *pieces, excluded)
-            outcome = fit(work, plan.build_course, plan.phases, whole_models=self._tunes_all())
+            outcome = fit(work, plan.build_course, plan.phases, whole_models=self.tunes_backbones())
         except InputError:
             uris.delete(folder)  # They would pass for unfinished work, and block the next command.
             raise
@@ -61,11 +61,11 @@ class Train(Stage):
         seen = plan.sees_reserved_words or bool(self.model and saw_reserved_words(self.model))
         return replace(outcome, rows=rows, details=outcome.details | {"saw_reserved_words": seen})
 
-    def _tunes_all(self) -> bool:
-        """Whether every weight of the backbones may be trained."""
+    def tunes_backbones(self) -> bool:
+        """Whether they may be trained, and not just heads. Each worker then holds all of them."""
         if self.model:
-            return self.model.reference.kind != "builtin" and not self.space.trained_layers
-        return self.space.readout != "substitutes" and not self.space.trained_layers
+            return self.model.reference.kind != "builtin"
+        return self.space.readout != "substitutes"
 
 
 class BenchmarkTexts(Input):
