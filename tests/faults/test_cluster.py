@@ -159,10 +159,18 @@ def test_embedding_survives_the_loss_of_a_node(
 ):
     command = submit(*embed)
     wait_for_some_work(command, bucket)
-    assert cluster.workers("MapWorker", cluster.raylet)
-    for process in [cluster.raylet, *cluster.raylet.children(recursive=True)]:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            process.kill()
+    # The head could finish alone while the other worker still starts, and then nothing is lost.
+    others = {*cluster.workers("MapWorker")} - {*cluster.workers("MapWorker", cluster.raylet)}
+    for process in others:
+        process.suspend()
+    try:
+        wait_until(lambda: command.running() and cluster.workers(").submit", cluster.raylet))
+        for process in [cluster.raylet, *cluster.raylet.children(recursive=True)]:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
+    finally:
+        for process in others:
+            process.resume()
     try:
         command.finish()
     finally:
